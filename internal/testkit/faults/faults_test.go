@@ -12,7 +12,7 @@ import (
 )
 
 func TestFaultsLandOrNotAsNamed(t *testing.T) {
-	for kind, wantLanded := range map[fault]int32{"": 1, refused: 0, throttled: 0, replyLost: 1, cancelled: 1} {
+	for kind, wantLanded := range map[fault]int32{"": 1, refused: 0, throttled: 0, failed: 0, denied: 0, replyLost: 1, cancelled: 1} {
 		var landed atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
@@ -22,7 +22,7 @@ func TestFaultsLandOrNotAsNamed(t *testing.T) {
 		defer server.Close()
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		recorder := &Recorder{fault: kind, turn: 2, cancel: cancel}
+		recorder := &Recorder{fault: kind, target: place{write: 1}, cancel: cancel}
 		var succeeded []bool
 		for _, method := range []string{"GET", "GET", "POST"} { // the poll takes no turn
 			request, err := http.NewRequestWithContext(ctx, method, server.URL+"/x", nil)
@@ -43,6 +43,6 @@ func TestLeakedGoroutineIsSeen(t *testing.T) {
 		go func() { close(started); <-ctx.Done() }()
 	})
 	<-started
-	testkit.Equal(t, leaked("leaky") != "", true)
+	testkit.Contains(t, leaked("leaky"), "TestLeakedGoroutineIsSeen")
 	testkit.Equal(t, leaked("another run"), "")
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 )
 
@@ -30,23 +29,36 @@ type Recorder struct {
 	requests []Request
 	// turns holds the requests that get a turn at failing: all but the reads
 	// that repeat since the last write, so that polling does not shift them.
-	turns  []Request
+	turns  []turn
 	polled map[Request]bool
-	fault  fault
-	turn   int // the turn that gets the fault, from 1
-	cancel context.CancelFunc
+	// replies holds each read's latest reply, in a sweep.
+	replies map[Request]reply
+
+	fault   fault
+	target  place
+	fired   bool
+	barred  Request // the call that is denied from now on
+	denials int
+	cancel  context.CancelFunc
+	meddle  func(Request)
 }
 
-type fault string
+// place finds a request again in another run: it is the write of that number, or
+// that many reads after it.
+type place struct{ write, read int }
 
-const (
-	refused   fault = "refused"    // fails before it lands
-	replyLost fault = "reply-lost" // lands, and the reply is lost
-	throttled fault = "throttled"  // answered 429
-	cancelled fault = "cancelled"  // lands, and the run is cancelled
-)
+type turn struct {
+	Request
+	place
+	// again marks a read that has had a reply before.
+	again bool
+}
 
-var errInjected = errors.New("injected network fault")
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
 
 // Requests returns every request so far.
 func (r *Recorder) Requests() []Request {
@@ -82,38 +94,33 @@ func (r *Recorder) Wrap(next http.RoundTripper) http.RoundTripper {
 			request = request.Clone(request.Context())
 			request.Body = io.NopCloser(bytes.NewReader(body))
 		}
-		switch fault := r.record(Request{Method: request.Method, URI: request.URL.RequestURI(), Body: string(body)}); fault {
-		case refused:
-			return nil, errInjected
-		case throttled:
-			return &http.Response{
-				StatusCode: http.StatusTooManyRequests, Status: "429 Too Many Requests", Request: request,
-				Header: http.Header{"Retry-After": {"0"}}, Body: io.NopCloser(strings.NewReader("")),
-			}, nil
-		case replyLost, cancelled:
-			if response, err := next.RoundTrip(request); err == nil {
-				_ = response.Body.Close()
-			}
-			if fault == cancelled {
-				r.cancel()
-				return nil, context.Canceled
-			}
-			return nil, errInjected
-		default:
-			return next.RoundTrip(request)
+		seen := Request{Method: request.Method, URI: request.URL.RequestURI(), Body: string(body)}
+		if seen.Write = seen.Method != http.MethodGet && seen.Method != http.MethodHead; r.IsWrite != nil {
+			seen.Write = r.IsWrite(seen)
 		}
+		return r.suffer(r.record(seen), seen, request, next)
 	})
+}
+
+// call is what a right is granted on. A write's body differs from try to try.
+func (r Request) call() Request {
+	if r.Write {
+		r.Body = ""
+	}
+	return r
 }
 
 // record notes a request and returns the fault that it is to suffer, if any.
 func (r *Recorder) record(request Request) fault {
-	request.Write = request.Method != http.MethodGet && request.Method != http.MethodHead
-	if r.IsWrite != nil {
-		request.Write = r.IsWrite(request)
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.requests = append(r.requests, request)
+	if r.fired && r.fault == denied && request.call() == r.barred {
+		if r.denials++; r.denials > mostDenials {
+			r.cancel()
+		}
+		return denied
+	}
 	if request.Write || r.polled == nil {
 		r.polled = map[Request]bool{}
 	}
@@ -121,8 +128,35 @@ func (r *Recorder) record(request Request) fault {
 		return ""
 	}
 	r.polled[request] = true
-	if r.turns = append(r.turns, request); len(r.turns) == r.turn {
-		return r.fault
+	var at place
+	if len(r.turns) > 0 {
+		at = r.turns[len(r.turns)-1].place
 	}
-	return ""
+	if at.read++; request.Write {
+		at = place{write: at.write + 1}
+	}
+	_, again := r.replies[request]
+	r.turns = append(r.turns, turn{request, at, again})
+	// Concurrent reads change places, so a stale reply goes to the first that can have one.
+	due := at == r.target
+	if r.fault == stale {
+		due = again && at.write == r.target.write && at.read >= r.target.read
+	}
+	if r.fired || r.fault == "" || !due {
+		return ""
+	}
+	r.fired, r.barred = true, request.call()
+	return r.fault
+}
+
+func (r *Recorder) keepReply(request Request, latest reply) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.replies[request] = latest
+}
+
+func (r *Recorder) earlierReply(request Request) reply {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.replies[request]
 }
