@@ -2,6 +2,8 @@
 export RAPID_SEED ?= 1
 PKG ?= ./...
 TESTFLAGS ?=
+# The last release, whose API make apidiff compares with.
+BASE ?= fbcb8bd
 CONFORMANCE ?= $(dir $(wildcard internal/conformance/*/go.mod))
 
 .PHONY: test race lint conformance bench cross apidiff
@@ -17,6 +19,7 @@ lint:
 	set -e; for module in $(CONFORMANCE); do (cd $$module && $(CURDIR)/hack/with-tools golangci-lint run ./...); done
 
 conformance:
+	DAYTWO_FULL_SWEEPS=1 hack/with-tools go test -timeout 120m -run Faults $(TESTFLAGS) $(PKG)
 	set -e; for module in $(CONFORMANCE); do hack/with-tools go -C $$module test -timeout 60m $(TESTFLAGS) ./...; done
 
 # One package at a time, so that each is alone with its baseline.

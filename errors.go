@@ -14,8 +14,9 @@ var (
 	ErrInvalidInput = errors.New("invalid input")
 	// ErrBlocked means that a plan was refused. The error is a [*BlockedError].
 	ErrBlocked = errors.New("the plan is blocked")
-	// ErrPlanChanged means that the system changed after planning, so that going
-	// on would do more than was approved. Observe and plan again.
+	// ErrPlanChanged means that the system or the input changed after planning, so
+	// that going on would not do what was approved. Observe and plan again. The
+	// error is a [*PlanChangedError].
 	ErrPlanChanged = errors.New("the plan has changed")
 )
 
@@ -36,11 +37,84 @@ func (e *BlockedError) Error() string {
 // Unwrap returns [ErrBlocked].
 func (e *BlockedError) Unwrap() error { return ErrBlocked }
 
+// PlanChangedError is the refusal to do anything but what was approved.
+type PlanChangedError struct {
+	// Differences says, a line each, what is no longer as the plan showed it.
+	Differences []string
+}
+
+func (e *PlanChangedError) Error() string {
+	if len(e.Differences) == 1 {
+		return fmt.Sprintf("%v: %s", ErrPlanChanged, e.Differences[0])
+	}
+	return fmt.Sprintf("%v:%s", ErrPlanChanged, firstFew(e.Differences))
+}
+
+// Unwrap returns [ErrPlanChanged].
+func (e *PlanChangedError) Unwrap() error { return ErrPlanChanged }
+
+// ApplyError says where an apply that failed or was cancelled has left things.
+type ApplyError struct {
+	// Err is why it stopped.
+	Err  error  `json:"-"`
+	Done []Step `json:"done"`
+	// InDoubt holds the steps that were begun, and may or may not have taken effect.
+	InDoubt []Step `json:"inDoubt"`
+	Left    []Step `json:"left"`
+	// LeftBehind names what stays in a temporary state until the job is resumed or
+	// undone, such as a cordoned Node or a paused Cluster.
+	LeftBehind []string `json:"leftBehind"`
+	Resume     string   `json:"resume"`
+	// Undo is empty if there is nothing to undo.
+	Undo string `json:"undo,omitempty"`
+}
+
+func (e *ApplyError) Error() string {
+	text := e.Err.Error()
+	if len(e.Done)+len(e.InDoubt)+len(e.LeftBehind) == 0 {
+		return text
+	}
+	names := func(steps []Step) (lines []string) {
+		for _, s := range steps {
+			lines = append(lines, string(s.Action)+" "+s.Object)
+		}
+		return lines
+	}
+	for _, part := range []struct {
+		title string
+		lines []string
+	}{{"done", names(e.Done)}, {"in doubt", names(e.InDoubt)}, {"left to do", names(e.Left)}, {"left behind", e.LeftBehind}} {
+		if len(part.lines) > 0 {
+			text += "\n" + part.title + ":" + firstFew(part.lines)
+		}
+	}
+	text += "\nto resume: " + e.Resume
+	if e.Undo != "" {
+		text += "\nto undo: " + e.Undo
+	}
+	return text
+}
+
+// Unwrap returns why the apply stopped.
+func (e *ApplyError) Unwrap() error { return e.Err }
+
+// firstFew indents lines under a heading. The error's fields have them all.
+func firstFew(lines []string) string {
+	const most = 10
+	text := "\n  " + strings.Join(lines[:min(len(lines), most)], "\n  ")
+	if more := len(lines) - most; more > 0 {
+		text += fmt.Sprintf("\n  and %d more", more)
+	}
+	return text
+}
+
 // WaitError says what a wait still lacked when its context ended. Running the
 // job again resumes it.
 type WaitError struct {
 	Object  string
 	Pending []string
+	// Last is the error of the last look, if that failed.
+	Last error
 	// Err is the context's error.
 	Err error
 }

@@ -34,10 +34,3 @@ func (e Event) String() string {
 // Progress receives events. One call of an adapter never calls it from two
 // goroutines at once, and waits for it to return.
 type Progress func(Event)
-
-// Report calls p unless it is nil.
-func (p Progress) Report(e Event) {
-	if p != nil {
-		p(e)
-	}
-}

@@ -59,9 +59,3 @@ func ParseAllowance(text string) (Allowance, error) {
 	}
 	return Allowance{Code: Code(code), Object: object}, nil
 }
-
-func (a Allowance) accepts(f Finding) bool {
-	_, withoutKind, _ := strings.Cut(f.Object, "/")
-	return f.Risk && f.Severity == Blocker && strings.EqualFold(string(a.Code), string(f.Code)) &&
-		(a.Object == "" || a.Object == f.Object || a.Object == withoutKind)
-}

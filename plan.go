@@ -13,26 +13,17 @@ import (
 type Plan struct {
 	Findings []Finding `json:"findings"`
 	Steps    []Step    `json:"steps"`
+	// Checked names what the planner looked at. "No findings" is about these alone.
+	Checked []string `json:"checked"`
+	// Unchecked names what it could not look at.
+	Unchecked []Unchecked `json:"unchecked"`
 }
 
-// NewPlan builds a plan. It accepts the allowed risks, drops repeated findings
-// and sorts the rest, worst first. Its arguments are left untouched.
-func NewPlan(findings []Finding, steps []Step, allow []Allowance) Plan {
-	plan := Plan{Findings: append([]Finding{}, findings...), Steps: append([]Step{}, steps...)}
-	for i, f := range plan.Findings {
-		if slices.ContainsFunc(allow, func(a Allowance) bool { return a.accepts(f) }) {
-			plan.Findings[i].Severity, plan.Findings[i].Accepted = Warning, true
-		}
-	}
-	worstFirst := []Severity{Blocker, Warning, Info}
-	slices.SortFunc(plan.Findings, func(a, b Finding) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(worstFirst, a.Severity), slices.Index(worstFirst, b.Severity)),
-			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Object, b.Object),
-			cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
-	})
-	plan.Findings = slices.Compact(plan.Findings)
-	return plan
+// Unchecked is a check that was not made.
+type Unchecked struct {
+	What string `json:"what"`
+	// Why is the error of the read, or the input that is missing and how to supply it.
+	Why string `json:"why"`
 }
 
 // Empty reports whether there is nothing to do. A blocked plan can be empty
@@ -53,37 +44,21 @@ func (p Plan) Err() error {
 	return &BlockedError{Findings: blockers}
 }
 
-// Within checks a fresh plan against the one that was approved. It returns
-// [Plan.Err] if p is blocked, and [ErrPlanChanged] if a step of p disturbs its
-// object more than the same action in the approved plan does.
-func (p Plan) Within(approved Plan) error {
-	if err := p.Err(); err != nil {
-		return err
-	}
-	type key struct {
-		action Action
-		object string
-	}
-	granted := map[key]Disruption{}
-	for _, s := range approved.Steps {
-		if k := (key{s.Action, s.Object}); s.Disruption.Exceeds(granted[k]) {
-			granted[k] = s.Disruption
-		}
-	}
-	for _, s := range p.Steps {
-		if s.Disruption.Exceeds(granted[key{s.Action, s.Object}]) {
-			return fmt.Errorf("%w: %s %s (%s) was not approved", ErrPlanChanged, s.Action, s.Object, s.Disruption)
-		}
-	}
-	return nil
-}
-
 // String lays the plan out for people. Programs should read its fields or its
 // JSON instead: the layout and the wording may change.
 func (p Plan) String() string {
-	const margin = "         "
-	indent := strings.NewReplacer("\n", "\n"+margin)
-	var out strings.Builder
+	filled := func(parts ...string) string {
+		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+	}
+	return filled(cmp.Or(filled(p.findingsText(), p.stepsText()), "No findings and nothing to do."), p.checksText())
+}
+
+const margin = "         "
+
+func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n"+margin) }
+
+func (p Plan) findingsText() string {
+	var lines []string
 	for _, f := range p.Findings {
 		note := ""
 		if f.Accepted {
@@ -91,17 +66,19 @@ func (p Plan) String() string {
 		} else if f.Risk {
 			note = "  (a risk that can be accepted)"
 		}
-		fmt.Fprintf(&out, "%-8s %s  %s%s\n%s%s\n", f.Severity, f.Code, f.Object, note, margin, indent.Replace(f.Message))
+		lines = append(lines, fmt.Sprintf("%-8s %s  %s%s", f.Severity, f.Code, f.Object, note), margin+indent(f.Message))
 		if f.Fix != "" {
-			fmt.Fprintf(&out, "%sfix: %s\n", margin, indent.Replace(f.Fix))
+			lines = append(lines, margin+"fix: "+indent(f.Fix))
 		}
 	}
+	return strings.Join(lines, "\n")
+}
+
+func (p Plan) stepsText() string {
 	if p.Empty() {
-		return cmp.Or(strings.TrimSuffix(out.String(), "\n"), "No findings and nothing to do.")
+		return ""
 	}
-	if out.Len() > 0 {
-		out.WriteString("\n")
-	}
+	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "STEP\tACTION\tDISRUPTION\tWHAT")
 	for i, s := range p.Steps {
@@ -110,4 +87,15 @@ func (p Plan) String() string {
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
 	return out.String()
+}
+
+func (p Plan) checksText() string {
+	var lines []string
+	if len(p.Checked) > 0 {
+		lines = append(lines, "Checked: "+strings.Join(p.Checked, "; ")+".")
+	}
+	for _, u := range p.Unchecked {
+		lines = append(lines, "Not checked: "+u.What+": "+indent(u.Why))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -27,7 +28,7 @@ func TestAllowanceAcceptsOnlyTheRiskItNames(t *testing.T) {
 		t.Run(text, func(t *testing.T) {
 			allowance, err := daytwo.ParseAllowance(text)
 			testkit.NoError(t, err)
-			plan := daytwo.NewPlan([]daytwo.Finding{risk}, nil, []daytwo.Allowance{allowance})
+			plan := finding.Plan([]daytwo.Finding{risk}, nil, []daytwo.Allowance{allowance})
 			testkit.Equal(t, plan.Err() == nil, accepted)
 			testkit.Equal(t, plan.Findings[0].Accepted, accepted)
 		})
@@ -35,46 +36,22 @@ func TestAllowanceAcceptsOnlyTheRiskItNames(t *testing.T) {
 }
 
 func TestWhatCannotWorkCannotBeAccepted(t *testing.T) {
-	finding := daytwo.Finding{Code: "Paused", Severity: daytwo.Blocker, Object: "Cluster/prod"}
-	err := daytwo.NewPlan([]daytwo.Finding{finding}, nil, []daytwo.Allowance{{Code: "Paused"}}).Err()
-	testkit.Equal(t, errors.Is(err, daytwo.ErrBlocked), true)
+	f := daytwo.Finding{Code: "Paused", Severity: daytwo.Blocker, Object: "Cluster/prod"}
+	err := finding.Plan([]daytwo.Finding{f}, nil, []daytwo.Allowance{{Code: "Paused"}}).Err()
+	testkit.ErrorIs(t, err, daytwo.ErrBlocked)
 	blocked, _ := errors.AsType[*daytwo.BlockedError](err)
-	testkit.Equal(t, blocked.Findings, []daytwo.Finding{finding})
+	testkit.Equal(t, blocked.Findings, []daytwo.Finding{f})
 }
 
 func TestAllowanceNeverWidensByAccident(t *testing.T) {
 	for _, text := range []string{"", "QuorumLoss=", "QuorumLoss= ", "=prod"} {
 		_, err := daytwo.ParseAllowance(text)
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 	}
 }
 
-func TestWithin(t *testing.T) {
-	step := func(action daytwo.Action, object string, disruption daytwo.Disruption) []daytwo.Step {
-		return []daytwo.Step{{Action: action, Object: object, Disruption: disruption}}
-	}
-	approved := daytwo.Plan{Steps: step("drain", "Node/a", daytwo.Eviction)}
-	for name, test := range map[string]struct {
-		fresh daytwo.Plan
-		want  error
-	}{
-		"the same":       {approved, nil},
-		"nothing left":   {daytwo.Plan{}, nil},
-		"milder":         {daytwo.Plan{Steps: step("drain", "Node/a", daytwo.Restart)}, nil},
-		"new, harmless":  {daytwo.Plan{Steps: step("label", "Node/b", daytwo.NoDisruption)}, nil},
-		"worse":          {daytwo.Plan{Steps: step("drain", "Node/a", daytwo.Replacement)}, daytwo.ErrPlanChanged},
-		"another object": {daytwo.Plan{Steps: step("drain", "Node/b", daytwo.Eviction)}, daytwo.ErrPlanChanged},
-		"another action": {daytwo.Plan{Steps: step("roll", "Node/a", daytwo.Restart)}, daytwo.ErrPlanChanged},
-		"now blocked":    {daytwo.Plan{Findings: []daytwo.Finding{{Severity: daytwo.Blocker}}}, daytwo.ErrBlocked},
-	} {
-		if err := test.fresh.Within(approved); !errors.Is(err, test.want) {
-			t.Errorf("%s: got %v, want %v", name, err, test.want)
-		}
-	}
-}
-
-func TestNewPlanIgnoresOrderAndKeepsItsInput(t *testing.T) {
-	finding := rapid.Custom(func(t *rapid.T) daytwo.Finding {
+func TestAPlanIgnoresOrderAndKeepsItsInput(t *testing.T) {
+	f := rapid.Custom(func(t *rapid.T) daytwo.Finding {
 		code := rapid.SampledFrom([]daytwo.Code{"A", "B", "C"}).Draw(t, "code")
 		return daytwo.Finding{
 			Code: code, Risk: code == "A",
@@ -84,11 +61,11 @@ func TestNewPlanIgnoresOrderAndKeepsItsInput(t *testing.T) {
 	})
 	allow := []daytwo.Allowance{{Code: "A", Object: "a"}}
 	rapid.Check(t, func(t *rapid.T) {
-		findings := rapid.SliceOf(finding).Draw(t, "findings")
+		findings := rapid.SliceOf(f).Draw(t, "findings")
 		before := slices.Clone(findings)
-		plan := daytwo.NewPlan(findings, nil, allow)
+		plan := finding.Plan(findings, nil, allow)
 		testkit.Equal(t, findings, before)
-		testkit.Equal(t, daytwo.NewPlan(rapid.Permutation(findings).Draw(t, "shuffled"), nil, allow), plan)
+		testkit.Equal(t, finding.Plan(rapid.Permutation(findings).Draw(t, "shuffled"), nil, allow), plan)
 		testkit.Equal(t, testkit.ViaJSON(t, plan), plan)
 	})
 }
@@ -98,5 +75,13 @@ func TestReadFileRefusesAnOversizedFile(t *testing.T) {
 	testkit.NoError(t, os.WriteFile(path, nil, 0o600))
 	testkit.NoError(t, os.Truncate(path, daytwo.MaxFileSize+1))
 	_, err := daytwo.ReadFile(path)
-	testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+	testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
+}
+
+func TestAPlanSaysWhatItCheckedAndWhatNot(t *testing.T) {
+	var coverage finding.Coverage
+	coverage.Check("taints", "etcd quorum", "labels", "taints")
+	coverage.Skip("etcd quorum", "list Machines: 500")
+	testkit.Equal(t, coverage.Plan(nil, nil, nil).String(),
+		"No findings and nothing to do.\n\nChecked: labels; taints.\nNot checked: etcd quorum: list Machines: 500")
 }

@@ -1,7 +1,5 @@
 package daytwo
 
-import "slices"
-
 // Action names a kind of step, such as "pin" or "drain". Actions are stable.
 type Action string
 
@@ -16,12 +14,6 @@ const (
 	Replacement  Disruption = "replacement"  // machines are replaced or removed
 	Irreversible Disruption = "irreversible" // it cannot be undone
 )
-
-// Exceeds reports whether d disturbs more than other.
-func (d Disruption) Exceeds(other Disruption) bool {
-	order := []Disruption{Restart, Eviction, Replacement, Irreversible}
-	return slices.Index(order, d) > slices.Index(order, other)
-}
 
 // Step is one thing that applying a plan does or sets off.
 type Step struct {

@@ -35,7 +35,7 @@ type AdoptionPlan struct {
 func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (AdoptionPlan, error) {
 	plan := AdoptionPlan{Namespace: s.Namespace, Import: imported, Options: o}
 	if len(imported.Stages) == 0 && imported.Err() != nil {
-		plan.Plan = daytwo.NewPlan(imported.Findings, nil, o.Allow)
+		plan.Plan = finding.Plan(imported.Findings, nil, o.Allow)
 		return plan, nil //nolint:nilerr // the plan holds the blockers
 	}
 	manifests, err := readManifests(daytwo.File{Name: "the manifests", Data: []byte(imported.Manifests())})
@@ -66,7 +66,7 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 	for i := progress.Verified; i < len(stages); i++ {
 		steps = append(steps, stageSteps(stages[i], i == 0, progress.Unpaused)...)
 	}
-	plan.Plan = daytwo.NewPlan(findings, steps, o.Allow)
+	plan.Plan = finding.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 

@@ -120,7 +120,7 @@ func TestAdoptionRefusesBadInput(t *testing.T) {
 		until    string
 	}{{unpaused, ""}, {sample.Import("elsewhere"), ""}, {capiimport.Import{}, ""}, {sample.Import("team"), "watch"}} {
 		_, err := capiimport.PlanAdoption(management(), test.imported, capiimport.AdoptionOptions{Until: test.until})
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 	}
 }
 

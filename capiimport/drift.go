@@ -28,5 +28,5 @@ func CompareSettings(before, after map[string]string, allow []daytwo.Allowance) 
 					"To back out, release the Cluster; never delete it."))
 		}
 	}
-	return daytwo.NewPlan(findings, nil, allow)
+	return finding.Plan(findings, nil, allow)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -89,7 +90,7 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 			steps = append(steps, phase.steps(pool, plan.Nodes)...)
 		}
 	}
-	plan.Plan = daytwo.NewPlan(findings, steps, o.Allow)
+	plan.Plan = finding.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 
@@ -127,7 +128,7 @@ func (ph phase) steps(pool Pool, nodes []OldNode) []daytwo.Step {
 	if ph.cloud != nil {
 		for _, part := range ph.cloud(pool) {
 			lines = append(lines, part.Description)
-			if part.Disruption.Exceeds(step.Disruption) {
+			if finding.Exceeds(part.Disruption, step.Disruption) {
 				step.Disruption = part.Disruption
 			}
 		}

@@ -1,7 +1,6 @@
 package capiimport_test
 
 import (
-	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -167,7 +166,7 @@ func TestMigrationRefusesBadInput(t *testing.T) {
 		to       string
 	}{{cluster{}, ""}, {cluster{Pools: smallCluster().Pools}, ""}, {twice, ""}, {smallCluster(), "a b"}} {
 		_, err := capiimport.PlanMigration(test.snapshot, capiimport.MigrationOptions{To: test.to})
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 	}
 }
 

@@ -1,6 +1,9 @@
 package capiimport
 
-import "github.com/daytwo/daytwo"
+import (
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
+)
 
 // Effect classes a predicted change.
 type Effect string
@@ -75,5 +78,5 @@ func NewPrediction(changes []Change, findings []daytwo.Finding, allow []daytwo.A
 			Description: change.Description, Disruption: judgement.disruption,
 		})
 	}
-	return Prediction{Plan: daytwo.NewPlan(append(predicted, findings...), steps, allow), Changes: append([]Change{}, changes...)}
+	return Prediction{Plan: finding.Plan(append(predicted, findings...), steps, allow), Changes: append([]Change{}, changes...)}
 }

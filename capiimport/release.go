@@ -63,7 +63,7 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 				"It is being deleted already.", "Release the Cluster at once, and check what the cloud has lost."))
 		}
 	}
-	plan.Plan = daytwo.NewPlan(findings, steps, nil)
+	plan.Plan = finding.Plan(findings, steps, nil)
 	return plan, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // CheckOptions adjusts [Check] and [Diagnose].
@@ -78,7 +79,7 @@ func (c *cluster) diagnosis(findings []daytwo.Finding, o CheckOptions) (Diagnosi
 		last = slices.MaxFunc(append(path, last), release.compare)
 	}
 	findings = append(findings, last.beyondTables()...)
-	return Diagnosis{Plan: daytwo.NewPlan(findings, nil, o.Allow), Cloud: c.cloud, Effective: c.effective()}, nil
+	return Diagnosis{Plan: finding.Plan(findings, nil, o.Allow), Cloud: c.cloud, Effective: c.effective()}, nil
 }
 
 // judge returns the findings that follow from the settings on the hosts' releases.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // GateList is what a version recognises. It has no steps.
@@ -47,7 +48,7 @@ func Gates(version string, cloud Cloud) (GateList, error) {
 		return GateList{}, err
 	}
 	wanted := func(c Cloud) bool { return cloud == "" || c == "" || c == cloud }
-	list := GateList{Plan: daytwo.NewPlan(r.beyondTables(), nil, nil), Gates: []Gate{}}
+	list := GateList{Plan: finding.Plan(r.beyondTables(), nil, nil), Gates: []Gate{}}
 	for _, g := range gateTable {
 		if wanted(g.cloud) && g.recognised(r, controllerManager) {
 			list.Gates = append(list.Gates, Gate{

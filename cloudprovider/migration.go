@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -126,6 +127,6 @@ func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
 			steps = append(steps, stage.Step)
 		}
 	}
-	plan.Plan = daytwo.NewPlan(append(m.findings, m.newest().beyondTables()...), steps, o.Allow)
+	plan.Plan = finding.Plan(append(m.findings, m.newest().beyondTables()...), steps, o.Allow)
 	return plan, nil
 }

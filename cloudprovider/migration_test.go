@@ -291,7 +291,7 @@ func TestEveryStateOfAMigrationPassesTheDiagnosis(t *testing.T) {
 		testkit.NoError(t, err)
 		testkit.Equal(t, again.Steps, []daytwo.Step{})
 		testkit.Equal(t, o.Finish && again.Has(CodeStillInTree), false)
-		testkit.Equal(t, strings.Contains(w.versions[3], o.UpgradeTo), true)
+		testkit.Contains(t, w.versions[3], o.UpgradeTo)
 	})
 }
 

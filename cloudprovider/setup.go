@@ -64,7 +64,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	}
 	plan := SetupPlan{Changes: []Change{}, Version: config.Version, Role: d.Role, Options: o}
 	if o.InTree && !o.Cloud.inTree(d.release) {
-		plan.Plan = daytwo.NewPlan([]daytwo.Finding{noInTree(o.Cloud, d.release)}, nil, o.Allow)
+		plan.Plan = finding.Plan([]daytwo.Finding{noInTree(o.Cloud, d.release)}, nil, o.Allow)
 		return plan, nil
 	}
 	plan.ServerConfig, plan.AgentConfig = d.blank(Server).recommend(o), d.blank(Agent).recommend(o)
@@ -86,7 +86,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 		findings = slices.Concat(findings, effects, d.judgeInputs(to), d.judgeChanges(changes, dropIn))
 		plan.Changes, steps = changes, editSteps(changes, disruption)
 	}
-	plan.Plan = daytwo.NewPlan(findings, steps, o.Allow)
+	plan.Plan = finding.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 

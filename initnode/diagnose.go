@@ -63,7 +63,7 @@ func Diagnose(s Snapshot, o DiagnoseOptions) (Diagnosis, error) {
 	if found {
 		status.Heir = s.deleting(current).electFreely().winner.Name
 	}
-	plan := daytwo.NewPlan(s.diagnose(), nil, nil)
+	plan := finding.Plan(s.diagnose(), nil, nil)
 	for _, f := range plan.Findings {
 		if f.Severity != daytwo.Info && !slices.Contains(status.Problems, f.Code) {
 			status.Problems = append(status.Problems, f.Code)

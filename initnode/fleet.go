@@ -27,7 +27,7 @@ func DiagnoseFleet(fleet []Snapshot, o DiagnoseOptions) (FleetDiagnosis, error) 
 		}
 		findings, clusters[i] = append(findings, diagnosis.Findings...), diagnosis.Status
 	}
-	return FleetDiagnosis{Plan: daytwo.NewPlan(condensed(findings), nil, nil), Clusters: clusters}, nil
+	return FleetDiagnosis{Plan: finding.Plan(condensed(findings), nil, nil), Clusters: clusters}, nil
 }
 
 // FleetPlan moves the init nodes of several clusters. Its steps are those of its
@@ -74,7 +74,7 @@ func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 	for _, move := range plan.Moves {
 		steps = append(steps, move.Steps...)
 	}
-	plan.Plan = daytwo.NewPlan(condensed(findings), steps, nil)
+	plan.Plan = finding.Plan(condensed(findings), steps, nil)
 	return plan, nil
 }
 
@@ -88,7 +88,7 @@ func blockedIfStalled(plan daytwo.Plan) daytwo.Plan {
 			findings[i].Message += " The cluster stays pinned until its move is finished."
 		}
 	}
-	return daytwo.NewPlan(findings, plan.Steps, nil)
+	return finding.Plan(findings, plan.Steps, nil)
 }
 
 func skipped(s Snapshot, move MovePlan) daytwo.Finding {

@@ -83,7 +83,7 @@ func (h handover) steps() []daytwo.Step {
 	for i, opening := range steps {
 		for _, restart := range restarts {
 			setsOff := opening.Action != ActionLabel || h.holds
-			if setsOff && restart.Disruption.Exceeds(steps[i].Disruption) {
+			if setsOff && finding.Exceeds(restart.Disruption, steps[i].Disruption) {
 				steps[i].Disruption = restart.Disruption
 			}
 		}

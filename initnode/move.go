@@ -56,7 +56,7 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 	if refusal != nil || s.faults() != nil {
 		findings = slices.Concat(findings, refusal, advisory(s.pinFaults(s.Pin)), s.deadServers(daytwo.Blocker),
 			s.halts(daytwo.Blocker))
-		plan.Plan = daytwo.NewPlan(findings, nil, o.Allow)
+		plan.Plan = finding.Plan(findings, nil, o.Allow)
 		return plan, nil
 	}
 	h := newHandover(s, rancher, target)
@@ -71,7 +71,7 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 		findings = append(findings, info(CodeAlreadyInPlace, s.machineObject(target),
 			"The init node is on this "+target.Kind+" already."))
 	}
-	plan.Plan, plan.Pending = daytwo.NewPlan(findings, steps, o.Allow), h.awaited()
+	plan.Plan, plan.Pending = finding.Plan(findings, steps, o.Allow), h.awaited()
 	return plan, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // PredictOptions asks "what if".
@@ -50,6 +51,6 @@ func Predict(s Snapshot, o PredictOptions) (Prediction, error) {
 		steps = s.restartSteps(restarts, result.winner, rancher)
 		findings = slices.Concat(findings, rancher.findings(s, restarts), s.quorumLoss(result.winner, restarts))
 	}
-	plan := daytwo.NewPlan(findings, steps, nil)
+	plan := finding.Plan(findings, steps, nil)
 	return Prediction{Plan: plan, InitNode: result.winner.Name, Marked: names(result.marked)}, nil
 }

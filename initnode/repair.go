@@ -70,7 +70,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	}
 	if !found || s.faults() != nil {
 		findings = slices.Concat(findings, s.pinFaults(s.Pin), s.deadServers(daytwo.Blocker), s.halts(daytwo.Blocker))
-		plan.Plan = daytwo.NewPlan(findings, nil, o.Allow)
+		plan.Plan = finding.Plan(findings, nil, o.Allow)
 		return plan, nil
 	}
 
@@ -84,7 +84,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	if len(departures)+len(stuck) > 0 {
 		steps = append(steps, step(ActionWait, s.object(), "until the deleted servers are gone"))
 	}
-	plan.Plan, plan.Pending = daytwo.NewPlan(findings, steps, o.Allow), append(h.awaited(), departures...)
+	plan.Plan, plan.Pending = finding.Plan(findings, steps, o.Allow), append(h.awaited(), departures...)
 	return plan, nil
 }
 

@@ -45,7 +45,7 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 		findings = append(findings, s.retireBlockers(old, result)...)
 	}
 	if !result.decided || contains(old, result.winner) || s.faults() != nil {
-		plan.Plan = daytwo.NewPlan(findings, nil, o.Allow)
+		plan.Plan = finding.Plan(findings, nil, o.Allow)
 		return plan, nil
 	}
 
@@ -70,7 +70,7 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 		left.Machines = left.where(func(other Machine) bool { return other.Name != m.Name && !other.Deleting })
 	}
 	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left))
-	plan.Plan = daytwo.NewPlan(findings, steps, o.Allow)
+	plan.Plan = finding.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 

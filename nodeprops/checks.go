@@ -28,7 +28,7 @@ func (p *planner) block(code daytwo.Code, object, message, fix string) {
 // risk reports a risk and returns whether it is accepted.
 func (p *planner) risk(code daytwo.Code, object, message, fix string) (accepted bool) {
 	f := finding.Risk(code, object, message, fix)
-	accepted = daytwo.NewPlan([]daytwo.Finding{f}, nil, p.options.Allow).Err() == nil
+	accepted = finding.Plan([]daytwo.Finding{f}, nil, p.options.Allow).Err() == nil
 	if !accepted && p.options.SkipBlocked {
 		f.Severity, f.Message = daytwo.Warning, message+" This is left out until the risk is accepted."
 	}

@@ -89,7 +89,7 @@ func TestPolicyByVersion(t *testing.T) {
 	} {
 		plan, err := nodeprops.PlanPolicy(nodeprops.PolicyOptions{Version: version, NodeNames: list("cp-*")})
 		testkit.NoError(t, err)
-		testkit.Equal(t, strings.Contains(testkit.JSON(t, plan), want), true)
+		testkit.Contains(t, testkit.JSON(t, plan), want)
 	}
 	_, err := nodeprops.PlanPolicy(nodeprops.PolicyOptions{Version: "1.36", NodeNames: list(`a") || true || ("`)})
 	wantInvalid(t, err, "no Node name or glob")

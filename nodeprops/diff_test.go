@@ -103,7 +103,7 @@ func TestNoExecuteMustBeAccepted(t *testing.T) {
 	w.node().Spec.Taints[0].TimeAdded = &added
 	w.Pods = map[string][]nodeprops.Pod{"n": {{Namespace: "shop", Name: "db"}}}
 	plan := w.plan()
-	testkit.Equal(t, strings.Contains(plan.Err().Error(), "shop/db"), true)
+	testkit.Contains(t, plan.Err().Error(), "shop/db")
 	testkit.Equal(t, plan.Steps[0].Disruption, daytwo.Eviction)
 	w.options.Allow = []daytwo.Allowance{{Code: nodeprops.CodeEvictingTaint}}
 	w.sync()

@@ -1,7 +1,6 @@
 package nodeprops_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/daytwo/daytwo"
@@ -119,7 +118,7 @@ func TestCRISocketIsNeverGuessed(t *testing.T) {
 		w.sync()
 		testkit.Equal(t, w.node().Annotations[criSocket], want)
 	}
-	testkit.Equal(t, strings.Contains(codes(bare(t).version("v1.33.4").confirm().sync()), "CRISocketUnknown"), true)
+	testkit.Contains(t, codes(bare(t).version("v1.33.4").confirm().sync()), "CRISocketUnknown")
 }
 
 func TestLabelThatAnUpgradeRemovedStaysOff(t *testing.T) {

@@ -68,7 +68,7 @@ func PlanPolicy(o PolicyOptions) (PolicyPlan, error) {
 		}
 	}
 	api, findings := policyAPI(v)
-	plan := PolicyPlan{Plan: daytwo.NewPlan(findings, nil, nil)}
+	plan := PolicyPlan{Plan: finding.Plan(findings, nil, nil)}
 	if api != "" {
 		plan.Policy = taintingPolicy(api, globs, o.Taints)
 		plan.Binding = &admissionv1.MutatingAdmissionPolicyBinding{

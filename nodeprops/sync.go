@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -113,7 +114,7 @@ func PlanSync(s Snapshot, o SyncOptions) (SyncPlan, error) {
 		p.checkRules()
 		p.checkInputs()
 	}
-	p.plan.Plan = daytwo.NewPlan(p.findings, slices.Concat(p.nodeSteps, p.otherSteps), o.Allow)
+	p.plan.Plan = finding.Plan(p.findings, slices.Concat(p.nodeSteps, p.otherSteps), o.Allow)
 	return p.plan, nil
 }
 

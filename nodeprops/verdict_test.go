@@ -1,7 +1,6 @@
 package nodeprops_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -133,7 +132,7 @@ func TestFirstTimeUserIsAskedToCheckTheHost(t *testing.T) {
 	w.APIServers = list("n")
 	plan := w.sync()
 	testkit.Equal(t, codes(plan), "JoinUnproven")
-	testkit.Equal(t, strings.Contains(plan.Findings[0].Fix, "kube-apiserver.yaml"), true)
+	testkit.Contains(t, plan.Findings[0].Fix, "kube-apiserver.yaml")
 	testkit.Equal(t, codes(w.confirm().sync()), "Inferred Confirmed")
 	w.options.Confirm = nil
 	testkit.Equal(t, codes(w.reRegister().sync()), "ReRegistered")
@@ -150,7 +149,7 @@ func TestProviderIDsMatchExactly(t *testing.T) {
 	w.node().Spec.ProviderID, w.machine().ProviderID = "azure:///resourceGroups/prod/vm", "azure:///resourceGroups/PROD/vm"
 	plan := w.sync()
 	testkit.Equal(t, codes(plan), "ProviderIDMismatch")
-	testkit.Equal(t, strings.Contains(plan.Findings[0].Message, "Machine/default/n"), true)
+	testkit.Contains(t, plan.Findings[0].Message, "Machine/default/n")
 	testkit.Equal(t, plan.Empty(), true)
 }
 
@@ -171,7 +170,7 @@ func TestClusterIsNamedWhenProviderIDsRecur(t *testing.T) {
 	other.Name, other.ClusterName = "other", "test"
 	w.Machines = append(w.Machines, other)
 	_, err := nodeprops.PlanSync(w.Snapshot, w.options)
-	testkit.Equal(t, strings.Contains(err.Error(), "default/prod and of default/test"), true)
+	testkit.Contains(t, err.Error(), "default/prod and of default/test")
 	w.options.Cluster = "default/test"
 	testkit.Equal(t, w.plan().Records[0].Machine, "default/other")
 }

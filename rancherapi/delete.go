@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -30,7 +31,7 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 		return DeletePlan{}, input.Errorf("deleting needs the name of a cluster, and a snapshot with clusters")
 	}
 	c, exists := s.cluster(cluster)
-	plan := DeletePlan{Plan: daytwo.NewPlan(nil, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, UID: c.UID, Options: o}
+	plan := DeletePlan{Plan: finding.Plan(nil, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, UID: c.UID, Options: o}
 	var found findings
 	step := daytwo.Step{Action: ActionDelete, Object: c.object(), Disruption: daytwo.Irreversible,
 		Description: "with its machines and machine configs; credentials stay"}
@@ -51,6 +52,6 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 	case s.mayHaveMachines(c):
 		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would go with it.", "Accept this to go on.")
 	}
-	plan.Plan = daytwo.NewPlan(found, []daytwo.Step{step}, o.Allow)
+	plan.Plan = finding.Plan(found, []daytwo.Step{step}, o.Allow)
 	return plan, nil
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
@@ -51,7 +52,7 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	}
 	slices.SortFunc(d.MachineConfigs, byObject)
 	d.MachineConfigs = slices.CompactFunc(d.MachineConfigs, func(a, b MachineConfig) bool { return byObject(a, b) == 0 })
-	return Exported{Plan: daytwo.NewPlan(found, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, Declaration: d}, nil
+	return Exported{Plan: finding.Plan(found, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, Declaration: d}, nil
 }
 
 // exportConfig leaves out the blanks that a new config would get anyway.

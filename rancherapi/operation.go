@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -116,7 +117,7 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 		step.Action, step.Object, step.Description = o.Action, object, strings.TrimSpace(step.Description+" "+o.Snapshot)
 		steps = append(steps, step)
 	}
-	plan.Plan = daytwo.NewPlan(found, steps, o.Allow)
+	plan.Plan = finding.Plan(found, steps, o.Allow)
 	return plan, nil
 }
 

@@ -72,7 +72,7 @@ func TestSnapshotsThatWereNotReadAreNotCalledMissing(t *testing.T) {
 		rancherapi.OperationOptions{Action: rancherapi.ActionRestore, ID: "x", Snapshot: "a", RestoreConfig: "all"})
 	testkit.NoError(t, err)
 	testkit.Equal(t, codes(p.Plan), "RestoresEtcd? SnapshotUnusable?")
-	testkit.Equal(t, strings.Contains(p.Findings[1].Message, "could not be read"), true)
+	testkit.Contains(t, p.Findings[1].Message, "could not be read")
 }
 
 func TestResultsNameTheirClusterAndNoKeyIsCapitalised(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/progress"
 )
 
 // ApplyOptions are the options of [PlanApply].
@@ -51,7 +53,7 @@ func (p ApplyPlan) String() string {
 // Within is [daytwo.Plan.Within] made stricter: p also may not replace or delete
 // more machines than was approved, nor create what was to be updated or the reverse.
 func (p ApplyPlan) Within(approved ApplyPlan) error {
-	if err := p.Plan.Within(approved.Plan); err != nil {
+	if err := progress.Within(p.Plan, approved.Plan); err != nil {
 		return err
 	}
 	type key struct{ object, what string }
@@ -114,7 +116,7 @@ func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 	}
 	slices.Sort(p.plan.Doomed)
 	p.plan.Doomed = slices.Compact(p.plan.Doomed)
-	p.plan.Plan = daytwo.NewPlan(p.findings, p.plan.Steps, o.Allow)
+	p.plan.Plan = finding.Plan(p.findings, p.plan.Steps, o.Allow)
 	return p.plan, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -38,7 +39,7 @@ func Validate(d Declaration, o ValidateOptions) (Validation, error) {
 	plan, err := PlanApply(Snapshot{RancherVersion: o.RancherVersion, Releases: o.Releases}, d, ApplyOptions{Allow: o.Allow})
 	found := slices.DeleteFunc(plan.Findings,
 		func(f daytwo.Finding) bool { return f.Object == serverObject && f.Code == CodeInputUnknown })
-	return Validation{daytwo.NewPlan(found, nil, nil)}, err
+	return Validation{finding.Plan(found, nil, nil)}, err
 }
 
 // The rules are those of rancher/webhook v0.12 (pkg/resources/provisioning.cattle.io)

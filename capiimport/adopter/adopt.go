@@ -50,7 +50,7 @@ func (a Adopter) Apply(ctx context.Context, plan capiimport.AdoptionPlan) error 
 	if run.plan, err = capiimport.PlanAdoption(snapshot, plan.Import, plan.Options); err != nil {
 		return err
 	}
-	if err := run.plan.Within(plan.Plan); err != nil {
+	if err := progress.Within(run.plan.Plan, plan.Plan); err != nil {
 		return err
 	}
 	for _, stage := range plan.Import.Stages {

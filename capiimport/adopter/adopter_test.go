@@ -202,7 +202,7 @@ func TestAdoption(t *testing.T) {
 	t.Run("goes through each stage, then has nothing to write", func(t *testing.T) {
 		w := newWorld(t, server)
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Until: "observe"}))
-		testkit.Equal(t, strings.Contains(w.state(), "paused=false observe"), true)
+		testkit.Contains(t, w.state(), "paused=false observe")
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
 		testkit.Equal(t, w.state(), adopted)
 		recorder := &faults.Recorder{}
@@ -214,7 +214,7 @@ func TestAdoption(t *testing.T) {
 		w := newWorld(t, server)
 		w.predicted = []capiimport.Change{{Effect: capiimport.EffectDelete, Object: "Addon/coredns"}}
 		wantBlocked(t, w.adopt(t.Context(), w.plain(), none), capiimport.CodePredictedDelete)
-		testkit.Equal(t, strings.Contains(w.state(), "\nCluster paused=true"), true)
+		testkit.Contains(t, w.state(), "\nCluster paused=true")
 		testkit.NoError(t, w.release(t.Context(), w.plain()))
 		testkit.Equal(t, w.state(), released)
 	})
@@ -223,8 +223,8 @@ func TestAdoption(t *testing.T) {
 		w := newWorld(t, server)
 		a := w.adopter(calm, after(capiimport.ActionVerify, func() { w.predicted = []capiimport.Change{{Effect: capiimport.EffectMutate}} }))
 		wantBlocked(t, w.adopt(t.Context(), a, none), capiimport.CodePredictedMutate)
-		testkit.Equal(t, strings.Contains(w.judged[len(w.judged)-1], `"mode":"manage"`), true)
-		testkit.Equal(t, strings.Contains(w.state(), "paused=false observe"), true)
+		testkit.Contains(t, w.judged[len(w.judged)-1], `"mode":"manage"`)
+		testkit.Contains(t, w.state(), "paused=false observe")
 	})
 
 	t.Run("does not unpause what was edited after its prediction", func(t *testing.T) {
@@ -233,8 +233,8 @@ func TestAdoption(t *testing.T) {
 		a := w.adopter(calm, after(capiimport.ActionPredict, func() {
 			testkit.NoError(t, server.Client.Patch(t.Context(), w.object(sample.ControlPlane), edit))
 		}))
-		testkit.Equal(t, errors.Is(w.adopt(t.Context(), a, none), daytwo.ErrPlanChanged), true)
-		testkit.Equal(t, strings.Contains(w.state(), "\nCluster paused=true"), true)
+		testkit.ErrorIs(t, w.adopt(t.Context(), a, none), daytwo.ErrPlanChanged)
+		testkit.Contains(t, w.state(), "\nCluster paused=true")
 	})
 
 	t.Run("reports a changed cloud, on a later run too, until it is accepted", func(t *testing.T) {
@@ -307,7 +307,7 @@ func TestAdoption(t *testing.T) {
 		a := w.adopter(calm, after(capiimport.ActionGuard, func() { err = server.Client.Delete(t.Context(), w.object(sample.Cluster)) }))
 		testkit.NoError(t, w.adopt(t.Context(), a, capiimport.AdoptionOptions{Guard: true}))
 		testkit.Equal(t, apierrors.IsInvalid(err), true)
-		testkit.Equal(t, strings.Contains(w.state(), "enforced=true"), true)
+		testkit.Contains(t, w.state(), "enforced=true")
 		testkit.NoError(t, server.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: "other"}}))
 	})
 

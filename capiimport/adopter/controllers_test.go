@@ -2,7 +2,6 @@ package adopter_test
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -84,7 +83,7 @@ func TestAmongControllersAndOtherWriters(t *testing.T) {
 		stray.SetLabels(map[string]string{"cluster.x-k8s.io/cluster-name": "prod"})
 		testkit.NoError(t, server.Client.Create(t.Context(), stray))
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
-		testkit.Equal(t, strings.Contains(w.judged[0], "left-out"), true)
+		testkit.Contains(t, w.judged[0], "left-out")
 	})
 
 	t.Run("a stage does not drop what somebody embedded, which CAPZ would delete", func(t *testing.T) {
@@ -97,7 +96,7 @@ func TestAmongControllersAndOtherWriters(t *testing.T) {
 		testkit.NoError(t, err)
 		plan, err := capiimport.PlanAdoption(snapshot, imported, none)
 		testkit.NoError(t, err)
-		testkit.Equal(t, errors.Is(a.Apply(t.Context(), plan), daytwo.ErrPlanChanged), true)
+		testkit.ErrorIs(t, a.Apply(t.Context(), plan), daytwo.ErrPlanChanged)
 	})
 
 	t.Run("a write that times out is not taken for done", func(t *testing.T) {
@@ -111,6 +110,6 @@ func TestAmongControllersAndOtherWriters(t *testing.T) {
 			})
 		}, after(capiimport.ActionWait, func() { verifying = true }))
 		err := w.adopt(t.Context(), a, capiimport.AdoptionOptions{Until: "observe"})
-		testkit.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		testkit.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }

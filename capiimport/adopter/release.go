@@ -32,7 +32,7 @@ func (a Adopter) ApplyRelease(ctx context.Context, plan capiimport.ReleasePlan) 
 		if err != nil {
 			return err
 		}
-		if err := fresh.Within(plan.Plan); err != nil || fresh.Empty() {
+		if err := progress.Within(fresh.Plan, plan.Plan); err != nil || fresh.Empty() {
 			return err
 		}
 		switch step := fresh.Steps[0]; step.Action {

@@ -61,7 +61,7 @@ func (c Cloud) planAgain(ctx context.Context, approved capa.ImportPlan) (capa.Im
 	if err != nil {
 		return capa.ImportPlan{}, err
 	}
-	if err := fresh.Within(approved.Plan); err != nil {
+	if err := progress.Within(fresh.Plan, approved.Plan); err != nil {
 		return capa.ImportPlan{}, err
 	}
 	same := func(a, b capiimport.Tag) bool {

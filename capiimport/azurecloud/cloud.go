@@ -108,7 +108,7 @@ func (c Cloud) missingTags(ctx context.Context, approved capz.ImportPlan) (map[s
 	for _, tag := range fresh.Tags {
 		tags[tag.Key] = &tag.Value
 	}
-	return tags, fresh.Within(approved.Plan)
+	return tags, progress.Within(fresh.Plan, approved.Plan)
 }
 
 // Predictor returns the function with which an adoption predicts and verifies.

@@ -114,7 +114,7 @@ func TestBadIDsAndBlockedPlansSendNothing(t *testing.T) {
 	}
 	var blocked capz.ImportPlan
 	blocked.Findings = []daytwo.Finding{{Severity: daytwo.Blocker}}
-	testkit.Equal(t, errors.Is(c.Apply(t.Context(), blocked), daytwo.ErrBlocked), true)
+	testkit.ErrorIs(t, c.Apply(t.Context(), blocked), daytwo.ErrBlocked)
 	testkit.Equal(t, recorder.Requests(), nil)
 }
 
@@ -144,7 +144,7 @@ func TestApplyStopsIfTheTagsNoLongerFit(t *testing.T) {
 	for i := range 47 {
 		server.SetTag(fmt.Sprint("tag", i), "x")
 	}
-	testkit.Equal(t, errors.Is(c.Apply(t.Context(), planned), daytwo.ErrBlocked), true)
+	testkit.ErrorIs(t, c.Apply(t.Context(), planned), daytwo.ErrBlocked)
 	testkit.Equal(t, recorder.Writes(), nil)
 }
 

@@ -2,7 +2,6 @@ package azurecloud_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -127,7 +126,7 @@ func TestAWriteThatIsUndoneIsNotRepeated(t *testing.T) {
 		return false
 	})
 	err := connect(server, recorder.Wrap).Pools(server.ClusterID).Freeze(t.Context(), "work")
-	testkit.Equal(t, errors.Is(err, daytwo.ErrPlanChanged), true)
+	testkit.ErrorIs(t, err, daytwo.ErrPlanChanged)
 	testkit.Equal(t, len(recorder.Writes()), 1)
 }
 
@@ -137,8 +136,8 @@ func TestRemoveDeletesOnlyAFrozenDrainedPool(t *testing.T) {
 	testkit.NoError(t, p.Remove(t.Context(), "work", fiveMachines))
 	testkit.NoError(t, p.Freeze(t.Context(), "work"))
 	testkit.NoError(t, p.Remove(t.Context(), "work", fiveMachines[:4]))
-	testkit.Equal(t, errors.Is(p.Freeze(t.Context(), "system"), daytwo.ErrBlocked), true)
-	testkit.Equal(t, errors.Is(p.Remove(t.Context(), "system", fiveMachines), daytwo.ErrBlocked), true)
+	testkit.ErrorIs(t, p.Freeze(t.Context(), "system"), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, p.Remove(t.Context(), "system", fiveMachines), daytwo.ErrBlocked)
 	testkit.Equal(t, len(recorder.Writes()), 1)
 
 	testkit.NoError(t, p.Remove(t.Context(), "work", fiveMachines))

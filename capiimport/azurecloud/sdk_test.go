@@ -133,7 +133,7 @@ func TestAgainstTheSDKsFakeServers(t *testing.T) {
 	planned, err := plan(t.Context(), c, *fakes.cluster.ID)
 	testkit.NoError(t, err)
 	testkit.Equal(t, planned.Has(capz.CodeInputUnknown), true)
-	testkit.Equal(t, strings.Contains(planned.Manifests(), "cidrBlock: 10.1.0.0/20"), true)
+	testkit.Contains(t, planned.Manifests(), "cidrBlock: 10.1.0.0/20")
 	testkit.NoError(t, c.Apply(t.Context(), planned))
 	testkit.Equal(t, len(fakes.cluster.Tags), 4)
 

@@ -61,7 +61,7 @@ func TestFilesThatAreNoSnapshot(t *testing.T) {
 		"kubectl get daemonsets":   whole + `{"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "a", "namespace": "b"}}`,
 	} {
 		_, err := capa.DecodeSnapshot(file(text))
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 		contains(t, err.Error(), "in.yaml", want)
 	}
 }

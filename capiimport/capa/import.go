@@ -11,6 +11,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -84,7 +85,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		ID: s.Cluster.ARN, Tags: []capiimport.Tag{}, Checklist: []capiimport.Tag{}, NotCarried: []string{}, Stages: []capiimport.Stage{},
 	}}
 	if findings := s.Cluster.checkKind(); findings != nil {
-		plan.Plan = daytwo.NewPlan(findings, nil, o.Allow)
+		plan.Plan = finding.Plan(findings, nil, o.Allow)
 		return plan, nil
 	}
 	findings := slices.Concat(im.capa.findings(), s.unknown(append(slices.Collect(maps.Keys(unknowns)), PartWorkload)...),
@@ -110,7 +111,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		plan.Checklist, plan.Tags = append(plan.Checklist, e.all...), append(plan.Tags, e.toAdd...)
 		findings, steps = append(findings, e.findings()...), append(steps, e.steps()...)
 	}
-	plan.Plan = daytwo.NewPlan(append(findings, s.deletion(m, im.capa)), steps, o.Allow)
+	plan.Plan = finding.Plan(append(findings, s.deletion(m, im.capa)), steps, o.Allow)
 	if slices.ContainsFunc(plan.Findings, func(f daytwo.Finding) bool { return isBlocker(f) && f.Code != CodeTagOverwrite }) {
 		return plan, nil
 	}

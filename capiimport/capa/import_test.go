@@ -1,7 +1,6 @@
 package capa_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -279,7 +278,7 @@ func TestBadImportOptions(t *testing.T) {
 		"not the ARN of an IAM": {Controller: capa.Controller{Principal: "capa"}},
 	} {
 		_, err := capa.PlanImport(prod(), o)
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 		contains(t, err.Error(), want)
 	}
 }

@@ -1,7 +1,6 @@
 package capa_test
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -118,7 +117,7 @@ func TestPoolsThatCannotBeReplaced(t *testing.T) {
 		nil, {{Old: "bacth"}}, {{Old: "eks-web"}}, {{Old: "web"}, {Old: "web"}}, {{Old: "web", New: "web"}}, {{Old: "web", New: "a b"}},
 	} {
 		_, err := capa.PlanPools(prod(), capa.PoolsOptions{Replace: replace})
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 	}
 	empty := planPools(t, prod(func(s *capa.Snapshot) { s.AutoScalingGroups[0].Members = nil }), capa.PoolsOptions{}, "batch", "web")
 	testkit.Equal(t, testkit.Codes(empty.Plan, daytwo.Blocker), []daytwo.Code{capa.CodeInputUnknown})

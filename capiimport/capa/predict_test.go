@@ -198,7 +198,7 @@ func TestManifestsThatCannotBeRead(t *testing.T) {
 		"found 0 of kind AWSManagedControlPlane": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}",
 	} {
 		_, err := capa.Predict(s, []daytwo.File{file(text)}, capa.PredictOptions{})
-		testkit.Equal(t, errors.Is(err, daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 		contains(t, err.Error(), "in.yaml", want)
 	}
 }

@@ -59,7 +59,7 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 		plan.NotCarried = append(plan.NotCarried, names(r.lost, func(what string) string { return r.old + ": " + what })...)
 		findings, creations = append(findings, r.findings...), append(creations, r.steps...)
 	}
-	if plan.Plan = daytwo.NewPlan(findings, creations, o.Allow); plan.Err() == nil {
+	if plan.Plan = finding.Plan(findings, creations, o.Allow); plan.Err() == nil {
 		plan.Manifests = w.String()
 	}
 	return plan, w.err

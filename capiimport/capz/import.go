@@ -6,6 +6,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -77,7 +78,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 	for _, api := range []API{ASO, Legacy} {
 		added := missingTags(c.checklist(api, o.Name), o.OptionalTags)
 		noted := append(c.checkAPI(api, pools), c.checkTagLimits(len(added))...)
-		obstacles := slices.DeleteFunc(daytwo.NewPlan(noted, nil, nil).Findings,
+		obstacles := slices.DeleteFunc(finding.Plan(noted, nil, nil).Findings,
 			func(f daytwo.Finding) bool { return f.Severity != daytwo.Blocker || f.Risk })
 		if plan.APIs = append(plan.APIs, Support{api, obstacles}); api == o.API {
 			findings, describable = append(findings, noted...), len(obstacles) == 0
@@ -95,7 +96,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 			Action: ActionTag, Object: c.object(), Description: t.Key + "=" + t.Value, Disruption: daytwo.NoDisruption,
 		}
 	})
-	plan.Plan = daytwo.NewPlan(findings, steps, o.Allow)
+	plan.Plan = finding.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 

@@ -64,7 +64,7 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 			Description: fmt.Sprintf("%d %s nodes of %s, in place of %s", p.Count, p.Mode, p.VMSize, plan.Replacements[i].Old),
 		})
 	}
-	if plan.Plan = daytwo.NewPlan(findings, steps, o.Allow); plan.Err() == nil {
+	if plan.Plan = finding.Plan(findings, steps, o.Allow); plan.Err() == nil {
 		plan.Manifests, err = toYAML(manifests)
 	}
 	return plan, err

@@ -46,7 +46,7 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 		if err != nil {
 			return err
 		}
-		if err := run.plan.Within(plan.Plan); err != nil || run.plan.Empty() {
+		if err := progress.Within(run.plan.Plan, plan.Plan); err != nil || run.plan.Empty() {
 			return err
 		}
 		step := run.plan.Steps[0]

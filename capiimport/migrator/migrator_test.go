@@ -268,7 +268,7 @@ func TestPodsPinnedByNodeNameEndTheDrain(t *testing.T) {
 			w.addPod(t, sample.Pod(fmt.Sprint("pinned-", n), "old-0", "1"))
 		}
 	})
-	testkit.Equal(t, strings.Contains(fmt.Sprint(err), "keep arriving"), true)
+	testkit.Contains(t, fmt.Sprint(err), "keep arriving")
 	testkit.Equal(t, w.machines, []string{"old-0"})
 }
 
@@ -345,7 +345,7 @@ func TestAStaleNodeDoesNotStandForAMachineThatComesLate(t *testing.T) {
 	testkit.NoError(t, err)
 	plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
-	testkit.Equal(t, strings.Contains(fmt.Sprint(m.Apply(t.Context(), plan)), "more machines than were drained"), true)
+	testkit.Contains(t, fmt.Sprint(m.Apply(t.Context(), plan)), "more machines than were drained")
 	testkit.Equal(t, w.machines, []string{"old-0", "old-late"})
 }
 

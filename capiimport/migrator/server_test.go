@@ -79,7 +79,7 @@ func TestFaults(t *testing.T) {
 					ctx, cancel := context.WithCancel(t.Context())
 					defer cancel()
 					err := w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, once(daytwo.Done, capiimport.ActionCordon, cancel))
-					testkit.Equal(t, errors.Is(err, context.Canceled), true)
+					testkit.ErrorIs(t, err, context.Canceled)
 				}
 				return faults.World[string]{
 					Run: func(ctx context.Context, wrap faults.Wrap) error {

@@ -93,7 +93,7 @@ func (d Directory) Apply(ctx context.Context, plan cloudprovider.SetupPlan) erro
 	if err != nil {
 		return err
 	}
-	if err := fresh.Within(plan.Plan); err != nil {
+	if err := progress.Within(fresh.Plan, plan.Plan); err != nil {
 		return err
 	}
 	for _, change := range fresh.Changes {

@@ -110,19 +110,19 @@ func TestApplyCreatesPrivateFilesAndFollowsLinks(t *testing.T) {
 func TestApplyRefusesWhatWasNotApproved(t *testing.T) {
 	d := inspector.Directory{Path: write(t, threeFiles)}
 	before, main := state(t, d.Path), filepath.Join(d.Path, "config.yaml")
-	testkit.Equal(t, errors.Is(d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{InTree: true})), daytwo.ErrBlocked), true)
+	testkit.ErrorIs(t, d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{InTree: true})), daytwo.ErrBlocked)
 	testkit.Equal(t, state(t, d.Path), before)
 
 	approved := plan(t, d, cloudprovider.SetupOptions{})
 	testkit.NoError(t, os.WriteFile(main, []byte("kube-scheduler-arg: feature-gates=CSIMigration=true\n"), 0o600))
 	before = state(t, d.Path)
-	testkit.Equal(t, errors.Is(d.Apply(t.Context(), approved), daytwo.ErrPlanChanged), true)
+	testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrPlanChanged)
 	testkit.Equal(t, state(t, d.Path), before)
 
 	// Somebody saves the file between our read and our write.
 	approved = plan(t, d, cloudprovider.SetupOptions{})
 	d.Progress = func(daytwo.Event) { testkit.NoError(t, os.WriteFile(main, []byte("token: new\n"), 0o600)) }
-	testkit.Equal(t, errors.Is(d.Apply(t.Context(), approved), daytwo.ErrPlanChanged), true)
+	testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrPlanChanged)
 	testkit.Equal(t, string(testkit.File(t, main).Data), "token: new\n")
 }
 

@@ -55,7 +55,7 @@ func TestObserveOnAFake(t *testing.T) {
 			return c.List(ctx, list, options...)
 		},
 	})}.Observe(t.Context())
-	testkit.Equal(t, errors.Is(err, broken), true)
+	testkit.ErrorIs(t, err, broken)
 }
 
 func TestOnARealServer(t *testing.T) {

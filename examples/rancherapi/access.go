@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/rancherclient"
 )
@@ -64,7 +65,7 @@ func addNodeCommand(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return app.Print(access{Plan: daytwo.NewPlan(nil, nil, nil), Command: line})
+		return app.Print(access{Plan: finding.Plan(nil, nil, nil), Command: line})
 	})
 	cmd.Example = `  rancherapi node-command --cluster edge --etcd --controlplane
   rancherapi node-command --cluster edge --worker --label tier=gpu --taint gpu=true:NoSchedule`
@@ -98,7 +99,7 @@ func addKubeconfig(app *cli.App) {
 			if err := client.RevokeKubeconfig(ctx, revoke); err != nil {
 				return err
 			}
-			return app.Print(access{Plan: daytwo.NewPlan(nil, nil, nil), ID: revoke})
+			return app.Print(access{Plan: finding.Plan(nil, nil, nil), ID: revoke})
 		}
 		client, key, err := target.connect()
 		if err != nil {
@@ -116,7 +117,7 @@ func addKubeconfig(app *cli.App) {
 		if kubeconfig.ID != "" {
 			fmt.Fprintln(os.Stderr, "To revoke it: rancherapi kubeconfig --revoke", kubeconfig.ID)
 		}
-		return app.Print(access{Plan: daytwo.NewPlan(nil, nil, nil), Kubeconfig: string(kubeconfig.Data), ID: kubeconfig.ID})
+		return app.Print(access{Plan: finding.Plan(nil, nil, nil), Kubeconfig: string(kubeconfig.Data), ID: kubeconfig.ID})
 	})
 	cmd.Example = "  rancherapi kubeconfig --cluster shop --ttl 8h > shop.kubeconfig"
 	target = targetFlags(cmd)

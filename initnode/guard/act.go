@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/initnode/mover"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // intent is what the guard would do to a cluster if told to act.
@@ -29,7 +30,7 @@ func (i intent) possible() bool { return i.advance != nil && !i.Empty() && i.Err
 // restarts reports whether one of our own writes sets restarts off.
 func (i intent) restarts() bool {
 	return slices.ContainsFunc(i.Steps, func(s daytwo.Step) bool {
-		return s.Action != initnode.ActionRestart && s.Disruption.Exceeds(daytwo.NoDisruption)
+		return s.Action != initnode.ActionRestart && finding.Exceeds(s.Disruption, daytwo.NoDisruption)
 	})
 }
 

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -245,6 +244,6 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{Prefer: initnode.Preference{Machine: "m"}}, {Prefer: initnode.Preference{Selector: "a in"}},
 		{RancherVersion: "latest"}, {Cooldown: -1},
 	} {
-		testkit.Equal(t, errors.Is(r.SetupWithManager(nil), daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, r.SetupWithManager(nil), daytwo.ErrInvalidInput)
 	}
 }

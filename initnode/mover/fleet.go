@@ -91,7 +91,7 @@ func (m Mover) moveOne(ctx context.Context, plan initnode.MovePlan) (Outcome, er
 	}
 	move := m.moveJob(plan)
 	report := func(phase daytwo.Phase, message string) {
-		m.Progress.Report(daytwo.Event{Phase: phase, Action: initnode.ActionMove, Object: move.object(), Message: message})
+		progress.Report(m.Progress, daytwo.Event{Phase: phase, Action: initnode.ActionMove, Object: move.object(), Message: message})
 	}
 	report(daytwo.Started, "to "+plan.To)
 	switch err := move.finish(ctx); {

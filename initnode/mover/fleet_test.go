@@ -87,7 +87,7 @@ func TestFleetStopsAfterFailuresAndResumes(t *testing.T) {
 		t.Helper()
 		got, err := moveFleet(t.Context(), m, "ns")
 		testkit.Equal(t, got, want)
-		testkit.Equal(t, strings.Contains(fmt.Sprint(err), wantErr), true)
+		testkit.Contains(t, fmt.Sprint(err), wantErr)
 	}
 	run("c0:failed c1:not-started c2:not-started c3:not-started c4:not-started", "the canary failed")
 	refused["c0"], refused["c1"], refused["c3"] = false, true, true
@@ -104,7 +104,7 @@ func TestFleetSkipsAClusterThatBrokeSincePlanning(t *testing.T) {
 	outcomes, err := m.ApplyFleet(t.Context(), plan)
 	testkit.NoError(t, err)
 	testkit.Equal(t, []mover.Result{outcomes[0].Result, outcomes[1].Result}, []mover.Result{mover.Skipped, mover.Moved})
-	testkit.Equal(t, strings.Contains(outcomes[0].Reason, "DeadServer"), true)
+	testkit.Contains(t, outcomes[0].Reason, "DeadServer")
 }
 
 func TestFleetResumesPastAMoveThatIsStalled(t *testing.T) {
@@ -115,7 +115,7 @@ func TestFleetResumesPastAMoveThatIsStalled(t *testing.T) {
 	plan, err := planFleet(t.Context(), m, "ns")
 	testkit.NoError(t, err)
 	testkit.Equal(t, len(plan.Skipped), 1)
-	testkit.Equal(t, strings.Contains(plan.String(), "stays pinned"), true)
+	testkit.Contains(t, plan.String(), "stays pinned")
 	got, err := moveFleet(t.Context(), m, "ns")
 	testkit.NoError(t, err)
 	testkit.Equal(t, got, "c1:moved c0:skipped")

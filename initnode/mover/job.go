@@ -83,7 +83,7 @@ func (j *job) next(s initnode.Snapshot) (write *daytwo.Step, pending []string, e
 	// plan is checked at the start and before each write, but not while waiting.
 	first := fresh.Steps[0]
 	waiting := first.Action == initnode.ActionWait || first.Action == initnode.ActionRestart
-	if err := fresh.Within(j.approved); err != nil && (!waiting || !j.started) {
+	if err := progress.Within(fresh, j.approved); err != nil && (!waiting || !j.started) {
 		return nil, nil, err
 	}
 	j.started = true
@@ -108,13 +108,13 @@ func (j *job) attempt(ctx context.Context, s initnode.Snapshot, step daytwo.Step
 		return nil
 	case err != nil:
 		event.Phase = daytwo.Failed
-		j.Progress.Report(event)
+		progress.Report(j.Progress, event)
 		return fmt.Errorf("%s %s: %w", step.Action, step.Object, err)
 	case step.Action == initnode.ActionUnlabel && step == j.reported:
 		return nil // its second write
 	default:
 		j.reported = step
-		j.Progress.Report(event)
+		progress.Report(j.Progress, event)
 		return nil
 	}
 }

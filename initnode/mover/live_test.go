@@ -74,7 +74,7 @@ func testLive(t *testing.T, server *kubetest.Server, version string) {
 		testkit.NoError(t, err)
 		testkit.Equal(t, len(plan.Moves), 2)
 		testkit.Equal(t, len(secretRequests), 1)
-		testkit.Equal(t, strings.Contains(secretRequests[0], "as=PartialObjectMetadataList"), true)
+		testkit.Contains(t, secretRequests[0], "as=PartialObjectMetadataList")
 	})
 }
 

@@ -106,7 +106,7 @@ func checkMove(t *testing.T, m mover.Mover, r *initnodetest.Rancher) {
 		if name == r.Name+"-w" { // a worker may finish while we unpin
 			want = "still to restart: " + name
 		}
-		testkit.Equal(t, strings.Contains(log.String(), want), true)
+		testkit.Contains(t, log.String(), want)
 	}
 	testkit.Equal(t, strings.Contains(log.String(), initnodetest.Canary), false)
 }

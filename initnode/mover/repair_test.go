@@ -7,6 +7,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/mover"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 )
@@ -92,7 +93,7 @@ func checkRepair(t *testing.T, m mover.Mover, r *initnodetest.Rancher, b breakag
 	testkit.Equal(t, r.LostQuorum(), false)
 	plan, err = initnode.PlanRepair(observe(t, m, r), initnode.RepairOptions{})
 	testkit.NoError(t, err)
-	testkit.Equal(t, plan.Plan, daytwo.NewPlan(nil, nil, nil))
+	testkit.Equal(t, plan.Plan, finding.Plan(nil, nil, nil))
 }
 
 func TestRepair(t *testing.T) {

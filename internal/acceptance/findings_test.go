@@ -35,6 +35,7 @@ func TestEveryCodeIsInTheManual(t *testing.T) {
 		return strings.ToUpper(text[:1]) + text[1:]
 	}
 	var page strings.Builder
+	var names []string
 	page.WriteString(findingsIntro)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
@@ -51,8 +52,11 @@ func TestEveryCodeIsInTheManual(t *testing.T) {
 		slices.SortFunc(codes, func(a, b []string) int { return strings.Compare(a[1], b[1]) })
 		for _, code := range codes {
 			testkit.Equal(t, []string{code[4], code[5]}, []string{code[1], code[1]})
+			names = append(names, code[1])
 			fmt.Fprintf(&page, "| `%s` | %s | %s |\n", code[1], cell(code[2]), cell(code[3]))
 		}
 	}
 	testkit.Golden(t, root+"/docs/findings.md", page.String())
+	slices.Sort(names)
+	testkit.Golden(t, root+"/internal/cli/codes.txt", strings.Join(slices.Compact(names), "\n")+"\n")
 }

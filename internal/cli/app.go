@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,21 +28,28 @@ type App struct {
 	Allow []daytwo.Allowance
 	Paths []string
 
-	root    *cobra.Command
-	format  string
-	timeout time.Duration
-	allow   []string
+	root                *cobra.Command
+	command             string
+	format, failOn      string
+	exitCode            bool
+	timeout             time.Duration
+	allow               []string
+	savePlan, savedPlan string
+	// document is the JSON of the result. It is printed last, with any failure in it.
+	document atomic.Pointer[[]byte]
 }
 
-// New returns a program with -o and --timeout, and no commands yet.
+// New returns a program with the flags that every command has, and no commands yet.
 func New(name, short string) *App {
 	a := &App{root: &cobra.Command{
 		Use: name, Short: short, SilenceUsage: true, SilenceErrors: true,
-		Long:              short + "\n\nExit status: 0 done and nothing blocks, 1 bad input or a failure, 2 a finding blocks.",
+		Long:              short + "\n\n" + exitHelp,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}}
 	a.root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "output format: text, json or yaml")
 	a.root.PersistentFlags().DurationVar(&a.timeout, "timeout", time.Hour, "stop waiting after this long; 0 waits for ever")
+	a.root.PersistentFlags().StringVar(&a.failOn, "fail-on", "blocker", "exit 2, and apply nothing, on a finding of this `SEVERITY` or worse: blocker or warning")
+	a.root.PersistentFlags().BoolVar(&a.exitCode, "exit-code", false, "exit 3 if nothing blocks and there are steps to apply")
 	a.root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -52,7 +60,8 @@ func New(name, short string) *App {
 // Ctrl-C.
 func (a *App) Command(name, short string, run func(context.Context) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		if err := a.checkFlags(); err != nil {
+		a.command = cmd.CommandPath()
+		if err := a.checkFlags(cmd); err != nil {
 			return err
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -64,10 +73,10 @@ func (a *App) Command(name, short string, run func(context.Context) error) *cobr
 			defer cancel()
 		}
 		err := runWithin(ctx, run)
-		if err != nil && ctx.Err() != nil && a.Apply {
-			return fmt.Errorf("%w\nstopped early; run the same command again to resume", err)
+		if _, explained := errors.AsType[*daytwo.ApplyError](err); err != nil && !explained && ctx.Err() != nil && a.Apply {
+			err = fmt.Errorf("%w\nstopped early; run the same command again to resume", err)
 		}
-		return err
+		return errors.Join(err, a.printDocument(err))
 	}}
 	a.root.AddCommand(cmd)
 	return cmd
@@ -97,9 +106,12 @@ func (a *App) FileFlag(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringArrayVarP(&a.Paths, "filename", "f", nil, usage+" (repeatable; - is standard input)")
 }
 
-// ApplyFlags gives the command --apply and --allow.
+// ApplyFlags gives the command --apply, --save-plan, --plan and --allow.
 func (a *App) ApplyFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.Apply, "apply", false, "carry the plan out; without it nothing is written")
+	cmd.Flags().StringVar(&a.savePlan, "save-plan", "", "keep the plan in `FILE`, for review and for --plan")
+	cmd.Flags().StringVar(&a.savedPlan, "plan", "", "with --apply, do what the saved plan in `FILE` shows, or stop")
+	cmd.MarkFlagsMutuallyExclusive("save-plan", "plan")
 	a.AllowFlag(cmd)
 }
 
@@ -123,28 +135,20 @@ func ReadFiles(paths []string) ([]daytwo.File, error) {
 	return files, nil
 }
 
-// Main runs the program and exits.
-func (a *App) Main() {
-	err := a.root.Execute()
-	if err == nil {
-		os.Exit(0)
-	}
-	blocked, ok := errors.AsType[*daytwo.BlockedError](err)
-	if !ok {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", a.root.Name(), err)
-		os.Exit(1)
-	}
-	if !errors.Is(err, errPrinted) { // it came up while applying
-		fmt.Fprintln(os.Stderr, daytwo.Plan{Findings: blocked.Findings})
-	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", a.root.Name(), refusal(blocked.Findings))
-	os.Exit(2)
-}
-
-func (a *App) checkFlags() error {
-	a.format = strings.ToLower(a.format)
+func (a *App) checkFlags(cmd *cobra.Command) error {
+	a.format, a.failOn = strings.ToLower(a.format), strings.ToLower(a.failOn)
 	if !slices.Contains([]string{"text", "json", "yaml"}, a.format) {
 		return fmt.Errorf("unknown output format %q: choose text, json or yaml", a.format)
+	}
+	if !slices.Contains([]daytwo.Severity{daytwo.Blocker, daytwo.Warning}, daytwo.Severity(a.failOn)) {
+		return fmt.Errorf("--fail-on %q: choose blocker or warning", a.failOn)
+	}
+	// --plan "$UNSET" must not apply what nobody has reviewed.
+	if cmd.Flags().Changed("plan") && a.savedPlan == "" || cmd.Flags().Changed("save-plan") && a.savePlan == "" {
+		return errors.New("the name of the plan's file is empty")
+	}
+	if a.savedPlan != "" && !a.Apply {
+		return errors.New("--plan goes with --apply")
 	}
 	if a.timeout < 0 {
 		return errors.New("--timeout is negative")

@@ -16,8 +16,8 @@ func TestATimeoutEndsEveryRun(t *testing.T) {
 		defer cancel()
 		explained := errors.New("what was awaited")
 		err := runWithin(ctx, func(ctx context.Context) error { <-ctx.Done(); time.Sleep(time.Second); return explained })
-		testkit.Equal(t, errors.Is(err, explained), true)
+		testkit.ErrorIs(t, err, explained)
 		err = runWithin(ctx, func(context.Context) error { <-t.Context().Done(); return nil })
-		testkit.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
+		testkit.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,50 +27,120 @@ type Result interface {
 	Empty() bool
 }
 
-// errPrinted marks a refusal whose findings are already on the screen.
-var errPrinted = errors.New("see the findings")
-
-func (a *App) encode(result Result) ([]byte, error) {
-	switch a.format {
-	case "json":
-		return json.MarshalIndent(result, "", "  ")
-	case "yaml":
-		return yaml.Marshal(result)
-	default:
-		return []byte(colour(result.String())), nil
+// planOf returns the plan that a result embeds.
+func planOf(result Result) daytwo.Plan {
+	if plan, ok := result.(daytwo.Plan); ok {
+		return plan
 	}
+	return reflect.ValueOf(result).FieldByName("Plan").Interface().(daytwo.Plan)
 }
 
-// Print writes the result, once per run. It returns an error, which makes the
-// exit status 2, if a finding blocks.
+// Print writes the result of a command that applies nothing, once per run. Its
+// error sets the exit status.
 func (a *App) Print(result Result) error {
-	out, err := a.encode(result)
-	if err != nil {
+	if err := a.print(result); err != nil || !a.exitCode || result.Empty() {
 		return err
 	}
-	if _, err := fmt.Println(strings.TrimRight(string(out), "\n")); err != nil {
-		return err
+	return errSteps
+}
+
+// print returns an error if a finding stops the run.
+func (a *App) print(result Result) error {
+	if a.format == "text" {
+		if _, err := fmt.Println(strings.TrimRight(colour(result.String()), "\n")); err != nil {
+			return err
+		}
+	} else {
+		document, err := json.Marshal(result)
+		if err != nil {
+			return err
+		}
+		a.document.Store(&document)
+	}
+	findings := planOf(result).Findings
+	for _, notice := range idleAllowances(a.Allow, findings) {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", a.root.Name(), notice)
 	}
 	if err := result.Err(); err != nil {
 		return errors.Join(errPrinted, err)
 	}
+	warnings := slices.DeleteFunc(slices.Clone(findings), func(f daytwo.Finding) bool { return f.Severity != daytwo.Warning || f.Accepted })
+	if len(warnings) > 0 && a.failOn == string(daytwo.Warning) {
+		return errors.Join(errPrinted, &daytwo.BlockedError{Findings: warnings})
+	}
 	return nil
 }
 
-// Finish prints the plan and, given --apply and no blocker, applies it. Pass a
-// nil apply for a plan that was made offline.
-func (a *App) Finish(plan Result, apply func() error) error {
-	if a.Apply && apply == nil {
-		return errors.New("--apply needs the live system, but this plan was made from files")
-	}
-	if err := a.Print(plan); err != nil || plan.Empty() {
-		return err
-	}
-	if !a.Apply {
-		fmt.Fprintln(os.Stderr, "\nThis is only a plan. --apply, on the live system, carries it out.")
+// failure is what the JSON says of a run that failed after its plan was made.
+type failure struct {
+	Message     string           `json:"error"`
+	Differences []string         `json:"differences,omitempty"`
+	Blockers    []daytwo.Finding `json:"blockers,omitempty"`
+	*daytwo.ApplyError
+}
+
+// printDocument writes the result as JSON or YAML, when the run has ended.
+func (a *App) printDocument(ended error) (err error) {
+	stored := a.document.Load()
+	if stored == nil {
 		return nil
 	}
-	return apply()
+	document := *stored
+	if ended != nil && !errors.Is(ended, errPrinted) && !errors.Is(ended, errSteps) {
+		f := failure{Message: ended.Error()}
+		if run, ok := errors.AsType[*daytwo.ApplyError](ended); ok {
+			f.ApplyError, f.Message = run, strings.Replace(f.Message, run.Error(), run.Err.Error(), 1)
+		}
+		if changed, ok := errors.AsType[*daytwo.PlanChangedError](ended); ok {
+			f.Differences = changed.Differences
+		}
+		if blocked, ok := errors.AsType[*daytwo.BlockedError](ended); ok {
+			f.Blockers = blocked.Findings
+		}
+		if document, err = joinObjects(json.RawMessage(document), map[string]failure{"failure": f}); err != nil {
+			return err
+		}
+	}
+	if a.format == "yaml" {
+		document, err = yaml.JSONToYAML(document)
+	} else {
+		document, err = indented(document)
+	}
+	if err == nil {
+		_, err = os.Stdout.Write(document)
+	}
+	return err
+}
+
+// joinObjects returns one JSON object with the keys of two, in their order.
+func joinObjects[A, B any](first A, second B) ([]byte, error) {
+	head, errHead := json.Marshal(first)
+	tail, errTail := json.Marshal(second)
+	if err := errors.Join(errHead, errTail); err != nil {
+		return nil, err
+	}
+	return slices.Concat(head[:len(head)-1], []byte(","), tail[1:]), nil
+}
+
+func indented(document []byte) ([]byte, error) {
+	var out bytes.Buffer
+	err := json.Indent(&out, document, "", "  ")
+	return append(out.Bytes(), '\n'), err
+}
+
+// Checks returns the lines on what a plan has checked and what not, for a result
+// that lays the rest out itself.
+func Checks(plan daytwo.Plan) string {
+	_, lines, _ := strings.Cut(daytwo.Plan{Checked: plan.Checked, Unchecked: plan.Unchecked}.String(), "\n\n")
+	return lines
+}
+
+// Finish prints the plan and, given --apply and no blocker, applies it.
+func (a *App) Finish(plan Result, apply func() error) error {
+	if apply == nil {
+		return Finish(a, plan, nil)
+	}
+	return Finish(a, plan, func(Result) error { return apply() })
 }
 
 // Progress prints an event on standard error.
@@ -97,20 +169,4 @@ func colour(text string) string {
 	return severityWord.ReplaceAllStringFunc(text, func(word string) string {
 		return "\x1b[" + ansi[word] + "m" + word + "\x1b[0m"
 	})
-}
-
-// refusal sums the blockers up and says which of them --allow can accept.
-func refusal(blockers []daytwo.Finding) string {
-	var codes, flags []string
-	for _, f := range blockers {
-		codes = append(codes, string(f.Code))
-		if f.Risk {
-			flags = append(flags, "--allow "+string(f.Code)+"[=OBJECT]")
-		}
-	}
-	text := "blocked by " + strings.Join(slices.Compact(codes), ", ")
-	if len(flags) > 0 {
-		text += "\nto accept a risk: " + strings.Join(slices.Compact(flags), " ")
-	}
-	return text
 }

@@ -1,4 +1,4 @@
-// Package finding builds findings in a line.
+// Package finding is how planners build their findings and plans.
 package finding
 
 import "github.com/daytwo/daytwo"
@@ -6,6 +6,11 @@ import "github.com/daytwo/daytwo"
 // New returns a finding of any severity.
 func New(severity daytwo.Severity, code daytwo.Code, object, message, fix string) daytwo.Finding {
 	return daytwo.Finding{Code: code, Severity: severity, Object: object, Message: message, Fix: fix}
+}
+
+// Info returns a finding that is merely worth knowing.
+func Info(code daytwo.Code, object, message, fix string) daytwo.Finding {
+	return New(daytwo.Info, code, object, message, fix)
 }
 
 // Warning returns a finding that does not stop a plan.

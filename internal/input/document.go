@@ -50,6 +50,18 @@ func Documents(file daytwo.File) ([]Document, error) {
 	return documents(file, MaxWrittenSize, true)
 }
 
+// Saved reads a file of one document that a program wrote.
+func Saved(file daytwo.File) (Document, error) {
+	docs, err := documents(file, daytwo.MaxFileSize, false)
+	if err != nil {
+		return Document{}, err
+	}
+	if len(docs) > 1 {
+		return Document{}, Errorf("%s holds %d documents, and must hold one", file.Name, len(docs))
+	}
+	return docs[0], nil
+}
+
 // Decode fills v, ignoring fields that it lacks. It suits what a server wrote.
 func (d Document) Decode(v any) error {
 	if err := json.Unmarshal(d.JSON, v); err != nil {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // Serial returns a callback that goroutines can share.
@@ -20,18 +21,18 @@ func Serial(report daytwo.Progress) daytwo.Progress {
 	return func(e daytwo.Event) {
 		mu.Lock()
 		defer mu.Unlock()
-		report.Report(e)
+		Report(report, e)
 	}
 }
 
 // Do runs a step, reports its start and its end, and names it in its error.
 func Do(report daytwo.Progress, step daytwo.Step, do func() error) error {
-	report.Report(event(daytwo.Started, step, step.Description))
+	Report(report, event(daytwo.Started, step, step.Description))
 	if err := do(); err != nil {
-		report.Report(event(daytwo.Failed, step, ""))
+		Report(report, event(daytwo.Failed, step, ""))
 		return fmt.Errorf("%s %s: %w", step.Action, step.Object, err)
 	}
-	report.Report(event(daytwo.Done, step, ""))
+	Report(report, event(daytwo.Done, step, ""))
 	return nil
 }
 
@@ -48,7 +49,7 @@ func Wait(ctx context.Context, report daytwo.Progress, step daytwo.Step, interva
 			return true, err
 		}
 		if !slices.Equal(pending, last) {
-			report.Report(event(daytwo.Waiting, step, strings.Join(pending, "; ")))
+			Report(report, event(daytwo.Waiting, step, strings.Join(pending, "; ")))
 		}
 		last = pending
 		return false, nil
@@ -72,4 +73,30 @@ func Sleep(ctx context.Context, step daytwo.Step, duration time.Duration, pendin
 	case <-ctx.Done():
 		return &daytwo.WaitError{Object: step.Object, Pending: []string{pending}, Err: ctx.Err()}
 	}
+}
+
+// Report calls report unless it is nil.
+func Report(report daytwo.Progress, e daytwo.Event) {
+	if report != nil {
+		report(e)
+	}
+}
+
+// Within checks how much a fresh plan disturbs against the approved one.
+func Within(fresh, approved daytwo.Plan) error {
+	if err := fresh.Err(); err != nil {
+		return err
+	}
+	granted := map[[2]string]daytwo.Disruption{}
+	for _, s := range approved.Steps {
+		if k := [2]string{string(s.Action), s.Object}; finding.Exceeds(s.Disruption, granted[k]) {
+			granted[k] = s.Disruption
+		}
+	}
+	for _, s := range fresh.Steps {
+		if finding.Exceeds(s.Disruption, granted[[2]string{string(s.Action), s.Object}]) {
+			return fmt.Errorf("%w: %s %s (%s) was not approved", daytwo.ErrPlanChanged, s.Action, s.Object, s.Disruption)
+		}
+	}
+	return nil
 }

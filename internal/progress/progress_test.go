@@ -26,7 +26,7 @@ func TestWaitReportsChangesAndSaysWhatWasPending(t *testing.T) {
 		return answer, nil
 	})
 	testkit.Equal(t, messages, []string{"a; b", "b"})
-	testkit.Equal(t, errors.Is(err, context.Canceled), true)
+	testkit.ErrorIs(t, err, context.Canceled)
 	testkit.Equal(t, err.Error(), "Cluster/x: context canceled while waiting for: b")
 }
 
@@ -36,6 +36,6 @@ func TestDoNamesTheFailedStep(t *testing.T) {
 	err := Do(func(e daytwo.Event) { phases = append(phases, e.Phase) },
 		daytwo.Step{Action: "pin", Object: "Cluster/x"}, func() error { return cause })
 	testkit.Equal(t, phases, []daytwo.Phase{daytwo.Started, daytwo.Failed})
-	testkit.Equal(t, errors.Is(err, cause), true)
+	testkit.ErrorIs(t, err, cause)
 	testkit.Equal(t, err.Error(), "pin Cluster/x: refused")
 }

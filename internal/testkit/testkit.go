@@ -2,12 +2,18 @@
 package testkit
 
 import (
+	stdcmp "cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/daytwo/daytwo"
 )
@@ -62,6 +68,53 @@ func Equal[V any](t T, got, want V, options ...cmp.Option) {
 	}
 }
 
+// ErrorIs stops the test unless err is target and says each of the texts.
+func ErrorIs(t T, err, target error, says ...string) {
+	t.Helper()
+	if !errors.Is(err, target) {
+		t.Fatalf("got the error %v, want %v", err, target)
+	}
+	Contains(t, fmt.Sprint(err), says...)
+}
+
+// ErrorAs returns the error of that type in err, and stops the test without one.
+func ErrorAs[E error](t T, err error) E {
+	t.Helper()
+	typed, ok := errors.AsType[E](err)
+	if !ok {
+		t.Fatalf("got the error %v, want a %T", err, typed)
+	}
+	return typed
+}
+
+// Contains stops the test unless the text has each of the parts.
+func Contains(t T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+// Lacks stops the test if the text has any of the parts.
+func Lacks(t T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Fatalf("%q is in:\n%s", part, text)
+		}
+	}
+}
+
+// Between stops the test unless least <= got <= most.
+func Between[V stdcmp.Ordered](t T, got, least, most V) {
+	t.Helper()
+	if got < least || got > most {
+		t.Fatalf("got %v, want from %v to %v", got, least, most)
+	}
+}
+
 // Golden compares text with a file, which UPDATE_GOLDEN=1 writes instead.
 func Golden(t T, path, got string) {
 	t.Helper()
@@ -83,14 +136,16 @@ func JSON(t T, value any) string {
 	return string(data)
 }
 
-// ViaJSON returns what is left of a value after a trip through JSON, and stops
-// the test if that encodes differently. It also makes a deep copy.
-func ViaJSON[V any](t T, value V) V {
+// ViaJSON returns what is left of a value after a trip through JSON, and stops the
+// test if that is not the value itself. Options name what JSON is meant to leave out.
+// It also makes a deep copy.
+func ViaJSON[V any](t T, value V, options ...cmp.Option) V {
 	t.Helper()
+	data, err := json.Marshal(value)
+	NoError(t, err)
 	var back V
-	text := JSON(t, value)
-	NoError(t, json.Unmarshal([]byte(text), &back))
-	Equal(t, JSON(t, back), text)
+	NoError(t, json.Unmarshal(data, &back))
+	Equal(t, back, value, cmp.Options(options), cmpopts.EquateEmpty(), cmp.Exporter(func(reflect.Type) bool { return true }))
 	return back
 }
 

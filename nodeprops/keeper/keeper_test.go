@@ -126,7 +126,7 @@ func TestRefusesBadOptions(t *testing.T) {
 	for _, options := range []nodeprops.SyncOptions{
 		{Confirm: []string{"cp-1"}}, {MaxNodes: -1}, {Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{{}}}},
 	} {
-		testkit.Equal(t, errors.Is(keeper.Reconciler{Options: options}.SetupWithManager(nil), daytwo.ErrInvalidInput), true)
+		testkit.ErrorIs(t, keeper.Reconciler{Options: options}.SetupWithManager(nil), daytwo.ErrInvalidInput)
 	}
 }
 

@@ -84,7 +84,7 @@ func (p Patcher) converge(ctx context.Context, approved nodeprops.SyncPlan, snap
 		tried[step.Object] = &attempts{}
 	}
 	for idle := 0; ; {
-		if err := cmp.Or(fresh.Within(approved.Plan), sameConfirmedNodes(approved, fresh)); err != nil {
+		if err := cmp.Or(progress.Within(fresh.Plan, approved.Plan), sameConfirmedNodes(approved, fresh)); err != nil {
 			return err
 		}
 		writes := slices.DeleteFunc(p.writes(snapshot, fresh), func(w write) bool {

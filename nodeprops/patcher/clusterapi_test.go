@@ -75,7 +75,7 @@ func TestWithClusterAPI(t *testing.T) {
 		kubetest.Eventually(t, func() error { return reader.Client.List(t.Context(), &corev1.NodeList{}) })
 		text := planFor(t, reader, tainting("NoExecute", "drain")).String()
 		for _, want := range []string{"Could not read Machines", "Could not read the records", "pods are unknown"} {
-			testkit.Equal(t, strings.Contains(text, want), true)
+			testkit.Contains(t, text, want)
 		}
 	})
 }

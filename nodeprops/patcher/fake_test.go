@@ -69,7 +69,7 @@ func TestOneRefusalDoesNotStopOtherNodes(t *testing.T) {
 func TestChangeThatDoesNotLastIsAnError(t *testing.T) {
 	var patches int
 	err := run(t.Context(), patcher.Patcher{Client: patching(nil, &patches)}, tainting("NoSchedule", "ours"))
-	testkit.Equal(t, strings.Contains(fmt.Sprint(err), "does not last"), true)
+	testkit.Contains(t, fmt.Sprint(err), "does not last")
 	testkit.Equal(t, patches, 3)
 }
 
@@ -101,7 +101,7 @@ func TestApplyStaysWithinWhatWasApproved(t *testing.T) {
 	namesake := nodetest.Bare("a")
 	namesake.UID = "another"
 	testkit.NoError(t, errors.Join(c.Delete(t.Context(), namesake), c.Create(t.Context(), namesake)))
-	testkit.Equal(t, errors.Is(p.Apply(t.Context(), plan), daytwo.ErrPlanChanged), true)
+	testkit.ErrorIs(t, p.Apply(t.Context(), plan), daytwo.ErrPlanChanged)
 }
 
 func TestBlockedPlanMakesNoRequest(t *testing.T) {

@@ -1,7 +1,6 @@
 package patcher_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -173,7 +172,7 @@ func TestPlanNamesThePodsThatAreThenEvicted(t *testing.T) {
 	plan := planFor(t, p, options)
 	_, named, _ := strings.Cut(plan.Findings[0].Message, ": ")
 	testkit.Equal(t, named, "default/brief (after 1 s), default/other-value, default/plain.")
-	testkit.Equal(t, errors.Is(p.Apply(t.Context(), plan), daytwo.ErrBlocked), true)
+	testkit.ErrorIs(t, p.Apply(t.Context(), plan), daytwo.ErrBlocked)
 
 	options.Allow = []daytwo.Allowance{{Code: nodeprops.CodeEvictingTaint, Object: "n"}}
 	testkit.NoError(t, run(t.Context(), p, options))

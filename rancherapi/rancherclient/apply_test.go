@@ -125,7 +125,7 @@ func TestAChangeToASharedConfigReplacesBothPools(t *testing.T) {
 	testkit.NoError(t, r.Wait(r.ctx, r.apply(d, rancherapi.CodeReplacesMachines)))
 	put := r.recorder.Requests()[slices.IndexFunc(r.recorder.Requests(), func(q faults.Request) bool { return q.Write })]
 	for _, part := range []string{`"cpuCount":"4"`, `"diskSize":"40960"`, `"ownerReferences"`, `"resourceVersion":"` + version + `"`} {
-		testkit.Equal(t, strings.Contains(put.Body, part), true)
+		testkit.Contains(t, put.Body, part)
 	}
 	testkit.Equal(t, slices.ContainsFunc(r.names("Machine"), func(name string) bool { return slices.Contains(old, name) }), false)
 }

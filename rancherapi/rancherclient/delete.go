@@ -27,7 +27,7 @@ func (c *Client) ApplyDelete(ctx context.Context, plan rancherapi.DeletePlan) er
 		return err
 	}
 	fresh, err := rancherapi.PlanDelete(s, key, plan.Options)
-	if err = cmp.Or(err, fresh.Within(plan.Plan)); err != nil || fresh.Empty() {
+	if err = cmp.Or(err, progress.Within(fresh.Plan, plan.Plan)); err != nil || fresh.Empty() {
 		return err
 	}
 	return progress.Do(c.options.Progress, fresh.Steps[0], func() error {

@@ -119,7 +119,7 @@ func TestAKubeconfigHasATTLWhereTheServerTakesOneAndIsRevocable(t *testing.T) {
 		kubeconfig, err := r.Kubeconfig(r.ctx, edge, rancherclient.KubeconfigOptions{TTL: time.Hour})
 		testkit.NoError(t, err)
 		testkit.Equal(t, kubeconfig.TTL, ttl)
-		testkit.Equal(t, strings.Contains(string(kubeconfig.Data), r.names("Token")[0]+":"), true)
+		testkit.Contains(t, string(kubeconfig.Data), r.names("Token")[0]+":")
 		testkit.Equal(t, strings.Contains(fmt.Sprintf("%+v %s", kubeconfig, testkit.JSON(t, kubeconfig)), "not-a-secret"), false)
 		testkit.NoError(t, r.RevokeKubeconfig(r.ctx, kubeconfig.ID))
 		testkit.Equal(t, r.names("Token"), nil)
@@ -159,7 +159,7 @@ func TestRegistrationWaitsOutAnUnfilledCommand(t *testing.T) {
 	}
 	registration, err := r.Registration(r.ctx, edge)
 	testkit.NoError(t, err)
-	testkit.Equal(t, strings.Contains(registration.Linux, "--token join-c-m-"), true)
+	testkit.Contains(t, registration.Linux, "--token join-c-m-")
 }
 
 func (r *rig) planDelete(key types.NamespacedName, accepted ...daytwo.Code) rancherapi.DeletePlan {
@@ -285,5 +285,5 @@ func TestAFailedOperationIsAnError(t *testing.T) {
 	plan := r.planOperation(rancherapi.OperationOptions{Action: rancherapi.ActionSnapshot, ID: "nightly"})
 	testkit.NoError(t, r.ApplyOperation(r.ctx, plan))
 	r.edit("RKEControlPlane", func(plane tree.Map) { tree.Get[tree.Map](plane, "status")["etcdSnapshotCreatePhase"] = "Failed" })
-	testkit.Equal(t, strings.Contains(fmt.Sprint(r.WaitOperation(r.ctx, plan)), `the snapshot "nightly" failed`), true)
+	testkit.Contains(t, fmt.Sprint(r.WaitOperation(r.ctx, plan)), `the snapshot "nightly" failed`)
 }

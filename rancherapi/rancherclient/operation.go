@@ -22,7 +22,7 @@ func (c *Client) ApplyOperation(ctx context.Context, plan rancherapi.OperationPl
 	}
 	return c.replanning(ctx, func() error {
 		s, fresh, err := c.replanOperation(ctx, plan)
-		if err = cmp.Or(err, fresh.Within(plan.Plan)); err != nil || fresh.Empty() {
+		if err = cmp.Or(err, progress.Within(fresh.Plan, plan.Plan)); err != nil || fresh.Empty() {
 			return err
 		}
 		return progress.Do(c.options.Progress, fresh.Steps[0], func() error {

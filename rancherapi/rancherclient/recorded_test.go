@@ -135,7 +135,7 @@ func TestRecordedRegistrationKubeconfigsAndStatusAreUnderstood(t *testing.T) {
 	testkit.NoError(t, err)
 	command, err := registration.Command(rancherapi.NodeOptions{Windows: true, Labels: map[string]string{"a": "b"}})
 	testkit.NoError(t, err)
-	testkit.Equal(t, strings.Contains(command, "-Label 'cattle.io/os=windows,a=b' -Token PLACEHOLDER-SECRET-7 -Worker"), true)
+	testkit.Contains(t, command, "-Label 'cattle.io/os=windows,a=b' -Token PLACEHOLDER-SECRET-7 -Worker")
 
 	r.answer("POST", "kubeconfigs", exchange(t, "07-kubeconfig", "ext-kubeconfig"), exchange(t, "09-errors", "k8s-unknown-type"))
 	r.answer("POST", "generateKubeconfig", exchange(t, "07-kubeconfig", "endpoint-enabled-with-fqdn"))

@@ -80,7 +80,7 @@ func TestTheTokenGoesToNoOtherHost(t *testing.T) {
 	_, err = client.Cluster(r.ctx, shop)
 	testkit.Equal(t, status(err), http.StatusTemporaryRedirect)
 	_, err = discovery.NewDiscoveryClientForConfigOrDie(client.RESTConfig("local")).ServerVersion()
-	testkit.Equal(t, strings.Contains(fmt.Sprint(err), "refusing to send the token"), true)
+	testkit.Contains(t, fmt.Sprint(err), "refusing to send the token")
 
 	r.fake.Inject(ranchertest.Fault{Path: "cloudcredentials", Status: http.StatusOK,
 		Body: `{"type":"collection","data":[],"pagination":{"next":"` + other.URL + `/v3/cloudcredentials?marker=a"}}`})
@@ -201,7 +201,7 @@ func TestRepliesThatAreHugeOrNotRanchersAreErrors(t *testing.T) {
 			WrapTransport: func(http.RoundTripper) http.RoundTripper { return direct{fake} }})
 		testkit.NoError(t, err)
 		_, err = client.Observe(t.Context(), sample(t, "custom-k3s"))
-		testkit.Equal(t, strings.Contains(fmt.Sprint(err), want), true)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }
 

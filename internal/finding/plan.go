@@ -1,0 +1,44 @@
+package finding
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/daytwo/daytwo"
+)
+
+// Plan builds a plan. It accepts the allowed risks, drops repeated findings and
+// sorts the rest, worst first. Its arguments are left untouched.
+func Plan(findings []daytwo.Finding, steps []daytwo.Step, allow []daytwo.Allowance) daytwo.Plan {
+	findings = append([]daytwo.Finding{}, findings...)
+	for i, f := range findings {
+		if f.Severity == daytwo.Blocker && slices.ContainsFunc(allow, func(a daytwo.Allowance) bool { return Allows(a, f) }) {
+			findings[i].Severity, findings[i].Accepted = daytwo.Warning, true
+		}
+	}
+	worstFirst := []daytwo.Severity{daytwo.Blocker, daytwo.Warning, daytwo.Info}
+	slices.SortFunc(findings, func(a, b daytwo.Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(worstFirst, a.Severity), slices.Index(worstFirst, b.Severity)),
+			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Object, b.Object),
+			cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
+	})
+	return daytwo.Plan{
+		Findings: slices.Compact(findings), Steps: append([]daytwo.Step{}, steps...),
+		Checked: []string{}, Unchecked: []daytwo.Unchecked{},
+	}
+}
+
+// Allows reports whether the finding is a risk that the allowance names.
+func Allows(a daytwo.Allowance, f daytwo.Finding) bool {
+	_, withoutKind, _ := strings.Cut(f.Object, "/")
+	return f.Risk && strings.EqualFold(string(a.Code), string(f.Code)) &&
+		(a.Object == "" || a.Object == f.Object || a.Object == withoutKind)
+}
+
+// Exceeds reports whether one disruption is worse than another.
+func Exceeds(d, other daytwo.Disruption) bool {
+	order := []daytwo.Disruption{daytwo.Restart, daytwo.Eviction, daytwo.Replacement, daytwo.Irreversible}
+	return slices.Index(order, d) > slices.Index(order, other)
+}
