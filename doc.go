@@ -26,14 +26,22 @@
 // risks, which an [Allowance] in the planner's options accepts by code. There
 // is no way to force the others.
 //
-// # Resuming
+// An input that could not be read is never taken for healthy. A plan lists what
+// it has checked and what not, and blocks if a missing check could have.
 //
-// There are no state files. To resume a run that was cut off, observe, plan and
-// apply again. Apply reads again before it writes, and stops with
-// [ErrPlanChanged] rather than disturb more than the plan it was given.
+// # A plan binds
+//
+// Apply reads again before it writes. It does what the plan showed, or what is
+// left of that, and otherwise stops with [ErrPlanChanged]. It returns nil only
+// when nothing approved remains. An [ApplyError] says what a failed run has done
+// and left behind. There are no state files: to resume, apply the same plan
+// again, or a new one.
 //
 // # Compatibility
 //
-// Exported names, codes, actions and JSON keys stay. The wording of messages
-// and the layout of text may change.
+// A program that follows the manual keeps working: the README, docs/, the
+// Examples, and the types, flags, codes and JSON keys that they show. So does
+// everything that a release has stored. CHANGELOG.md gives the upgrade step for
+// any exception. Other exported names, the wording of messages and the layout
+// of text may change.
 package daytwo
