@@ -23,6 +23,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // Cloud is one region of an AWS account.
@@ -42,6 +43,10 @@ type Cloud struct {
 
 func (c Cloud) pollInterval() time.Duration { return cmp.Or(max(c.PollInterval, 0), 5*time.Second) }
 
+func (c Cloud) waiter() apply.Waiter {
+	return apply.Waiter{Service: service, Interval: c.pollInterval(), Progress: c.Progress}
+}
+
 // services holds clients that share one bound on their calls in flight.
 type services struct {
 	eks *eks.Client
@@ -59,7 +64,8 @@ func (c Cloud) services() services {
 			return middleware.InitializeOutput{}, middleware.Metadata{}, err
 		}
 		defer slots.Release(1)
-		return next.HandleInitialize(ctx, in)
+		out, metadata, err := next.HandleInitialize(ctx, in)
+		return out, metadata, advised(ctx, err)
 	})
 	config := c.Config.Copy()
 	config.APIOptions = append(slices.Clip(config.APIOptions), func(stack *middleware.Stack) error {

@@ -5,17 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capz"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // write sends a change and waits for its operation.
@@ -30,23 +26,55 @@ func idle(resources ...capz.Resource) error {
 	return nil
 }
 
+func (c Cloud) waiter() apply.Waiter {
+	return apply.Waiter{Service: service, Interval: c.interval(), Progress: c.Progress}
+}
+
 // converge calls plan, which reads Azure, and makes the write that it returns,
-// until it returns none. A conflict starts it over. So that we never fight
-// another writer, only one write may succeed.
+// until it returns none. A conflict starts it over, and a write that does not last
+// ends it after a few rounds.
 func (c Cloud) converge(ctx context.Context, step daytwo.Step, plan func(context.Context) (write, error)) error {
-	written := false
-	return progress.Wait(ctx, c.Progress, step, c.interval(), func(ctx context.Context) ([]string, error) {
+	return c.convergeFrom(ctx, step, func(ctx context.Context) (write, string, error) {
 		change, err := plan(ctx)
-		if err == nil && change != nil && !written {
-			if err = change(ctx); err == nil {
-				written = true
-				change, err = plan(ctx)
+		return change, "", err
+	})
+}
+
+// convergeFrom is converge for a plan that also sums up what the write is to change.
+func (c Cloud) convergeFrom(ctx context.Context, step daytwo.Step, plan func(context.Context) (write, string, error)) error {
+	change, state, err := plan(ctx)
+	if err != nil && !errors.Is(err, errBusy) && statusOf(err) != http.StatusTooManyRequests {
+		return err // an outage before anything is under way is reported, not waited out
+	}
+	var limit apply.Limit
+	first, retry := true, false
+	return c.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
+		if !first {
+			change, state, err = plan(ctx)
+		}
+		if first = false; err == nil && change != nil {
+			if !retry {
+				if err := limit.Write(step, state); err != nil {
+					return nil, err
+				}
+			}
+			err = change(ctx)
+			stale := statusOf(err) == http.StatusPreconditionFailed
+			if retry = err != nil && !stale; stale {
+				if err := limit.Conflict(step, state); err != nil {
+					return nil, err
+				}
+			} else if err == nil {
+				change, state, err = plan(ctx)
 			}
 		}
-		if err == nil && change != nil {
-			err = fmt.Errorf("%w: Azure took the change but does not show it; does something else manage this?", daytwo.ErrPlanChanged)
+		switch {
+		case errors.Is(err, errBusy):
+			return []string{err.Error()}, nil
+		case err == nil && change != nil:
+			return []string{"Azure to show the change"}, nil
 		}
-		return outlast(ctx, err, written)
+		return nil, err
 	})
 }
 
@@ -54,15 +82,16 @@ func (c Cloud) converge(ctx context.Context, step daytwo.Step, plan func(context
 // subscription, where a role on just the cluster or its group cannot read it.
 // The caller's next reading then waits for the resource itself.
 func finish[T any](ctx context.Context, c Cloud, step daytwo.Step, poller *runtime.Poller[T]) error {
-	err := progress.Wait(ctx, c.Progress, step, c.interval(), func(ctx context.Context) ([]string, error) {
+	const pending = "Azure's operation"
+	err := c.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		if poller.Done() {
 			return nil, nil
 		}
 		reply, err := poller.Poll(ctx) //nolint:bodyclose // the SDK has read and closed it
 		if err != nil || poller.Done() {
-			return outlast(ctx, err, true)
+			return nil, err
 		}
-		return []string{"Azure's operation"}, pause(ctx, reply)
+		return []string{pending}, apply.Sleep(ctx, step, apply.RetryAfter(reply.Header), pending)
 	})
 	if err == nil {
 		_, err = poller.Result(ctx)
@@ -71,45 +100,4 @@ func finish[T any](ctx context.Context, c Cloud, step daytwo.Step, poller *runti
 		return nil
 	}
 	return err
-}
-
-// outlast turns an error that will pass into something to wait for. Before
-// anything is under way an outage is rather reported, once the SDK gives up.
-func outlast(ctx context.Context, err error, underWay bool) ([]string, error) {
-	if errors.Is(err, errBusy) {
-		return []string{err.Error()}, nil
-	}
-	if _, unreachable := errors.AsType[*url.Error](err); unreachable && underWay && ctx.Err() == nil {
-		return []string{"Azure to be reachable"}, nil
-	}
-	refusal, ok := errors.AsType[*azcore.ResponseError](err)
-	if !ok {
-		return nil, err
-	}
-	conflicts := []string{"OperationNotAllowed", "EtagMismatch", "AnotherOperationInProgress", "Conflict"}
-	switch status := refusal.StatusCode; {
-	case status == http.StatusConflict && slices.Contains(conflicts, refusal.ErrorCode),
-		status == http.StatusPreconditionFailed, status == http.StatusTooManyRequests,
-		status >= http.StatusInternalServerError && underWay:
-		return []string{fmt.Sprintf("another try after %d %s", status, refusal.ErrorCode)}, pause(ctx, refusal.RawResponse)
-	}
-	return nil, err
-}
-
-// pause sleeps for as long as a reply's Retry-After asks, which ARM gives in seconds.
-func pause(ctx context.Context, reply *http.Response) error {
-	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
-	select {
-	case <-time.After(time.Duration(seconds) * time.Second):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func statusOf(err error) int {
-	if refusal, ok := errors.AsType[*azcore.ResponseError](err); ok {
-		return refusal.StatusCode
-	}
-	return 0
 }

@@ -117,7 +117,7 @@ func TestARoleOnTheClusterAloneIsEnough(t *testing.T) {
 	testkit.Equal(t, described[0].Gone, true)
 }
 
-func TestAWriteThatIsUndoneIsNotRepeated(t *testing.T) {
+func TestAWriteThatIsUndoneEndsTheRun(t *testing.T) {
 	server, recorder := start(t), &faults.Recorder{}
 	server.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if strings.HasPrefix(r.URL.Path, "/operations/") {
@@ -126,8 +126,8 @@ func TestAWriteThatIsUndoneIsNotRepeated(t *testing.T) {
 		return false
 	})
 	err := connect(server, recorder.Wrap).Pools(server.ClusterID).Freeze(t.Context(), "work")
-	testkit.ErrorIs(t, err, daytwo.ErrPlanChanged)
-	testkit.Equal(t, len(recorder.Writes()), 1)
+	testkit.Contains(t, fmt.Sprint(err), "does not last", "something else manages it")
+	testkit.Between(t, len(recorder.Writes()), 2, 4)
 }
 
 func TestRemoveDeletesOnlyAFrozenDrainedPool(t *testing.T) {
