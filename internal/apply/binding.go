@@ -93,7 +93,7 @@ func (b Binding) Check(fresh daytwo.Plan, effects []Effect) error {
 			differences = append(differences, shown[0].differs(e))
 		}
 	}
-	return errors.Join(changed(differences), fresh.Err())
+	return errors.Join(Differences(differences), fresh.Err())
 }
 
 // Accounted is the other half of [Binding.Check]. An approved effect can drop out
@@ -110,12 +110,12 @@ func (b Binding) Accounted(effects []Effect, reached func(Effect) bool) error {
 			differences = append(differences, e.String()+" is not done, and would no longer be done")
 		}
 	}
-	return changed(differences)
+	return Differences(differences)
 }
 
 // Changed returns a [*daytwo.PlanChangedError] with one difference.
 func Changed(format string, args ...any) error {
-	return changed([]string{fmt.Sprintf(format, args...)})
+	return Differences([]string{fmt.Sprintf(format, args...)})
 }
 
 // Same holds an input that a stored plan records, and that is no secret, against
@@ -129,7 +129,8 @@ func Same[V any](what string, approved, now V) error {
 	return Changed("%s: the plan was made with %.300s, and now it is %.300s", what, was, is)
 }
 
-func changed(differences []string) error {
+// Differences returns a [*daytwo.PlanChangedError] with them, or nil if there are none.
+func Differences(differences []string) error {
 	if len(differences) == 0 {
 		return nil
 	}
