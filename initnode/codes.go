@@ -47,7 +47,7 @@ const (
 	// Fix: move the init node first.
 	CodeInitNodeRetiring daytwo.Code = "InitNodeRetiring"
 	// CodeInputUnknown: Rancher's version or the Cluster API Cluster is not known.
-	// Fix: supply it.
+	// Fix: supply it, or grant the right to read it.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeMoveUnderWay: a move has started and not finished.
 	// Fix: run the move again to finish it.

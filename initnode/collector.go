@@ -124,7 +124,7 @@ func (c *Collector) addCluster(o clusterObject) {
 	}
 	s := c.cluster(o.Metadata.Namespace, o.Metadata.Name)
 	c.provisioned = append(c.provisioned, key{s.Namespace, s.Name})
-	s.ResourceVersion, s.Labels = o.Metadata.ResourceVersion, o.Metadata.Labels
+	s.UID, s.ResourceVersion, s.Labels = o.Metadata.UID, o.Metadata.ResourceVersion, o.Metadata.Labels
 	s.Deleting, s.Pin = o.Metadata.DeletionTimestamp != "", o.Metadata.Labels[rke.PinLabel]
 	if text, ok := o.Metadata.Annotations[rke.MoveAnnotation]; ok {
 		record, ok := rke.ReadRecord(text)

@@ -41,7 +41,7 @@ type Status struct {
 
 // Diagnose judges a cluster's init node.
 func Diagnose(s Snapshot, o DiagnoseOptions) (Diagnosis, error) {
-	s, err := s.checked()
+	s, rancher, err := prepare(s, "")
 	if err != nil {
 		return Diagnosis{}, err
 	}
@@ -63,7 +63,7 @@ func Diagnose(s Snapshot, o DiagnoseOptions) (Diagnosis, error) {
 	if found {
 		status.Heir = s.deleting(current).electFreely().winner.Name
 	}
-	plan := finding.Plan(s.diagnose(), nil, nil)
+	plan := s.coverage(rancher).Plan(append(s.diagnose(), advisory(s.unreadPause())...), nil, nil)
 	for _, f := range plan.Findings {
 		if f.Severity != daytwo.Info && !slices.Contains(status.Problems, f.Code) {
 			status.Problems = append(status.Problems, f.Code)

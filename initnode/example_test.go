@@ -42,6 +42,8 @@ func ExamplePlanMove() {
 	// 6     wait     none        Cluster/fleet-default/prod: until every server has settled
 	// 7     unpin    none        Cluster/fleet-default/prod: remove the pin; nothing restarts
 	// 8     unlabel  none        Secret/fleet-default/ec2-1-machine-plan: remove the added ID
+	//
+	// Checked: drains; etcd quorum; init node and pin; pause; probes; server health; snapshots, restores and rotations.
 }
 
 func ExamplePredict() {

@@ -25,7 +25,7 @@ func (s Snapshot) gaps() []daytwo.Finding {
 			"The annotation "+annotation+" is in a format that this version does not know.",
 			"Finish the move with the version that started it.\nRemove the annotation."))
 	}
-	if s.PauseUnknown {
+	if s.PauseUnknown && s.PauseError == "" {
 		found = append(found, finding.Warning(CodeInputUnknown, s.object(),
 			"The Cluster API Cluster was not found, so a pause would go unseen.",
 			"Include clusters.cluster.x-k8s.io in the dump."))
@@ -40,13 +40,24 @@ func (s Snapshot) gaps() []daytwo.Finding {
 			"Unless the Machine has just been deleted, make a complete dump with: "+dumpCommand))
 	}
 	for _, m := range s.Machines {
-		if !m.Secret.Found && !m.Deleting && m.Node.Name != "" {
+		if m.lacksSecret() {
 			found = append(found, finding.Blocker(CodeObjectMissing, s.machineObject(m),
 				"Its plan secret "+m.Secret.Name+" was not found, so its roles and mark are unknown.",
 				"Make a complete dump with: "+dumpCommand+"\nWait for Rancher to create it again."))
 		}
 	}
 	return found
+}
+
+// unreadPause is the risk of a rollout in a live cluster that may be paused. A dump
+// only has a gap, since the apply reads the cluster again.
+func (s Snapshot) unreadPause() []daytwo.Finding {
+	if s.PauseError == "" {
+		return nil
+	}
+	return one(finding.Risk(CodeInputUnknown, s.object(),
+		"The Cluster API Cluster could not be read, so a pause, which stalls every rollout, would go unseen: "+s.PauseError,
+		"Grant get and list on clusters.cluster.x-k8s.io.\nIf the object is missing, wait for Rancher to create it."))
 }
 
 // faults reports what stops Rancher's planner before it holds an election.

@@ -19,19 +19,22 @@ type FleetDiagnosis struct {
 // DiagnoseFleet judges clusters, in the order given.
 func DiagnoseFleet(fleet []Snapshot, o DiagnoseOptions) (FleetDiagnosis, error) {
 	var findings []daytwo.Finding
+	var coverage finding.Coverage
 	clusters := make([]Status, len(fleet))
 	for i, s := range fleet {
 		diagnosis, err := Diagnose(s, o)
 		if err != nil {
 			return FleetDiagnosis{}, err
 		}
+		coverage.Include(diagnosis.Plan)
 		findings, clusters[i] = append(findings, diagnosis.Findings...), diagnosis.Status
 	}
-	return FleetDiagnosis{Plan: finding.Plan(condensed(findings), nil, nil), Clusters: clusters}, nil
+	return FleetDiagnosis{Plan: coverage.Plan(condensed(findings), nil, nil), Clusters: clusters}, nil
 }
 
 // FleetPlan moves the init nodes of several clusters. Its steps are those of its
 // moves. A blocked cluster does not block it, but is skipped with a warning.
+// One that is blocked only by an input that could not be read does.
 type FleetPlan struct {
 	daytwo.Plan
 	// Moves is in the order of applying: unfinished moves, then the canary and the rest.
@@ -61,6 +64,7 @@ func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 		switch {
 		case move.Err() != nil:
 			plan.Skipped, findings = append(plan.Skipped, move), append(findings, skipped(s, move))
+			findings = append(findings, onlyUnknown(move)...)
 		case !slices.ContainsFunc(move.Steps, func(s daytwo.Step) bool { return s.Action != ActionWait }):
 			plan.InPlace = append(plan.InPlace, move) // at most busy with something else
 		case s.pinIsOurs():
@@ -71,10 +75,17 @@ func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 	}
 	plan.Moves = append(plan.Moves, fresh...)
 	var steps []daytwo.Step
+	var coverage finding.Coverage
 	for _, move := range plan.Moves {
 		steps = append(steps, move.Steps...)
 	}
-	plan.Plan = finding.Plan(condensed(findings), steps, nil)
+	for _, move := range slices.Concat(plan.Moves, plan.InPlace) {
+		coverage.Include(move.Plan)
+	}
+	if len(plan.Skipped) > 0 {
+		coverage.Skip("skipped clusters", "plan each alone to see what was checked in it")
+	}
+	plan.Plan = coverage.Plan(condensed(findings), steps, nil)
 	return plan, nil
 }
 
@@ -88,7 +99,19 @@ func blockedIfStalled(plan daytwo.Plan) daytwo.Plan {
 			findings[i].Message += " The cluster stays pinned until its move is finished."
 		}
 	}
-	return finding.Plan(findings, plan.Steps, nil)
+	var coverage finding.Coverage
+	coverage.Include(plan)
+	return coverage.Plan(findings, plan.Steps, nil)
+}
+
+// onlyUnknown returns a move's blockers if a failed read is all that is against it.
+// That is seldom about one cluster, and must not pass for a fleet with nothing to move.
+func onlyUnknown(move MovePlan) []daytwo.Finding {
+	blockers := slices.DeleteFunc(slices.Clone(move.Findings), func(f daytwo.Finding) bool { return f.Severity != daytwo.Blocker })
+	if slices.ContainsFunc(blockers, func(f daytwo.Finding) bool { return f.Code != CodeInputUnknown }) {
+		return nil
+	}
+	return blockers
 }
 
 func skipped(s Snapshot, move MovePlan) daytwo.Finding {

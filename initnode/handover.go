@@ -58,58 +58,59 @@ func newHandover(s Snapshot, r rancher, target Machine, doomed ...Machine) hando
 }
 
 // opening returns our writes that come before the rollout.
-func (h handover) opening() []daytwo.Step {
-	var steps []daytwo.Step
+func (h handover) opening() []Operation {
+	var all []Operation
 	if h.labels {
-		steps = append(steps, step(ActionLabel, h.secretObject(h.target), "add its machine ID"))
+		all = append(all, h.onSecret(ActionLabel, h.target, "add its machine ID").changing("", h.target.ID))
 	}
 	if h.pins {
-		steps = append(steps, step(ActionPin, h.object(), "pin "+h.target.Name))
+		all = append(all, h.onCluster(ActionPin, "pin "+h.target.Name).changing(h.Pin, h.target.pinValue()))
 	} else if !h.holds && h.Pin != "" {
-		steps = append(steps, step(ActionUnpin, h.object(), "remove the broken pin; "+h.target.Name+" stays"))
+		all = append(all, h.onCluster(ActionUnpin, "remove the broken pin; "+h.target.Name+" stays").changing(h.Pin, ""))
 	}
 	for _, m := range h.strays {
-		steps = append(steps, step(ActionUnmark, h.secretObject(m), "remove the stray init node mark"))
+		all = append(all, h.onSecret(ActionUnmark, m, "remove the stray init node mark"))
 	}
 	for _, m := range h.doomed {
-		steps = append(steps, h.deleteStep(m))
+		all = append(all, h.deletion(m))
 	}
-	return steps
+	return all
 }
 
-func (h handover) steps() []daytwo.Step {
-	steps, restarts := h.opening(), h.restartSteps(h.restarts, h.target, h.rancher)
+func (h handover) operations() []Operation {
+	all, restarts := h.opening(), h.restartOperations(h.restarts, h.target, h.rancher)
 	// A write that sets the rollout off disturbs as much as the rollout does.
-	for i, opening := range steps {
+	for i, opening := range all {
 		for _, restart := range restarts {
 			setsOff := opening.Action != ActionLabel || h.holds
-			if setsOff && finding.Exceeds(restart.Disruption, steps[i].Disruption) {
-				steps[i].Disruption = restart.Disruption
+			if setsOff && finding.Exceeds(restart.Disruption, all[i].Disruption) {
+				all[i].Disruption = restart.Disruption
 			}
 		}
 	}
 	// Until the pin has reached Rancher's planner, it would answer other writes
 	// with an election of its own.
-	if len(steps) > 0 && h.holds && !h.labels && h.Pin != h.ControlPlane.Pin {
-		steps = slices.Insert(steps, 0, step(ActionWait, h.object(), "until Rancher has the pin"))
+	if len(all) > 0 && h.holds && !h.labels && h.Pin != h.ControlPlane.Pin {
+		all = slices.Insert(all, 0, h.onCluster(ActionWait, "until Rancher has the pin"))
 	}
-	steps = append(steps, restarts...)
-	if len(steps)+len(h.pending) > 0 {
-		steps = append(steps, step(ActionWait, h.object(), "until every server has settled"))
+	all = append(all, restarts...)
+	if len(all)+len(h.pending) > 0 {
+		all = append(all, h.onCluster(ActionWait, "until every server has settled"))
 	}
 	if h.pins || h.holds || h.Pin == "" && h.Move != (MoveRecord{}) {
-		steps = append(steps, step(ActionUnpin, h.object(), "remove the pin; nothing restarts"))
+		pin := choose(h.pins || h.holds, h.target.pinValue(), h.Move.Pin)
+		all = append(all, h.onCluster(ActionUnpin, "remove the pin; nothing restarts").changing(pin, ""))
 	}
 	for _, m := range h.Machines {
 		if m.Secret.Labelled || h.labels && m.Name == h.target.Name {
-			steps = append(steps, step(ActionUnlabel, h.secretObject(m), "remove the added ID"))
+			all = append(all, h.onSecret(ActionUnlabel, m, "remove the added ID").changing(m.pinValue(), ""))
 		}
 	}
 	// This comes last, so that a worker that is stuck cannot keep the pin in place.
 	if len(h.busyWorkers()) > 0 {
-		steps = append(steps, step(ActionWait, h.object(), "until the workers have settled"))
+		all = append(all, h.onCluster(ActionWait, "until the workers have settled"))
 	}
-	return steps
+	return all
 }
 
 // awaited says what the waits among the steps are for.
@@ -119,7 +120,7 @@ func (h handover) awaited() []string {
 
 func (h handover) findings() []daytwo.Finding {
 	found := slices.Concat(h.rancher.findings(h.Snapshot, h.restarts), h.pinOwner())
-	stalls := slices.Concat(h.halts(daytwo.Blocker), h.deadServers(daytwo.Blocker))
+	stalls := slices.Concat(h.halts(daytwo.Blocker), h.unreadPause(), h.deadServers(daytwo.Blocker))
 	risks := slices.Concat(h.troubledServers(), h.deadWorkers(h.restarts), h.quorumLoss(h.target, h.restarts))
 	switch {
 	case h.ours && len(h.doomed) > 0:

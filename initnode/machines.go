@@ -23,6 +23,9 @@ func (m Machine) alive() bool { return m.Node.State == NodeHealthy || m.Node.Sta
 
 func (m Machine) dead() bool { return m.Node.State == NodeDown || m.Node.State == NodeGone }
 
+// lacksSecret reports a running machine whose roles and health are unknown.
+func (m Machine) lacksSecret() bool { return !m.Secret.Found && !m.Deleting && m.Node.Name != "" }
+
 // pinValue is the pin that selects the machine, once its secret is labelled.
 func (m Machine) pinValue() string { return cmp.Or(m.Secret.MachineID, m.ID) }
 

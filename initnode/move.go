@@ -28,9 +28,14 @@ type MovePlan struct {
 	daytwo.Plan
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// UID is the provisioning Cluster's. A dump may lack it.
+	UID string `json:"uid,omitempty"`
 	// From is the Machine that is marked now, and To the target.
-	From string `json:"from"`
-	To   string `json:"to"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	ToUID string `json:"toUID,omitempty"`
+	// Operations holds what the steps were derived from.
+	Operations []Operation `json:"operations,omitempty"`
 	// Pending says what a wait would be waiting for now.
 	Pending []string    `json:"pending,omitempty"`
 	Options MoveOptions `json:"options"`
@@ -49,29 +54,29 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 		return MovePlan{}, err
 	}
 	current, _ := s.initNode()
-	plan := MovePlan{Namespace: s.Namespace, Name: s.Name, From: current.Name, Options: o}
+	plan := MovePlan{Namespace: s.Namespace, Name: s.Name, UID: s.UID, From: current.Name, Options: o}
 	findings := slices.Concat(s.gaps(), s.faults())
 	target, refusal := s.moveTarget(o.To, preferred)
-	plan.To = target.Name
+	plan.To, plan.ToUID = target.Name, target.UID
 	if refusal != nil || s.faults() != nil {
 		findings = slices.Concat(findings, refusal, advisory(s.pinFaults(s.Pin)), s.deadServers(daytwo.Blocker),
 			s.halts(daytwo.Blocker))
-		plan.Plan = finding.Plan(findings, nil, o.Allow)
+		plan.Plan = s.refused(rancher, findings, o.Allow)
 		return plan, nil
 	}
 	h := newHandover(s, rancher, target)
-	steps := h.steps()
+	plan.Operations = h.operations()
 	findings = slices.Concat(findings, h.findings(), mended(s.pinFaults(s.Pin)))
 	explained := s.Pin != "" || len(s.halts(daytwo.Blocker))+len(s.deadServers(daytwo.Blocker))+len(s.troubledServers()) > 0
 	if h.pins && !explained && s.ControlPlane.notReady() != "" {
 		findings = append(findings, finding.Risk(CodeNotReady, s.object(),
 			"A rollout may stall, because "+s.ControlPlane.notReady()+".", "Wait until it is, or mend what it names."))
 	}
-	if len(steps) == 0 {
+	if len(plan.Operations) == 0 {
 		findings = append(findings, info(CodeAlreadyInPlace, s.machineObject(target),
 			"The init node is on this "+target.Kind+" already."))
 	}
-	plan.Plan, plan.Pending = finding.Plan(findings, steps, o.Allow), h.awaited()
+	plan.Plan, plan.Pending = s.planned(rancher, h.restarts, findings, plan.Operations, o.Allow), h.awaited()
 	return plan, nil
 }
 

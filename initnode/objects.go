@@ -16,6 +16,7 @@ import (
 type metadata struct {
 	Namespace         string            `json:"namespace"`
 	Name              string            `json:"name"`
+	UID               string            `json:"uid"`
 	ResourceVersion   string            `json:"resourceVersion"`
 	Labels            map[string]string `json:"labels"`
 	Annotations       map[string]string `json:"annotations"`
@@ -76,6 +77,7 @@ func (o machineObject) machine() Machine {
 	}
 	return Machine{
 		Name:                o.Metadata.Name,
+		UID:                 o.Metadata.UID,
 		ResourceVersion:     o.Metadata.ResourceVersion,
 		Labels:              o.Metadata.Labels,
 		Kind:                o.Spec.InfrastructureRef.Kind,

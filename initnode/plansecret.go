@@ -25,6 +25,7 @@ func (o secretObject) planSecret() PlanSecret {
 	secret := PlanSecret{
 		Name:            o.Metadata.Name,
 		Found:           true,
+		UID:             o.Metadata.UID,
 		ResourceVersion: o.Metadata.ResourceVersion,
 		Etcd:            flag("etcd-role"),
 		ControlPlane:    flag("control-plane-role"),

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // PredictOptions asks "what if".
@@ -40,17 +39,18 @@ func Predict(s Snapshot, o PredictOptions) (Prediction, error) {
 		s = s.deleting(m)
 	}
 	faults, halts := s.faults(), s.halts(daytwo.Blocker)
-	findings := slices.Concat(s.gaps(), faults, halts, s.pinFaults(s.Pin), s.deadServers(daytwo.Warning))
+	findings := slices.Concat(s.gaps(), advisory(s.unreadPause()), faults, halts, s.pinFaults(s.Pin), s.deadServers(daytwo.Warning))
 	result := s.elect(s.Pin)
 	if len(faults)+len(halts) > 0 {
 		result = election{marked: s.where(Machine.marked)}
 	}
-	var steps []daytwo.Step
-	if result.decided {
-		restarts := s.restarts(result.winner, result.marked)
-		steps = s.restartSteps(restarts, result.winner, rancher)
-		findings = slices.Concat(findings, rancher.findings(s, restarts), s.quorumLoss(result.winner, restarts))
+	prediction := Prediction{InitNode: result.winner.Name, Marked: names(result.marked)}
+	if !result.decided {
+		prediction.Plan = s.refused(rancher, findings, nil)
+		return prediction, nil
 	}
-	plan := finding.Plan(findings, steps, nil)
-	return Prediction{Plan: plan, InitNode: result.winner.Name, Marked: names(result.marked)}, nil
+	restarts := s.restarts(result.winner, result.marked)
+	findings = slices.Concat(findings, rancher.findings(s, restarts), s.quorumLoss(result.winner, restarts))
+	prediction.Plan = s.planned(rancher, restarts, findings, s.restartOperations(restarts, result.winner, rancher), nil)
+	return prediction, nil
 }

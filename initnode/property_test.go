@@ -70,6 +70,7 @@ func TestPlannersArePure(t *testing.T) {
 }
 
 func TestPlansAreSound(t *testing.T) {
+	var plans, judged int
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 { // a cluster takes microseconds, and few are interesting
 			c := damaged(t)
@@ -80,11 +81,17 @@ func TestPlansAreSound(t *testing.T) {
 					t.Fatalf("incomplete finding %+v", f)
 				}
 			}
+			for _, plan := range []daytwo.Plan{a.Move.Plan, a.Repair.Plan} {
+				if plans++; plan.Err() == nil {
+					judged++
+				}
+			}
 			checkHandover(t, c, a.Move.Plan, a.Move.To, a.Move.Pending)
 			checkHandover(t, c, a.Repair.Plan, a.Repair.To, a.Repair.Pending)
 			checkSteps(t, a.Retire.Plan, a.Retire.Pending)
 		}
 	})
+	testkit.Between(t, judged, plans/10, plans) // the others were blocked
 }
 
 func has(plan daytwo.Plan, action daytwo.Action) bool {

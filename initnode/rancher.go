@@ -21,6 +21,8 @@ const (
 	rejoinsWithoutDrain = "2.12.3"
 	// From here Cluster API serves v1beta2 (go.mod).
 	servesV1beta2 = "2.14.0"
+	// From here snapshots, restores and rotations can be operation.cattle.io resources.
+	runsOperations = "2.15"
 )
 
 // rancher is the version to plan for.
@@ -64,9 +66,18 @@ func (r rancher) drain(s Snapshot, m Machine) Drain {
 	return drain
 }
 
+// mayDrain reports whether Rancher's version decides what happens around the restarts.
+func (s Snapshot) mayDrain(restarts []Machine) bool {
+	return slices.ContainsFunc(restarts, func(m Machine) bool { return rancher{}.drain(s, m) != Drain{} })
+}
+
+func (r rancher) mayRunOperations() bool {
+	return r.inferred || r.version != nil && r.version.AtLeast(version.MustParseGeneric(runsOperations))
+}
+
 // findings speaks of an unknown or inferred version only where it matters.
 func (r rancher) findings(s Snapshot, restarts []Machine) []daytwo.Finding {
-	matters := slices.ContainsFunc(restarts, func(m Machine) bool { return rancher{}.drain(s, m) != Drain{} })
+	matters := s.mayDrain(restarts)
 	switch {
 	case r.version == nil && matters:
 		return one(finding.Warning(CodeInputUnknown, s.object(),

@@ -11,12 +11,12 @@ import (
 
 // What repairing and retiring share: the deletion of servers.
 
-func (s Snapshot) deleteStep(m Machine) daytwo.Step {
+func (s Snapshot) deletion(m Machine) Operation {
 	what := "delete it"
 	if m.Secret.Etcd {
 		what += "; Rancher removes its etcd member"
 	}
-	return daytwo.Step{Action: ActionDelete, Object: s.machineObject(m), Description: what, Disruption: daytwo.Replacement}
+	return s.onMachine(ActionDelete, m, what).disrupting(daytwo.Replacement)
 }
 
 // releasable reports whether Rancher holds a deletion for want of a join URL, and
@@ -26,15 +26,13 @@ func (s Snapshot) releasable(m Machine) bool {
 	return m.Deleting && m.Secret.JoinURL == "" && len(s.holders(m)) > 0 && !leads && s.halts(daytwo.Blocker) == nil
 }
 
-func (s Snapshot) releaseSteps(stuck []Machine) []daytwo.Step {
-	var steps []daytwo.Step
+func (s Snapshot) releases(stuck []Machine) []Operation {
+	var operations []Operation
 	for _, m := range stuck {
-		steps = append(steps, daytwo.Step{
-			Action: ActionRelease, Object: s.secretObject(m), Disruption: daytwo.Replacement,
-			Description: "set a join URL that nobody uses, so that the deletion of " + m.Name + " goes on",
-		})
+		release := s.onSecret(ActionRelease, m, "set a join URL that nobody uses, so that the deletion of "+m.Name+" goes on")
+		operations = append(operations, release.changing("", "https://"+m.Name+".invalid").disrupting(daytwo.Replacement))
 	}
-	return steps
+	return operations
 }
 
 // removalFindings judges the deletion of servers at one time.

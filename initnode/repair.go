@@ -31,13 +31,18 @@ type RepairPlan struct {
 	daytwo.Plan
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// UID is the provisioning Cluster's. A dump may lack it.
+	UID string `json:"uid,omitempty"`
 	// From is the Machine that is marked now, and To the init node afterwards.
-	From string `json:"from"`
-	To   string `json:"to"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+	ToUID string `json:"toUID,omitempty"`
 	// Delete names the dead servers.
 	Delete []string `json:"delete"`
 	// Release names the deleting servers that only the lack of a join URL holds.
 	Release []string `json:"release"`
+	// Operations holds what the steps were derived from.
+	Operations []Operation `json:"operations,omitempty"`
 	// Pending says what a wait would be waiting for now.
 	Pending []string      `json:"pending,omitempty"`
 	Options RepairOptions `json:"options"`
@@ -60,7 +65,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	current, _ := s.initNode()
 	target, found := s.deleting(doomed...).repairTarget(preferred)
 	plan := RepairPlan{
-		Namespace: s.Namespace, Name: s.Name, From: current.Name, To: target.Name,
+		Namespace: s.Namespace, Name: s.Name, UID: s.UID, From: current.Name, To: target.Name, ToUID: target.UID,
 		Delete: names(doomed), Release: names(stuck), Options: o,
 	}
 	findings := slices.Concat(s.gaps(), s.faults(), s.removalFindings(slices.Concat(doomed, stuck)...),
@@ -70,21 +75,26 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	}
 	if !found || s.faults() != nil {
 		findings = slices.Concat(findings, s.pinFaults(s.Pin), s.deadServers(daytwo.Blocker), s.halts(daytwo.Blocker))
-		plan.Plan = finding.Plan(findings, nil, o.Allow)
+		plan.Plan = s.refused(rancher, findings, o.Allow)
 		return plan, nil
 	}
 
 	h := newHandover(s, rancher, target, doomed...)
-	steps, departures := append(s.releaseSteps(stuck), h.steps()...), h.departures()
+	plan.Operations = append(s.releases(stuck), h.operations()...)
+	departures := h.departures()
 	findings = slices.Concat(findings, h.findings(), s.heldDeletions(),
 		mended(slices.Concat(s.pinFaults(s.Pin), s.strayMarks(s.Pin))))
+	if len(stuck) > 0 {
+		findings = append(findings, s.unreadPause()...) // a pause would have kept the release out of the plan
+	}
 	if len(doomed) > 0 {
 		findings = append(findings, mended(s.deadServers(daytwo.Warning))...)
 	}
 	if len(departures)+len(stuck) > 0 {
-		steps = append(steps, step(ActionWait, s.object(), "until the deleted servers are gone"))
+		plan.Operations = append(plan.Operations, s.onCluster(ActionWait, "until the deleted servers are gone"))
 	}
-	plan.Plan, plan.Pending = finding.Plan(findings, steps, o.Allow), append(h.awaited(), departures...)
+	plan.Plan = s.planned(rancher, h.restarts, findings, plan.Operations, o.Allow)
+	plan.Pending = append(h.awaited(), departures...)
 	return plan, nil
 }
 

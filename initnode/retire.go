@@ -22,8 +22,12 @@ type RetirePlan struct {
 	daytwo.Plan
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	// UID is the provisioning Cluster's. A dump may lack it.
+	UID string `json:"uid,omitempty"`
 	// Machines names the servers that are still to be deleted, in order.
 	Machines []string `json:"machines"`
+	// Operations holds what the steps were derived from.
+	Operations []Operation `json:"operations,omitempty"`
 	// Pending says what a wait would be waiting for now.
 	Pending []string      `json:"pending,omitempty"`
 	Options RetireOptions `json:"options"`
@@ -38,18 +42,17 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 		return RetirePlan{}, err
 	}
 	old, findings := s.retirees(o.Machines)
-	plan := RetirePlan{Namespace: s.Namespace, Name: s.Name, Machines: names(old), Options: o}
+	plan := RetirePlan{Namespace: s.Namespace, Name: s.Name, UID: s.UID, Machines: names(old), Options: o}
 	findings = slices.Concat(findings, s.gaps(), s.faults())
 	result := s.elect(s.Pin)
 	if len(old) > 0 {
 		findings = append(findings, s.retireBlockers(old, result)...)
 	}
 	if !result.decided || contains(old, result.winner) || s.faults() != nil {
-		plan.Plan = finding.Plan(findings, nil, o.Allow)
+		plan.Plan = s.refused(rancher, findings, o.Allow)
 		return plan, nil
 	}
 
-	var steps []daytwo.Step
 	var rejoining []Machine
 	// settle adds the workers that must leave a deleting server, and a wait.
 	settle := func(now Snapshot, description string) {
@@ -57,20 +60,20 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 			return m.server() || contains(rejoining, m)
 		})
 		rejoining = append(rejoining, workers...)
-		steps = append(append(steps, s.restartSteps(workers, result.winner, rancher)...),
-			step(ActionWait, s.object(), description))
+		plan.Operations = append(append(plan.Operations, s.restartOperations(workers, result.winner, rancher)...),
+			s.onCluster(ActionWait, description))
 	}
 	if plan.Pending = s.beforeRemoval(result); len(plan.Pending) > 0 {
 		settle(s, "until the cluster has settled")
 	}
 	left := s
 	for _, m := range old {
-		findings, steps = append(findings, left.removalFindings(m)...), append(steps, s.deleteStep(m))
+		findings, plan.Operations = append(findings, left.removalFindings(m)...), append(plan.Operations, s.deletion(m))
 		settle(left.deleting(m), "until "+m.Name+" is gone and the rest have settled")
 		left.Machines = left.where(func(other Machine) bool { return other.Name != m.Name && !other.Deleting })
 	}
 	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left))
-	plan.Plan = finding.Plan(findings, steps, o.Allow)
+	plan.Plan = s.planned(rancher, rejoining, findings, plan.Operations, o.Allow)
 	return plan, nil
 }
 
@@ -103,7 +106,7 @@ func (s Snapshot) retirees(wanted []string) ([]Machine, []daytwo.Finding) {
 // retireBlockers requires a settled init node that stays. Other dead servers
 // block too, since Rancher would send displaced workers to them.
 func (s Snapshot) retireBlockers(old []Machine, result election) []daytwo.Finding {
-	found := slices.Concat(s.halts(daytwo.Blocker), s.pinFaults(s.Pin), s.strayMarks(s.Pin),
+	found := slices.Concat(s.halts(daytwo.Blocker), s.unreadPause(), s.pinFaults(s.Pin), s.strayMarks(s.Pin),
 		s.deleting(old...).deadServers(daytwo.Blocker), one(finding.Warning(CodeAutoscalingGroup, s.object(),
 			"Deleting a custom Machine does not end its instance. An autoscaling group that replaces it adds a server again.",
 			"Suspend the group's launches first. Afterwards scale it to zero, or end the instances yourself.")))

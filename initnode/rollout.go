@@ -41,8 +41,8 @@ func (s Snapshot) restarts(leader Machine, marked []Machine) []Machine {
 	return changed
 }
 
-func (s Snapshot) restartSteps(machines []Machine, leader Machine, r rancher) []daytwo.Step {
-	var steps []daytwo.Step
+func (s Snapshot) restartOperations(machines []Machine, leader Machine, r rancher) []Operation {
+	var operations []Operation
 	for _, m := range machines {
 		what := "joins the new init node"
 		switch {
@@ -54,15 +54,12 @@ func (s Snapshot) restartSteps(machines []Machine, leader Machine, r rancher) []
 			concurrency := cmp.Or(s.ControlPlane.Concurrency, "1")
 			what += choose(concurrency == "0", ", all of its tier at once", ", "+concurrency+" of its tier at a time")
 		}
-		step := daytwo.Step{Action: ActionRestart, Object: s.machineObject(m), Disruption: daytwo.Restart}
 		drain := r.drain(s, m)
-		if drain.Enabled {
-			step.Disruption, what = daytwo.Eviction, "is drained and "+what
-		}
-		step.Description = what + choose(drain.Hooks, "; drain hooks run", "")
-		steps = append(steps, step)
+		what = choose(drain.Enabled, "is drained and ", "") + what + choose(drain.Hooks, "; drain hooks run", "")
+		disruption := choose(drain.Enabled, daytwo.Eviction, daytwo.Restart)
+		operations = append(operations, s.onMachine(ActionRestart, m, what).disrupting(disruption))
 	}
-	return steps
+	return operations
 }
 
 // unsettled lists the live machines of a kind that are busy with a plan.

@@ -12,10 +12,11 @@ import (
 // Snapshot is one Rancher-provisioned cluster, as far as its init node goes. It
 // holds no plan, token or command output from the plan secrets.
 type Snapshot struct {
-	// Namespace, Name, ResourceVersion, Labels and Deleting are those of the
+	// Namespace, Name, UID, ResourceVersion, Labels and Deleting are those of the
 	// provisioning Cluster.
 	Namespace       string            `json:"namespace"`
 	Name            string            `json:"name"`
+	UID             string            `json:"uid,omitempty"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Deleting        bool              `json:"deleting,omitempty"`
@@ -30,9 +31,11 @@ type Snapshot struct {
 	// CAPIVersion is "v1beta1" or "v1beta2", as the Machines were read.
 	CAPIVersion string `json:"capiVersion,omitempty"`
 	// Paused is set by the Cluster API Cluster or by the RKEControlPlane.
-	// PauseUnknown means that the former was not found.
+	// PauseUnknown means that the former was not read. PauseError then says why, if
+	// the management cluster was asked for it, and is empty for a dump.
 	Paused       bool         `json:"paused,omitempty"`
 	PauseUnknown bool         `json:"pauseUnknown,omitempty"`
+	PauseError   string       `json:"pauseError,omitempty"`
 	ControlPlane ControlPlane `json:"controlPlane"`
 	Machines     []Machine    `json:"machines"`
 }
@@ -70,6 +73,7 @@ type Drain struct {
 // Machine is a Cluster API Machine and its plan secret.
 type Machine struct {
 	Name            string            `json:"name"`
+	UID             string            `json:"uid,omitempty"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	// Kind is that of its infrastructure, such as CustomMachine or Amazonec2Machine.
@@ -109,6 +113,7 @@ const (
 type PlanSecret struct {
 	Name            string `json:"name"`
 	Found           bool   `json:"found"`
+	UID             string `json:"uid,omitempty"`
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 	Etcd            bool   `json:"etcd,omitempty"`
 	ControlPlane    bool   `json:"controlPlane,omitempty"`

@@ -29,13 +29,15 @@ func moveFleet(ctx context.Context, from *source, options initnode.MoveOptions) 
 		return err
 	}
 	skipped := len(plan.Skipped)
-	err = from.finish(fleet{plan}, func() error {
-		outcomes, err := from.mover.ApplyFleet(ctx, plan)
-		skipped = summarise(outcomes)[mover.Skipped]
-		if err != nil {
-			return errors.New(err.Error()) // a failure, even if a blocker caused it
+	same := func(approved fleet) error { return sameFleet(approved.FleetPlan, plan) }
+	err = finish(from, fleet{plan}, same, func(approved fleet) error {
+		outcomes, err := from.mover.ApplyFleet(ctx, approved.FleetPlan)
+		count := summarise(outcomes)
+		skipped = count[mover.Skipped]
+		if run, ok := errors.AsType[*daytwo.ApplyError](err); ok && errors.Is(err, daytwo.ErrBlocked) && count[mover.Failed]+count[mover.NotStarted] > 0 {
+			run.Err = errors.New(run.Err.Error()) // a failure, even if a blocker is among its causes
 		}
-		return nil
+		return err
 	})
 	if err == nil && skipped > 0 {
 		return &daytwo.BlockedError{Findings: []daytwo.Finding{finding.Blocker(initnode.CodeClusterSkipped,
@@ -86,6 +88,7 @@ func (f fleet) String() string {
 	if len(f.Moves) > 0 {
 		fmt.Fprintln(&text, cli.Table(rows))
 	}
+	fmt.Fprintf(&text, "%s\n\n", cli.Checks(f.Plan))
 	fmt.Fprintf(&text, "%d to move, %d in place, %d skipped", len(f.Moves), len(f.InPlace), len(f.Skipped))
 	return text.String()
 }

@@ -51,7 +51,9 @@ func moveOne(ctx context.Context, from *source, options initnode.MoveOptions) er
 	if err != nil {
 		return err
 	}
-	return from.finish(move{plan}, func() error { return from.mover.Apply(ctx, plan) })
+	return finish(from, move{plan},
+		func(approved move) error { return sameMove(approved.MovePlan, plan) },
+		func(approved move) error { return from.mover.Apply(ctx, approved.MovePlan) })
 }
 
 type move struct{ initnode.MovePlan }

@@ -22,7 +22,9 @@ func addRepair(app *cli.App) {
 			if err != nil {
 				return err
 			}
-			return from.finish(plan, func() error { return from.mover.ApplyRepair(ctx, plan) })
+			return finish(&from, plan,
+				func(approved initnode.RepairPlan) error { return sameRepair(approved, plan) },
+				func(approved initnode.RepairPlan) error { return from.mover.ApplyRepair(ctx, approved) })
 		})
 	cmd.Example = "  initnode repair --cluster fleet-default/prod\n" +
 		"  initnode repair --cluster fleet-default/prod --allow DeletesMachines=fleet-default/custom-1 --apply"
@@ -45,7 +47,9 @@ func addRetire(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return from.finish(plan, func() error { return from.mover.ApplyRetire(ctx, plan) })
+		return finish(&from, plan,
+			func(approved initnode.RetirePlan) error { return sameRetirement(approved, plan) },
+			func(approved initnode.RetirePlan) error { return from.mover.ApplyRetire(ctx, approved) })
 	})
 	cmd.Example = "  initnode retire --cluster fleet-default/prod\n" +
 		"  initnode retire --cluster fleet-default/prod --allow DeletesMachines --apply"

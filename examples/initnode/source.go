@@ -148,10 +148,15 @@ func (s *source) read(ctx context.Context, selector labels.Selector) ([]initnode
 	return initnode.DecodeSnapshots(files...)
 }
 
-// finish prints a plan and, if asked to and live, applies it.
-func (s *source) finish(plan cli.Result, apply func() error) error {
+// finish prints a plan and, if asked to and live, applies it or the same one as saved.
+func finish[P cli.Result](s *source, fresh P, same, carryOut func(approved P) error) error {
 	if s.mover.Client == nil {
-		apply = nil
+		return cli.Finish(s.app, fresh, nil)
 	}
-	return s.app.Finish(plan, apply)
+	return cli.Finish(s.app, fresh, func(approved P) error {
+		if err := same(approved); err != nil {
+			return err
+		}
+		return carryOut(approved)
+	})
 }

@@ -49,9 +49,9 @@ func (s status) String() string {
 		text += "\n" + ranking(s.Clusters[0])
 	}
 	if len(s.Findings) > 0 {
-		text += "\n" + s.Plan.String()
+		return text + "\n" + s.Plan.String()
 	}
-	return text
+	return text + "\n" + cli.Checks(s.Plan)
 }
 
 func ranking(cluster initnode.Status) string {

@@ -92,6 +92,9 @@ func deferred(next intent, until string, again time.Duration) result {
 }
 
 func (g *guard) act(ctx context.Context, c *cluster, next intent) (result, error) {
+	if g.Act && next.advance != nil && next.restarts() && c.PauseError != "" && next.Err() != nil {
+		return result{}, next.Err() // a failed read is tried again, unlike a finding about the cluster
+	}
 	if !next.possible() {
 		return result{}, nil
 	}

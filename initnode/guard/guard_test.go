@@ -20,6 +20,7 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
+	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
 
 type summary = initnodetest.Summary
@@ -211,7 +212,8 @@ func TestItClearsOnlyItsOwnPinsAndBrokenOnes(t *testing.T) {
 	}
 }
 
-func TestFaultsAtEachWriteOfTheGuard(t *testing.T) {
+func TestFaultsAtEachRequestOfTheGuard(t *testing.T) {
+	t.Parallel()
 	faults.Sweep(t, func(t *testing.T) faults.World[summary] {
 		r, cluster := newRig(t, Reconciler{}), initnodetest.Small("ns", "c")
 		cluster.Labels = map[string]string{OptInLabel: "true"}
@@ -219,7 +221,7 @@ func TestFaultsAtEachWriteOfTheGuard(t *testing.T) {
 		return faults.World[summary]{
 			Run: func(ctx context.Context, wrap faults.Wrap) error {
 				r.restart(Reconciler{Act: true})
-				r.guard.client = initnodetest.Bridged(r.store, initnodetest.WritesOnly(wrap))
+				r.guard.client = initnodetest.Bridged(r.store, wrap)
 				for {
 					c.Settle(t)
 					result, err := r.guard.Reconcile(ctx, reconcile.Request{NamespacedName: c.Key()})
@@ -228,6 +230,7 @@ func TestFaultsAtEachWriteOfTheGuard(t *testing.T) {
 					}
 				}
 			},
+			Meddle: c.Meddle(t),
 			State: func() summary {
 				testkit.Equal(t, c.Settle(t), summary{Machines: "a b p", Marked: "p"})
 				testkit.Equal(t, len(c.Restarts()), 3)
@@ -237,6 +240,20 @@ func TestFaultsAtEachWriteOfTheGuard(t *testing.T) {
 			},
 		}
 	})
+}
+
+// The fixture is a cluster that the first release's guard had just pinned.
+func TestItFinishesAMoveThatTheFirstReleaseBegan(t *testing.T) {
+	r := newRig(t, Reconciler{Act: true, Cooldown: 200 * 365 * 24 * time.Hour})
+	kubetest.Create(t, r.store, kubetest.Objects(t, testkit.File(t, "testdata/v1/moving.json"))...)
+	c := &initnodetest.Rancher{Client: r.store, Cluster: initnodetest.Small("ns", "c")}
+	testkit.Equal(t, c.Summary(t).Leftovers, []string{"move record", "machine ID of p"})
+	testkit.Equal(t, r.settle(c), summary{Machines: "a b p", Marked: "p"})
+	testkit.Lacks(t, r.reasons(), "UnreadableRecord")
+
+	r.restart(Reconciler{Act: true, Cooldown: r.guard.Cooldown, Prefer: initnode.Preference{Kind: "CustomMachine"}})
+	r.once(c)
+	testkit.Equal(t, r.reasons(), "MoveDeferred")
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {

@@ -27,6 +27,7 @@ func TestLiveWithTheRealCRDs(t *testing.T) {
 
 // testLive runs the guard in a manager that has only the documented rights.
 func testLive(t *testing.T, options kubetest.Options, version string) {
+	t.Parallel()
 	api := kubetest.Start(t, options)
 	guarded, other := initnodetest.Small("ns", "guarded"), initnodetest.Small("ns", "other")
 	guarded.ClusterAPI, other.ClusterAPI, guarded.Labels = version, version, map[string]string{OptInLabel: "true"}

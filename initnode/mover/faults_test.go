@@ -3,41 +3,36 @@ package mover_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/mover"
+	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
 
-// A move makes some seventy reads. Breaking each against a real server would take
-// minutes, so those are broken in process, and the writes both there and here.
-func TestFaultsAtEachWriteToARealServer(t *testing.T) {
-	server := kubetest.Start(t, kubetest.Options{CRDs: initnodetest.CRDs()})
-	sweep(t, func() client.WithWatch { return server.Client }, func(_ client.WithWatch, wrap faults.Wrap) client.Client {
-		return server.Through(t, initnodetest.WritesOnly(wrap))
-	})
-}
-
 func TestFaultsAtEachRequestInProcess(t *testing.T) {
-	sweep(t, initnodetest.Fake, initnodetest.Bridged)
+	t.Parallel()
+	sweep(t, nil)
 }
 
-// sweep breaks each of the mover's applies, on worlds as small as each allows.
-func sweep(t *testing.T, store func() client.WithWatch, through func(client.WithWatch, faults.Wrap) client.Client) {
-	type rancher = *initnodetest.Rancher
+// sweep breaks each of the mover's applies, on worlds as small as each allows. Without
+// a server they are in process.
+func sweep(t *testing.T, server *kubetest.Server) {
 	allow := []daytwo.Allowance{
 		{Code: initnode.CodeDeletesMachines}, {Code: initnode.CodeQuorumLoss}, {Code: initnode.CodeFewMembers},
 	}
 	three := initnodetest.Small("", "").Machines
 	custom, pooled := three[0], three[2]
-	worlds := 0
+	var worlds atomic.Int64
 	for name, job := range map[string]struct {
 		machines []initnodetest.Machine
 		dead     string
@@ -56,11 +51,15 @@ func sweep(t *testing.T, store func() client.WithWatch, through func(client.With
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			faults.Sweep(t, func(t *testing.T) faults.World[string] {
-				worlds++
-				c := store()
+				c := initnodetest.Fake()
+				through := func(wrap faults.Wrap) client.Client { return initnodetest.Bridged(c, wrap) }
+				if server != nil {
+					c, through = server.Client, func(wrap faults.Wrap) client.Client { return connect(t, server, wrap) }
+				}
 				r := initnodetest.Create(t, c, initnodetest.Cluster{
-					Namespace: fmt.Sprint("world-", worlds), Name: "c", Machines: job.machines,
+					Namespace: fmt.Sprint("world-", worlds.Add(1)), Name: "c", Machines: job.machines,
 				})
 				if job.dead != "" {
 					r.Kill(t, job.dead)
@@ -73,11 +72,22 @@ func sweep(t *testing.T, store func() client.WithWatch, through func(client.With
 				}
 				return faults.World[string]{
 					Run: func(ctx context.Context, wrap faults.Wrap) error {
-						return job.run(ctx, mover.Mover{Client: through(c, wrap), PollInterval: time.Microsecond, Progress: settle}, r)
+						return job.run(ctx, mover.Mover{Client: through(wrap), PollInterval: time.Microsecond, Progress: settle}, r)
 					},
-					State: func() string { return fmt.Sprint(r.Settle(t), r.Restarts()) },
+					State:  func() string { return fmt.Sprint(r.Settle(t), r.Restarts()) },
+					Meddle: r.Meddle(t),
+					Slow:   server != nil,
 				}
 			})
 		})
 	}
+}
+
+// connect returns a client that does not discover the server's kinds again.
+func connect(t *testing.T, server *kubetest.Server, wrap faults.Wrap) client.Client {
+	config := rest.CopyConfig(server.Config)
+	config.Wrap(wrap)
+	c, err := client.New(config, client.Options{Mapper: server.Client.RESTMapper()})
+	testkit.NoError(t, err)
+	return c
 }

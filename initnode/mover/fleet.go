@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
+	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // Result says what became of one cluster of a fleet.
@@ -35,15 +33,20 @@ type Outcome struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// ApplyFleet moves one cluster alone, as a canary, and stops if that fails. It
+// ApplyFleet holds every cluster against its plan, and writes nothing if one has
+// changed. Then it moves one cluster alone, as a canary, and stops if that fails. It
 // moves the rest [Mover.Concurrency] at a time, and starts no more once
-// [Mover.MaxFailures] have failed. It always returns every cluster's outcome. The
-// error joins the failures: a skipped cluster is none.
+// [Mover.MaxFailures] have failed. A cluster that is blocked or has changed when its
+// turn comes is skipped, and holds no other up.
+//
+// It always returns every cluster's outcome. The error is nil if all of the plan's
+// Moves are complete, and otherwise a [*daytwo.ApplyError] for the whole fleet.
 func (m Mover) ApplyFleet(ctx context.Context, plan initnode.FleetPlan) ([]Outcome, error) {
-	m.Progress = progress.Serial(m.Progress)
+	m.Progress = apply.Serial(m.Progress)
 	var outcomes []Outcome
+	var jobs []*job
 	for _, move := range plan.Moves {
-		outcomes = append(outcomes, outcome(move, NotStarted, nil))
+		outcomes, jobs = append(outcomes, outcome(move, NotStarted, nil)), append(jobs, m.moveJob(move))
 	}
 	for _, move := range plan.Skipped {
 		outcomes = append(outcomes, outcome(move, Skipped, move.Err()))
@@ -51,60 +54,83 @@ func (m Mover) ApplyFleet(ctx context.Context, plan initnode.FleetPlan) ([]Outco
 	for _, move := range plan.InPlace {
 		outcomes = append(outcomes, outcome(move, InPlace, nil))
 	}
-	errs := make([]error, len(plan.Moves))
 
-	next := 0
-	for proven := false; !proven && next < len(plan.Moves) && ctx.Err() == nil; next++ {
-		if outcomes[next], errs[next] = m.moveOne(ctx, plan.Moves[next]); errs[next] != nil {
-			return outcomes, fmt.Errorf("the canary failed: %w", errs[next])
+	if err := plan.Err(); err != nil {
+		return outcomes, closeAll(jobs, err)
+	}
+
+	skips := make([]error, len(jobs))
+	skip := func(i int, reason error) {
+		outcomes[i], skips[i] = outcome(plan.Moves[i], Skipped, reason), fmt.Errorf("%s: %w", jobs[i].cluster, reason)
+	}
+	var differences []string
+	for i, j := range jobs {
+		_, err := j.look(ctx)
+		if changed, ok := errors.AsType[*daytwo.PlanChangedError](err); ok {
+			differences = append(differences, changed.Differences...)
+			skip(i, err)
+		} else if err != nil && !errors.Is(err, daytwo.ErrBlocked) {
+			outcomes[i] = outcome(plan.Moves[i], Failed, err)
+			return outcomes, closeAll(jobs, fmt.Errorf("%s: %w", j.cluster, err))
 		}
-		// Only a rollout proves anything.
-		proven = outcomes[next].Result == Moved && slices.ContainsFunc(plan.Moves[next].Steps,
-			func(s daytwo.Step) bool { return s.Action == initnode.ActionRestart })
+		j.started = false // its turn may be hours away
+	}
+	if err := apply.Differences(differences); err != nil {
+		return outcomes, closeAll(jobs, err)
 	}
 
-	var group errgroup.Group
-	var failures atomic.Int64
-	group.SetLimit(max(m.Concurrency, 1))
-	for i := next; i < len(plan.Moves); i++ {
-		group.Go(func() error {
-			if ctx.Err() == nil && failures.Load() < int64(max(m.MaxFailures, 1)) {
-				if outcomes[i], errs[i] = m.moveOne(ctx, plan.Moves[i]); errs[i] != nil {
-					failures.Add(1)
-				}
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // the errors are in errs
-	if failures.Load() == 0 && slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Result == NotStarted }) {
-		return outcomes, ctx.Err()
-	}
-	return outcomes, errors.Join(errs...)
+	rollout := apply.Rollout{Concurrency: m.Concurrency, MaxFailures: m.MaxFailures}
+	err := rollout.Run(ctx, len(jobs), func(i int) (bool, error) {
+		result, err := jobs[i].takeTurn(ctx)
+		if result == Skipped {
+			skip(i, err)
+			return false, nil
+		}
+		if outcomes[i] = outcome(plan.Moves[i], result, err); err != nil {
+			return false, fmt.Errorf("%s: %w", jobs[i].cluster, err)
+		}
+		return jobs[i].approved.does(initnode.ActionRestart), nil // only a rollout proves anything
+	})
+	return outcomes, closeAll(jobs, errors.Join(err, errors.Join(skips...)))
 }
 
-func (m Mover) moveOne(ctx context.Context, plan initnode.MovePlan) (Outcome, error) {
-	if m.ClusterTimeout > 0 {
+// takeTurn moves one cluster of a fleet.
+func (j *job) takeTurn(ctx context.Context) (Result, error) {
+	if j.ClusterTimeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, m.ClusterTimeout)
+		ctx, cancel = context.WithTimeout(ctx, j.ClusterTimeout)
 		defer cancel()
 	}
-	move := m.moveJob(plan)
-	report := func(phase daytwo.Phase, message string) {
-		progress.Report(m.Progress, daytwo.Event{Phase: phase, Action: initnode.ActionMove, Object: move.object(), Message: message})
-	}
-	report(daytwo.Started, "to "+plan.To)
-	switch err := move.finish(ctx); {
+	move := daytwo.Step{Action: initnode.ActionMove, Object: j.object()}
+	apply.Report(j.Progress, daytwo.Started, move, "to "+j.approved.to)
+	switch err := j.finish(ctx); {
 	case err == nil:
-		report(daytwo.Done, "")
-		return outcome(plan, Moved, nil), nil
-	case !move.started && (errors.Is(err, daytwo.ErrBlocked) || errors.Is(err, daytwo.ErrPlanChanged)):
-		report(daytwo.Skipped, err.Error())
-		return outcome(plan, Skipped, err), nil
+		apply.Report(j.Progress, daytwo.Done, move, "")
+		return Moved, nil
+	case !j.started && (errors.Is(err, daytwo.ErrBlocked) || errors.Is(err, daytwo.ErrPlanChanged)):
+		apply.Report(j.Progress, daytwo.Skipped, move, err.Error())
+		return Skipped, err
 	default:
-		report(daytwo.Failed, err.Error())
-		return outcome(plan, Failed, err), fmt.Errorf("%s/%s: %w", plan.Namespace, plan.Name, err)
+		apply.Report(j.Progress, daytwo.Failed, move, err.Error())
+		return Failed, err
 	}
+}
+
+// closeAll is [job.close] for a fleet.
+func closeAll(jobs []*job, err error) error {
+	if err == nil {
+		return nil
+	}
+	all, _ := errors.AsType[*daytwo.ApplyError](apply.NewLedger(apply.Service{}, nil, nil).Close(err, apply.Aftermath{}))
+	var undo []string
+	for _, j := range jobs {
+		one, _ := errors.AsType[*daytwo.ApplyError](j.close(err))
+		all.Done, all.InDoubt = append(all.Done, one.Done...), append(all.InDoubt, one.InDoubt...)
+		all.Left, all.LeftBehind = append(all.Left, one.Left...), append(all.LeftBehind, one.LeftBehind...)
+		undo = append(undo, one.Undo)
+	}
+	all.Undo = strings.Join(slices.DeleteFunc(undo, func(text string) bool { return text == "" }), "\n")
+	return all
 }
 
 func outcome(plan initnode.MovePlan, result Result, reason error) Outcome {

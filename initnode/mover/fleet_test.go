@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,7 +103,7 @@ func TestFleetSkipsAClusterThatBrokeSincePlanning(t *testing.T) {
 	testkit.NoError(t, err)
 	ranchers[0].Kill(t, "b")
 	outcomes, err := m.ApplyFleet(t.Context(), plan)
-	testkit.NoError(t, err)
+	testkit.ErrorIs(t, err, daytwo.ErrBlocked, "ns/c0", "left to do:\n  label Secret/ns/c0-p-machine-plan")
 	testkit.Equal(t, []mover.Result{outcomes[0].Result, outcomes[1].Result}, []mover.Result{mover.Skipped, mover.Moved})
 	testkit.Contains(t, outcomes[0].Reason, "DeadServer")
 }
@@ -123,8 +124,30 @@ func TestFleetResumesPastAMoveThatIsStalled(t *testing.T) {
 
 func TestFleetFailsAClusterThatTakesTooLong(t *testing.T) {
 	ranchers, m := fakeFleet(t, 2, nil)
-	m.Client, m.ClusterTimeout = ranchers[0].Client, 50*time.Millisecond // Rancher stands still
+	m.Client, m.ClusterTimeout, m.PollInterval = ranchers[0].Client, time.Minute, 0 // Rancher stands still
+	synctest.Test(t, func(t *testing.T) {
+		got, err := moveFleet(t.Context(), m, "ns")
+		testkit.Equal(t, got, "c0:failed c1:not-started")
+		testkit.ErrorIs(t, err, context.DeadlineExceeded, "left behind:\n  Cluster/ns/c0: the label", "ns/c0 back to c0-a")
+	})
+}
+
+func TestFleetWritesNothingIfAnyClusterHasChanged(t *testing.T) {
+	ranchers, m := fakeFleet(t, 2, nil)
+	plan, err := planFleet(t.Context(), m, "ns")
+	testkit.NoError(t, err)
+	ranchers[1].Recreate(t, "p")
+	writes := recorded(&m)
+	outcomes, err := m.ApplyFleet(t.Context(), plan)
+	testkit.ErrorIs(t, err, daytwo.ErrPlanChanged, "Machine/ns/c1-p was deleted and created again")
+	testkit.Equal(t, []mover.Result{outcomes[0].Result, outcomes[1].Result}, []mover.Result{mover.NotStarted, mover.Skipped})
+	testkit.Equal(t, writes(), nil)
+}
+
+func TestFleetChecksEachClusterAgainAtItsTurn(t *testing.T) {
+	ranchers, m := fakeFleet(t, 3, nil)
+	m.Progress = once("pin Cluster/ns/c0", func() { ranchers[1].Recreate(t, "") })
 	got, err := moveFleet(t.Context(), m, "ns")
-	testkit.Equal(t, got, "c0:failed c1:not-started")
-	wantError(t, err, context.DeadlineExceeded)
+	testkit.Equal(t, got, "c0:moved c1:skipped c2:moved")
+	testkit.ErrorIs(t, err, daytwo.ErrPlanChanged, "Cluster/ns/c1 was deleted and created again")
 }

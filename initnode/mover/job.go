@@ -1,128 +1,149 @@
 package mover
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/initnode/internal/rke"
+	"github.com/daytwo/daytwo/internal/apply"
 )
-
-// maxAttempts ends a fight with another writer over one step.
-const maxAttempts = 10
 
 // job carries out one cluster's plan. It keeps no place in that plan: it
 // observes, plans again and takes the first step, until there is none.
 type job struct {
 	Mover
-	namespace, name string
-	approved        daytwo.Plan
-	// target is the Machine to pin, if any, and owner is recorded with it.
-	target, owner string
-	replan        func(initnode.Snapshot) (plan daytwo.Plan, pending []string, err error)
+	cluster types.NamespacedName
+	// owner is recorded beside the pin.
+	owner    string
+	approved course
+	replan   func(initnode.Snapshot) (course, error)
 
-	started  bool
-	attempts map[daytwo.Step]int
-	reported daytwo.Step
+	ledger *apply.Ledger
+	limit  apply.Limit
+	// started means that a look has found the cluster as the plan expects it.
+	started bool
+	// seen is the last look at the cluster, and sent the write that has followed it, if any.
+	seen initnode.Snapshot
+	sent initnode.Operation
+	// written is the last step that was written, and retried one whose last try failed.
+	written, retried daytwo.Step
 }
 
-func (j *job) object() string { return daytwo.ObjectName("Cluster", j.namespace, j.name) }
+func (m Mover) newJob(cluster types.NamespacedName, owner string, approved course, replan func(initnode.Snapshot) (course, error)) *job {
+	return &job{
+		Mover: m, cluster: cluster, owner: owner, approved: approved, replan: replan,
+		ledger: apply.NewLedger(apply.Service{}, nil, approved.Steps),
+	}
+}
+
+func (j *job) object() string {
+	return daytwo.ObjectName("Cluster", j.cluster.Namespace, j.cluster.Name)
+}
 
 // finish advances the job until nothing is left.
 func (j *job) finish(ctx context.Context) error {
-	wait := daytwo.Step{Action: initnode.ActionWait, Object: j.object()}
-	return progress.Wait(ctx, j.Progress, wait, cmp.Or(j.PollInterval, 5*time.Second), j.advance)
+	if err := j.approved.Err(); err != nil {
+		return err
+	}
+	// A server that has never answered is not worth waiting for.
+	first := reader{client: j.Client, namespace: j.cluster.Namespace}
+	if err := first.get(ctx, rke.Cluster, j.cluster.Name); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	waiter := apply.Waiter{Interval: j.PollInterval, Progress: j.Progress}
+	return waiter.Wait(ctx, daytwo.Step{Action: initnode.ActionWait, Object: j.object()}, j.advance)
 }
 
 // advance makes the writes that are due and returns what Rancher has yet to do.
 func (j *job) advance(ctx context.Context) ([]string, error) {
-	if err := j.approved.Err(); err != nil {
-		return nil, err
-	}
-	for doubted := false; ; {
-		s, err := j.Observe(ctx, types.NamespacedName{Namespace: j.namespace, Name: j.name})
-		if err != nil && j.started && ctx.Err() == nil && !lasting(err) {
-			return []string{"an answer: " + err.Error()}, nil
-		} else if err != nil {
+	for {
+		fresh, err := j.look(ctx)
+		switch {
+		case err != nil || fresh.Empty():
 			return nil, err
+		case fresh.waits():
+			return slices.Concat(fresh.pending, blockers(fresh.Plan)), nil
 		}
-		write, pending, err := j.next(s)
-		// A snapshot is many reads. With Rancher's writes between them it can show what
-		// never was, such as two marks, so it takes two in a row to end the job.
-		if doubted = err != nil && !doubted; doubted {
-			continue
-		}
-		if err != nil || write == nil {
-			return pending, err
-		}
-		if err := j.attempt(ctx, s, *write); err != nil {
+		if err := j.attempt(ctx, fresh.operations[0]); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// next plans again. It returns the write that is due, or else what is awaited.
-func (j *job) next(s initnode.Snapshot) (write *daytwo.Step, pending []string, err error) {
-	if _, found := machineNamed(s, j.target); !found && j.target != "" {
-		return nil, nil, fmt.Errorf("%w: %s has lost the target %s; repair it if it is pinned",
-			daytwo.ErrPlanChanged, j.object(), j.target)
+// look observes the cluster, and returns what is left of the approved plan.
+func (j *job) look(ctx context.Context) (course, error) {
+	if err := j.approved.Err(); err != nil {
+		return course{}, err
 	}
-	fresh, pending, err := j.replan(s)
-	if err != nil || fresh.Empty() {
-		return nil, nil, cmp.Or(err, fresh.Err())
+	// A snapshot is many reads. With Rancher's writes between them it can show what
+	// never was, such as two marks, so it takes two in a row to end the job.
+	for doubted := false; ; doubted = true {
+		s, err := j.Observe(ctx, j.cluster)
+		if apierrors.IsNotFound(err) {
+			return course{}, apply.Changed("%s is gone: %v", j.object(), err)
+		} else if err != nil {
+			return course{}, err
+		}
+		j.seen, j.sent = s, initnode.Operation{}
+		if fresh, err := j.remainder(s); err == nil || doubted {
+			return fresh, err
+		}
 	}
-	// Once Rancher is rolling, stopping would only leave the pin behind. So the
-	// plan is checked at the start and before each write, but not while waiting.
-	first := fresh.Steps[0]
-	waiting := first.Action == initnode.ActionWait || first.Action == initnode.ActionRestart
-	if err := progress.Within(fresh, j.approved); err != nil && (!waiting || !j.started) {
-		return nil, nil, err
+}
+
+// remainder plans again, and holds the result against the approved plan.
+func (j *job) remainder(s initnode.Snapshot) (course, error) {
+	if _, found := machineNamed(s, j.approved.to); !found && j.approved.to != "" {
+		return course{}, apply.Changed("%s has lost the target %s; repair it if it is pinned", j.object(), j.approved.to)
 	}
-	j.started = true
-	if waiting {
-		return nil, slices.Concat(pending, blockers(fresh)), nil
+	fresh, err := j.replan(s)
+	if err != nil {
+		return course{}, err
 	}
-	return &first, nil, nil
+	// Once Rancher is rolling, stopping would only leave the pin behind. So a
+	// difference counts at the start, before each write and at the end, but not while waiting.
+	if err := j.bind(s, fresh); err == nil {
+		j.started = true
+		j.ledger.Remaining(fresh.Steps)
+	} else if !j.started || !fresh.waits() {
+		return course{}, err
+	}
+	return fresh, nil
 }
 
 // attempt makes one write. A conflict is no error: the caller looks again.
-func (j *job) attempt(ctx context.Context, s initnode.Snapshot, step daytwo.Step) error {
-	if j.attempts == nil {
-		j.attempts = map[daytwo.Step]int{}
+func (j *job) attempt(ctx context.Context, o initnode.Operation) error {
+	var state string
+	if m, _ := machineNamed(j.seen, o.Machine); o.Action == initnode.ActionUnlabel && m.Secret.MachineID == "" {
+		state = "the annotation " + rke.LabelledAnnotation + " is still there" // its second write
 	}
-	if j.attempts[step]++; j.attempts[step] > maxAttempts {
-		return fmt.Errorf("%s %s: tried %d times, but another writer keeps changing it",
-			step.Action, step.Object, maxAttempts)
+	if o.Step != j.retried { // a write that failed has been counted
+		if err := j.limit.Write(o.Step, state); err != nil {
+			return err
+		}
 	}
-	event := daytwo.Event{Phase: daytwo.Done, Action: step.Action, Object: step.Object, Message: step.Description}
-	switch err := j.write(ctx, s, step); {
+	err := j.write(ctx, j.seen, o)
+	j.ledger.Record(o.Step, err)
+	j.sent, j.retried = o, daytwo.Step{}
+	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		return nil
+		j.sent = initnode.Operation{}
+		return j.limit.Conflict(o.Step, state)
 	case err != nil:
-		event.Phase = daytwo.Failed
-		progress.Report(j.Progress, event)
-		return fmt.Errorf("%s %s: %w", step.Action, step.Object, err)
-	case step.Action == initnode.ActionUnlabel && step == j.reported:
-		return nil // its second write
-	default:
-		j.reported = step
-		progress.Report(j.Progress, event)
-		return nil
+		j.retried = o.Step
+		apply.Report(j.Progress, daytwo.Failed, o.Step, o.Description)
+		return fmt.Errorf("%s %s: %w", o.Action, o.Object, err)
+	case state == "" || o.Step != j.written:
+		apply.Report(j.Progress, daytwo.Done, o.Step, o.Description)
 	}
-}
-
-// lasting tells the read errors that waiting will not mend.
-func lasting(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || apierrors.IsNotFound(err) ||
-		errors.Is(err, daytwo.ErrInvalidInput)
+	j.written = o.Step
+	return nil
 }
 
 // blockers words what has come in the way since the job started.

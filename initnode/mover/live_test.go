@@ -2,6 +2,7 @@ package mover_test
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -16,20 +17,22 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
 
-func TestLiveWithTheRealCRDs(t *testing.T) {
-	for _, version := range []string{"v1beta1", "v1beta2"} {
-		t.Run(version, func(t *testing.T) {
-			server := kubetest.Start(t, kubetest.Options{CRDPaths: []string{testkit.Data(t, "initnode/crds/"+version)}})
-			testLive(t, server, version)
-			if version == "v1beta1" {
-				t.Run("six servers", func(t *testing.T) { testSixServers(t, server) })
-			}
-		})
+// One server has Cluster API v1beta1: with the real CRDs if they are at hand.
+func TestLiveJobsAndFaults(t *testing.T) {
+	t.Parallel()
+	options := kubetest.Options{CRDs: initnodetest.CRDs()}
+	if os.Getenv("DAYTWO_TESTDATA") != "" {
+		options = kubetest.Options{CRDPaths: []string{testkit.Data(t, "initnode/crds/v1beta1")}}
 	}
+	server := kubetest.Start(t, options)
+	testLive(t, server, "v1beta1")
+	t.Run("six servers", func(t *testing.T) { testSixServers(t, server) })
+	t.Run("faults", func(t *testing.T) { sweep(t, server) })
 }
 
-func TestLive(t *testing.T) {
-	testLive(t, kubetest.Start(t, kubetest.Options{CRDs: initnodetest.CRDs()}), "v1beta1")
+func TestLiveWithClusterAPIv1beta2(t *testing.T) {
+	t.Parallel()
+	testLive(t, kubetest.Start(t, kubetest.Options{CRDPaths: []string{testkit.Data(t, "initnode/crds/v1beta2")}}), "v1beta2")
 }
 
 // testLive runs each job as a user who has only the rights that the manual gives for it.
@@ -45,7 +48,7 @@ func testLive(t *testing.T, server *kubetest.Server, version string) {
 		r := create(t, initnodetest.Mixed("move", "c"))
 		reader := as(t, r, "read")
 		testkit.Equal(t, observe(t, reader, r).CAPIVersion, version)
-		testkit.Equal(t, apierrors.IsForbidden(move(t.Context(), reader, r, toEC2)), true)
+		testkit.Equal(t, apierrors.ReasonForError(move(t.Context(), reader, r, toEC2)), metav1.StatusReasonForbidden)
 		checkMove(t, as(t, r, "read", "move"), r)
 		checkRetire(t, as(t, r, "read", "delete"), r, "p q r w")
 	})
@@ -84,7 +87,7 @@ func testSixServers(t *testing.T, server *kubetest.Server) {
 	r := &initnodetest.Rancher{Client: server.Client}
 	r.Namespace, r.Name, r.Drain = "fleet-default", "prod-east", true
 	m := paced(initnodetest.User(t, server, r.Namespace, "read", "move").Client, r)
-	testkit.Equal(t, strings.Contains(testkit.JSON(t, observe(t, m, r)), initnodetest.Canary), false)
+	testkit.Lacks(t, testkit.JSON(t, observe(t, m, r)), initnodetest.Canary)
 	checkMove(t, m, r)
 	testkit.Equal(t, len(r.Restarts()), 6)
 }

@@ -2,7 +2,6 @@ package mover_test
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -80,13 +79,6 @@ func once(text string, do func()) daytwo.Progress {
 	}
 }
 
-func wantError(t *testing.T, err, target error) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Fatalf("got %v, want %v", err, target)
-	}
-}
-
 // checkMove moves to an EC2 machine and holds Rancher's restarts against the plan.
 func checkMove(t *testing.T, m mover.Mover, r *initnodetest.Rancher) {
 	t.Helper()
@@ -108,7 +100,7 @@ func checkMove(t *testing.T, m mover.Mover, r *initnodetest.Rancher) {
 		}
 		testkit.Contains(t, log.String(), want)
 	}
-	testkit.Equal(t, strings.Contains(log.String(), initnodetest.Canary), false)
+	testkit.Lacks(t, log.String(), initnodetest.Canary)
 }
 
 func TestMove(t *testing.T) {
@@ -126,7 +118,7 @@ func TestMove(t *testing.T) {
 func TestBlockedPlanMakesNoRequest(t *testing.T) {
 	r, m := fake(t, initnodetest.Small("ns", "c"))
 	r.Pause(t, true)
-	wantError(t, mover.Mover{}.Apply(t.Context(), planMove(t, m, r, toEC2)), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, mover.Mover{}.Apply(t.Context(), planMove(t, m, r, toEC2)), daytwo.ErrBlocked)
 }
 
 func TestApplyStopsIfTheClusterChangedSincePlanning(t *testing.T) {
@@ -145,7 +137,7 @@ func TestApplyStopsIfTheClusterChangedSincePlanning(t *testing.T) {
 			plan := planMove(t, m, r, toEC2)
 			test.change(r)
 			before := r.Settle(t)
-			wantError(t, m.Apply(t.Context(), plan), test.want)
+			testkit.ErrorIs(t, m.Apply(t.Context(), plan), test.want)
 			testkit.Equal(t, r.Settle(t), before)
 		})
 	}
@@ -156,7 +148,7 @@ func TestTimeoutSaysWhatItWaitsForAndTheNextRunKeepsTheTarget(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	m.Progress = once("c-a: it has not applied its plan", cancel)
 	err := move(ctx, m, r, initnode.MoveOptions{To: initnode.Preference{Machine: "c-r"}})
-	waited, _ := errors.AsType[*daytwo.WaitError](err)
+	waited := testkit.ErrorAs[*daytwo.WaitError](t, err)
 	testkit.Equal(t, waited.Pending, []string{
 		"c-a: it has not applied its plan", "still to restart: c-b, c-p, c-q",
 		"the RKEControlPlane is not ready (configuring etcd node(s) c-a)",
@@ -181,9 +173,8 @@ func TestAPinThatKeepsBeingRemovedEndsTheRun(t *testing.T) {
 			r.Pin(t, "")
 		}
 	}
-	if err := move(t.Context(), m, r, toEC2); err == nil || !strings.Contains(err.Error(), "another writer") {
-		t.Fatalf("got %v", err)
-	}
+	run := testkit.ErrorAs[*daytwo.ApplyError](t, move(t.Context(), m, r, toEC2))
+	testkit.Contains(t, run.Error(), "pin Cluster/ns/c was done 3 times, but does not last")
 }
 
 func TestALabelThatRancherWritesBackIsRemovedAgain(t *testing.T) {
@@ -235,6 +226,6 @@ func TestAStaleWriteIsPlannedAgain(t *testing.T) {
 			return c.Patch(ctx, o, p, opts...)
 		},
 	})
-	wantError(t, m.Apply(t.Context(), plan), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, m.Apply(t.Context(), plan), daytwo.ErrPlanChanged, initnodetest.ID("c-b"))
 	testkit.Equal(t, r.Summary(t).Pin, initnodetest.ID("c-b"))
 }

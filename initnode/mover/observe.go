@@ -1,11 +1,13 @@
 package mover
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,10 +39,11 @@ func (m Mover) Observe(ctx context.Context, cluster types.NamespacedName) (initn
 	if len(r.Snapshots()) == 0 {
 		return initnode.Snapshot{}, input.Errorf("cluster %s has no spec.rkeConfig, so it has no init node", cluster)
 	}
-	for _, kind := range []schema.GroupKind{rke.CAPICluster, rke.ControlPlane} {
-		if err := r.get(ctx, kind, cluster.Name); client.IgnoreNotFound(err) != nil {
-			return initnode.Snapshot{}, err
-		}
+	if err := r.optional(r.get(ctx, rke.CAPICluster, cluster.Name)); err != nil {
+		return initnode.Snapshot{}, err
+	}
+	if err := r.get(ctx, rke.ControlPlane, cluster.Name); client.IgnoreNotFound(err) != nil {
+		return initnode.Snapshot{}, err
 	}
 	if err := r.list(ctx, rke.Machine, client.MatchingLabels{rke.ClusterNameLabel: cluster.Name}); err != nil {
 		return initnode.Snapshot{}, err
@@ -53,7 +56,7 @@ func (m Mover) Observe(ctx context.Context, cluster types.NamespacedName) (initn
 	if err := group.Wait(); err != nil {
 		return initnode.Snapshot{}, err
 	}
-	return r.Snapshots()[0], nil
+	return r.snapshots()[0], nil
 }
 
 // ObserveAll reads the clusters whose provisioning Cluster matches the selector,
@@ -71,19 +74,43 @@ func (m Mover) ObserveAll(ctx context.Context, namespace string, selector labels
 		{rke.Machine, client.HasLabels{rke.ClusterNameLabel}},
 		{rke.Secret, client.MatchingFields{"type": rke.PlanSecretType}},
 	} {
-		if err := r.list(ctx, list.kind, list.filter); err != nil {
+		err := r.list(ctx, list.kind, list.filter)
+		if list.kind == rke.CAPICluster {
+			err = r.optional(err)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	return r.Snapshots(), nil
+	return r.snapshots(), nil
 }
 
 // reader feeds a collector from one namespace, or from all.
 type reader struct {
 	initnode.Collector
-	client    client.Client
-	namespace string
-	mu        sync.Mutex // gets may run side by side
+	client     client.Client
+	namespace  string
+	mu         sync.Mutex // gets may run side by side
+	pauseError string
+}
+
+// optional keeps a refusal to read Cluster API Clusters for the planners to judge.
+func (r *reader) optional(err error) error {
+	if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return err
+	}
+	r.pauseError = err.Error()
+	return nil
+}
+
+func (r *reader) snapshots() []initnode.Snapshot {
+	all := r.Snapshots()
+	for i, s := range all {
+		if s.PauseUnknown {
+			all[i].PauseError = cmp.Or(r.pauseError, "the management cluster lists none of that name")
+		}
+	}
+	return all
 }
 
 func (r *reader) get(ctx context.Context, kind schema.GroupKind, name string) error {

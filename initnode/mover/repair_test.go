@@ -7,7 +7,6 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/mover"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 )
@@ -47,7 +46,6 @@ type breakage struct {
 
 func breakages() map[string]breakage {
 	const all, withoutA = "a b p q r w", "b p q r w"
-	type rancher = *initnodetest.Rancher
 	return map[string]breakage{
 		"dead init node":  {func(t testkit.T, r rancher) { r.Kill(t, "a") }, initnode.CodeDeadInitNode, withoutA, "p"},
 		"dead server":     {func(t testkit.T, r rancher) { r.Kill(t, "b") }, initnode.CodeDeadServer, "a p q r w", "a"},
@@ -82,7 +80,7 @@ func checkRepair(t *testing.T, m mover.Mover, r *initnodetest.Rancher, b breakag
 	before := len(r.Restarts())
 	diagnosis, err := initnode.Diagnose(observe(t, m, r), initnode.DiagnoseOptions{})
 	testkit.NoError(t, err)
-	testkit.Equal(t, diagnosis.Has(b.code), true)
+	testkit.Contains(t, diagnosis.String(), string(b.code))
 
 	plan, err := initnode.PlanRepair(observe(t, m, r), initnode.RepairOptions{Allow: deletion})
 	testkit.NoError(t, err)
@@ -93,7 +91,8 @@ func checkRepair(t *testing.T, m mover.Mover, r *initnodetest.Rancher, b breakag
 	testkit.Equal(t, r.LostQuorum(), false)
 	plan, err = initnode.PlanRepair(observe(t, m, r), initnode.RepairOptions{})
 	testkit.NoError(t, err)
-	testkit.Equal(t, plan.Plan, finding.Plan(nil, nil, nil))
+	testkit.Equal(t, plan.Findings, []daytwo.Finding{})
+	testkit.Equal(t, plan.Steps, []daytwo.Step{})
 }
 
 func TestRepair(t *testing.T) {
@@ -111,7 +110,7 @@ func TestRepairDeletesOnlyWhatWasInThePlan(t *testing.T) {
 	plan, err := initnode.PlanRepair(observe(t, m, r), initnode.RepairOptions{Allow: deletion})
 	testkit.NoError(t, err)
 	r.Kill(t, "q")
-	wantError(t, m.ApplyRepair(t.Context(), plan), daytwo.ErrPlanChanged)
+	testkit.ErrorIs(t, m.ApplyRepair(t.Context(), plan), daytwo.ErrPlanChanged)
 	testkit.Equal(t, r.Settle(t).Machines, "a b p q r w")
 }
 
@@ -136,7 +135,7 @@ func checkRetire(t *testing.T, m mover.Mover, r *initnodetest.Rancher, want stri
 
 func TestRetire(t *testing.T) {
 	r, m := fake(t, initnodetest.Mixed("ns", "c"))
-	wantError(t, retire(t.Context(), m, r, deletion), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, retire(t.Context(), m, r, deletion), daytwo.ErrBlocked)
 	testkit.NoError(t, move(t.Context(), m, r, toEC2))
 	checkRetire(t, m, r, "p q r w")
 }
@@ -145,7 +144,7 @@ func TestRetireStopsWhenAServerDiesMeanwhile(t *testing.T) {
 	r, m := fake(t, initnodetest.Mixed("ns", "c"))
 	testkit.NoError(t, move(t.Context(), m, r, toEC2))
 	m.Progress = once("delete Machine/ns/c-a", func() { r.Kill(t, "q") })
-	wantError(t, retire(t.Context(), m, r, deletion), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, retire(t.Context(), m, r, deletion), daytwo.ErrBlocked)
 	testkit.Equal(t, r.Settle(t).Machines, "b p q r w")
 }
 

@@ -36,6 +36,7 @@ type world struct {
 }
 
 func TestRunsThatAreCutOffInAChangingCluster(t *testing.T) {
+	t.Parallel()
 	count := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		cluster := initnodetest.Small("ns", "c")
@@ -53,6 +54,11 @@ func TestRunsThatAreCutOffInAChangingCluster(t *testing.T) {
 		})
 	})
 	t.Log(count)
+	for _, what := range []string{"pins", "deletions", "cuts", "finished"} {
+		if count[what] == 0 {
+			t.Errorf("no %s were judged: too many plans were blocked or empty", what)
+		}
+	}
 }
 
 func (w *world) pick(t *rapid.T) string {

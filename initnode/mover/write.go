@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 )
@@ -25,47 +24,39 @@ type metadataPatch struct {
 	Annotations     edits  `json:"annotations,omitempty"`
 }
 
-// write carries out a step that was planned from the snapshot.
-func (j *job) write(ctx context.Context, s initnode.Snapshot, step daytwo.Step) error {
-	if step.Object == j.object() {
-		patch := metadataPatch{s.ResourceVersion, edits{rke.PinLabel: nil}, edits{rke.MoveAnnotation: nil}}
-		if step.Action == initnode.ActionPin {
-			target, _ := machineNamed(s, j.target)
-			record := rke.Record{Target: target.Name, Pin: target.Secret.MachineID, Owner: j.owner}
-			patch.Labels[rke.PinLabel], patch.Annotations[rke.MoveAnnotation] = &record.Pin, new(record.String())
-		}
-		return j.patch(ctx, rke.Cluster, s.Name, patch)
+// write carries out an operation that was planned from the snapshot.
+func (j *job) write(ctx context.Context, s initnode.Snapshot, o initnode.Operation) error {
+	m, _ := machineNamed(s, o.Machine)
+	cluster := func(pin, record *string) error {
+		return j.patch(ctx, rke.Cluster, s.Name, metadataPatch{s.ResourceVersion, edits{rke.PinLabel: pin}, edits{rke.MoveAnnotation: record}})
 	}
-	for _, m := range s.Machines {
-		switch step.Object {
-		case daytwo.ObjectName("Secret", s.Namespace, m.Secret.Name):
-			return j.patch(ctx, rke.Secret, m.Secret.Name, secretPatch(m, step.Action))
-		case daytwo.ObjectName("Machine", s.Namespace, m.Name):
-			machine := j.reference(rke.Machine.WithVersion(s.CAPIVersion), m.Name)
-			return j.Client.Delete(ctx, machine, client.Preconditions{ResourceVersion: &m.ResourceVersion})
-		}
+	secret := func(labels, annotations edits) error {
+		return j.patch(ctx, rke.Secret, m.Secret.Name, metadataPatch{m.Secret.ResourceVersion, labels, annotations})
 	}
-	return fmt.Errorf("%w: the object is not part of %s", daytwo.ErrPlanChanged, j.object())
-}
-
-func secretPatch(m initnode.Machine, action daytwo.Action) metadataPatch {
-	patch := metadataPatch{ResourceVersion: m.Secret.ResourceVersion}
-	switch {
-	case action == initnode.ActionUnmark:
-		patch.Labels = edits{rke.MarkLabel: nil}
-	case action == initnode.ActionLabel:
-		patch.Labels = edits{rke.MachineIDLabel: &m.ID}
-		patch.Annotations = edits{rke.LabelledAnnotation: new(rke.Record{}.String())}
-	case action == initnode.ActionRelease:
-		patch.Annotations = edits{rke.JoinURLAnnotation: new("https://" + m.Name + ".invalid")}
-	case m.Secret.MachineID != "":
+	switch o.Action {
+	case initnode.ActionPin:
+		return cluster(&o.To, new(rke.Record{Target: j.approved.to, Pin: o.To, Owner: j.owner}.String()))
+	case initnode.ActionUnpin:
+		return cluster(nil, nil)
+	case initnode.ActionLabel:
+		return secret(edits{rke.MachineIDLabel: &o.To}, edits{rke.LabelledAnnotation: new(rke.Record{}.String())})
+	case initnode.ActionUnlabel:
 		// Rancher can write a label back from a copy that it read a moment ago. So
 		// our annotation goes in a second patch, once the label is seen to be gone.
-		patch.Labels = edits{rke.MachineIDLabel: nil}
+		if m.Secret.MachineID != "" {
+			return secret(edits{rke.MachineIDLabel: nil}, nil)
+		}
+		return secret(nil, edits{rke.LabelledAnnotation: nil})
+	case initnode.ActionUnmark:
+		return secret(edits{rke.MarkLabel: nil}, nil)
+	case initnode.ActionRelease:
+		return secret(nil, edits{rke.JoinURLAnnotation: &o.To})
+	case initnode.ActionDelete:
+		machine := j.reference(rke.Machine.WithVersion(s.CAPIVersion), m.Name)
+		return j.Client.Delete(ctx, machine, client.Preconditions{ResourceVersion: &m.ResourceVersion})
 	default:
-		patch.Annotations = edits{rke.LabelledAnnotation: nil}
+		return fmt.Errorf("the action %q is no write", o.Action)
 	}
-	return patch
 }
 
 // patch asks for metadata in reply, so that a secret's data does not come back.
@@ -79,7 +70,7 @@ func (j *job) patch(ctx context.Context, kind schema.GroupKind, name string, pat
 }
 
 func (j *job) reference(kind schema.GroupVersionKind, name string) client.Object {
-	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: j.namespace, Name: name}}
+	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: j.cluster.Namespace, Name: name}}
 	object.SetGroupVersionKind(kind)
 	return object
 }

@@ -7,82 +7,14 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
-	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
-
-// kinds returns the custom kinds that a cluster consists of.
-func kinds() []schema.GroupVersionKind {
-	return []schema.GroupVersionKind{
-		{Group: "provisioning.cattle.io", Version: "v1", Kind: "Cluster"},
-		{Group: "rke.cattle.io", Version: "v1", Kind: "RKEControlPlane"},
-		{Group: "cluster.x-k8s.io", Version: "v1beta1", Kind: "Cluster"},
-		{Group: "cluster.x-k8s.io", Version: "v1beta1", Kind: "Machine"},
-	}
-}
-
-// CRDs returns schemaless definitions of the kinds, with Cluster API v1beta1.
-func CRDs() []*apiextensionsv1.CustomResourceDefinition {
-	var all []*apiextensionsv1.CustomResourceDefinition
-	for _, kind := range kinds() {
-		all = append(all, kubetest.LooseCRD(kind.ToAPIVersionAndKind()))
-	}
-	return all
-}
-
-// Fake returns an in-process client that knows the same kinds as [CRDs].
-func Fake() client.WithWatch {
-	scheme, builder := runtime.NewScheme(), fake.NewClientBuilder()
-	all := append(kinds(), corev1.SchemeGroupVersion.WithKind("Secret"))
-	var versions []schema.GroupVersion
-	for _, kind := range all {
-		if !slices.Contains(versions, kind.GroupVersion()) {
-			versions = append(versions, kind.GroupVersion())
-		}
-	}
-	mapper := meta.NewDefaultRESTMapper(versions)
-	for _, kind := range all {
-		mapper.Add(kind, meta.RESTScopeNamespace)
-		o := Cluster{}.object(kind.GroupVersion().String(), kind.Kind, "", nil, nil)
-		scheme.AddKnownTypeWithName(kind, &object{})
-		builder.WithStatusSubresource(o)
-		if kind.Kind == "Secret" {
-			builder.WithScheme(scheme).WithIndex(o, "type", func(client.Object) []string { return []string{prefix + "machine-plan"} })
-		}
-	}
-	// The default tracker keeps managed fields, which is slow.
-	tracker := clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())
-	return builder.WithRESTMapper(mapper).WithObjectTracker(tracker).
-		WithInterceptorFuncs(interceptor.Funcs{List: listMetadataToo}).Build()
-}
-
-// listMetadataToo makes up for the fake, which lists only typed kinds as metadata.
-func listMetadataToo(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
-	if _, ok := list.(*metav1.PartialObjectMetadataList); !ok {
-		return c.List(ctx, list, opts...)
-	}
-	full := &unstructured.UnstructuredList{}
-	full.SetGroupVersionKind(list.GetObjectKind().GroupVersionKind())
-	if err := c.List(ctx, full, opts...); err != nil {
-		return err
-	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(full.UnstructuredContent(), list)
-}
 
 // Create stores the cluster, and its namespace if need be, and returns its Rancher.
 func Create(t testkit.T, c client.Client, cluster Cluster) *Rancher {
@@ -123,7 +55,7 @@ func (r *Rancher) Run(t testing.TB) {
 				return
 			}
 			if !stepped {
-				time.Sleep(500 * time.Millisecond)
+				time.Sleep(200 * time.Millisecond)
 			}
 		}
 	}()
@@ -185,12 +117,24 @@ func (r *Rancher) machineObject(name string) *object {
 // Kill ends a machine's instance. Its Machine stays, and so do its last probes.
 func (r *Rancher) Kill(t testkit.T, name string) {
 	t.Helper()
-	machine, reason := r.machineObject(name), "NodeNotFound"
+	reason := "NodeNotFound"
 	if r.ClusterAPI == "v1beta2" {
 		reason = "NodeDeleted"
 	}
+	r.setHealth(t, name, "False", reason)
+}
+
+// Revive brings a machine's instance back.
+func (r *Rancher) Revive(t testkit.T, name string) {
+	t.Helper()
+	r.setHealth(t, name, "True", "NodeHealthy")
+}
+
+func (r *Rancher) setHealth(t testkit.T, name, status, reason string) {
+	t.Helper()
+	machine := r.machineObject(name)
 	testkit.NoError(t, r.Client.Get(context.Background(), client.ObjectKeyFromObject(machine), machine))
-	setNodeHealthy(machine, "False", reason)
+	setNodeHealthy(machine, status, reason)
 	testkit.NoError(t, r.Client.Status().Update(context.Background(), machine))
 }
 
@@ -205,6 +149,21 @@ func (r *Rancher) Join(t testkit.T, m Machine) {
 	t.Helper()
 	machine, secret := r.machine(m)
 	kubetest.Create(t, r.Client, secret, machine)
+}
+
+// Recreate replaces the provisioning Cluster, or else a Machine, with a copy that has
+// another UID.
+func (r *Rancher) Recreate(t testkit.T, machine string) {
+	t.Helper()
+	ctx, o := context.Background(), r.machineObject(machine)
+	if machine == "" {
+		o = r.object("provisioning.cattle.io/v1", "Cluster", r.Name, nil, nil)
+	}
+	testkit.NoError(t, r.Client.Get(ctx, client.ObjectKeyFromObject(o), o))
+	namesake := o.DeepCopy()
+	r.patch(t, o, `{"metadata":{"finalizers":null}}`)
+	testkit.NoError(t, r.Client.Delete(ctx, o))
+	kubetest.Create(t, r.Client, namesake)
 }
 
 // Pin pins a machine as a person would, whether it exists or not. No name unpins.
