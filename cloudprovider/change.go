@@ -27,6 +27,11 @@ type Change struct {
 	Operation Operation `json:"operation"`
 	Old       string    `json:"old,omitempty"`
 	New       string    `json:"new,omitempty"`
+	// At is the entry's index in its list when the change is made. The edit goes by the
+	// entry's text; a resumed apply needs the order that the list had.
+	At int `json:"at,omitempty"`
+	// OldDigest is set if Old is hidden. It tells whether that value has changed.
+	OldDigest string `json:"oldDigest,omitempty"`
 }
 
 // ApplyTo makes the change in the layer's values, such as Rancher's

@@ -107,7 +107,7 @@ func TestWillItStart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := check(t, server(t, tt.version, tt.config), "")
 			expect(t, d.Plan, daytwo.Blocker, tt.blockers...)
-			contains(t, d.String(), tt.says)
+			testkit.Contains(t, d.String(), tt.says)
 		})
 	}
 }
@@ -118,14 +118,14 @@ func TestGateOffEverywhereButTheScheduler(t *testing.T) {
 		now := check(t, config, "")
 		expect(t, now.Plan, daytwo.Blocker)
 		expect(t, now.Plan, daytwo.Warning, "GateSkew FeatureGate/CSIMigrationAWS")
-		contains(t, now.String(), "the scheduler should match")
+		testkit.Contains(t, now.String(), "the scheduler should match")
 
 		agent := decode(t, "v1.23.4+rke2r1", Agent, agents)
 		expect(t, check(t, agent, "1.24").Plan, daytwo.Warning)
 		expect(t, check(t, agent, "1.25").Plan, daytwo.Blocker, "LockedGate FeatureGate/kubelet/CSIMigrationAWS")
-		contains(t, check(t, config, "1.25").String(), "On 1.25: kube-apiserver does not start: cannot set feature gate CSIMigrationAWS to false",
+		testkit.Contains(t, check(t, config, "1.25").String(), "On 1.25: kube-apiserver does not start: cannot set feature gate CSIMigrationAWS to false",
 			"by 1.24")
-		contains(t, check(t, config, "1.27").String(), "On 1.27: kubelet does not start: unrecognized feature gate",
+		testkit.Contains(t, check(t, config, "1.27").String(), "On 1.27: kubelet does not start: unrecognized feature gate",
 			`unknown cloud provider "aws"`, "by 1.26")
 	}
 	t.Run("own sample", func(t *testing.T) {
@@ -145,7 +145,7 @@ func TestGateOffEverywhereButTheScheduler(t *testing.T) {
 func TestUpgradeIsJudgedOnEveryMinorOnTheWay(t *testing.T) {
 	// It starts on both ends, and on nothing between.
 	d := check(t, server(t, "1.26", "cloud-provider-name: aws"), "1.32")
-	contains(t, d.String(), "On 1.27: kubelet does not start")
+	testkit.Contains(t, d.String(), "On 1.27: kubelet does not start")
 
 	d = check(t, server(t, "1.22", "cloud-provider-name: aws"), "1.23")
 	expect(t, d.Plan, daytwo.Warning, "DrainRequired FeatureGate/kubelet/CSIMigrationAWS", "DriverRequired CSIDriver/ebs.csi.aws.com")
@@ -170,8 +170,8 @@ func TestRepeatedEntriesFollowTheRelease(t *testing.T) {
 	old := check(t, server(t, "v1.23.4+rke2r1", two), "")
 	testkit.Equal(t, args(old, 0, kubelet), "--cloud-provider=external --cloud-config= --feature-gates=EphemeralContainers=true")
 	expect(t, old.Plan, daytwo.Warning, "GateLost FeatureGate/kubelet/CSIMigrationAWS")
-	contains(t, old.String(), "Combine")
-	contains(t, args(check(t, server(t, "1.23.6", two), ""), 0, kubelet), "--feature-gates=CSIMigrationAWS=false --feature-gates=EphemeralContainers=true")
+	testkit.Contains(t, old.String(), "Combine")
+	testkit.Contains(t, args(check(t, server(t, "1.23.6", two), ""), 0, kubelet), "--feature-gates=CSIMigrationAWS=false --feature-gates=EphemeralContainers=true")
 
 	const own = "--feature-gates=JobTrackingWithFinalizers=true"
 	for entries, want := range map[string]string{
@@ -191,7 +191,7 @@ func TestDropInsReplaceOrAppend(t *testing.T) {
 
 	replaced := check(t, server(t, "1.30", base+"kubelet-arg: max-pods=200", "kubelet-arg+: "+a, "kubelet-arg: ["+b+"]"), "")
 	testkit.Equal(t, args(replaced, 0, kubelet), "--"+b)
-	contains(t, replaced.String(), "config.yaml.d/20.yaml replaces the whole list", "loses A and max-pods")
+	testkit.Contains(t, replaced.String(), "config.yaml.d/20.yaml replaces the whole list", "loses A and max-pods")
 
 	early := check(t, server(t, "1.20", base, "kubelet-arg: "+a), "")
 	testkit.Equal(t, args(early, 0, kubelet), "")
@@ -219,9 +219,9 @@ func TestRancherReplacesListsForEachMachine(t *testing.T) {
 	expect(t, d.Plan, daytwo.Blocker, "GateSkew FeatureGate/CSIMigrationAWS")
 	expect(t, d.Plan, daytwo.Warning, "DriverRequired CSIDriver/ebs.csi.aws.com", "InputUnknown Setting/kubelet-arg",
 		"SettingIgnored Setting/kube-scheduler-arg+", "SettingReplaced Setting/kubelet-arg")
-	contains(t, d.String(), "loses CSIMigrationAWS and max-pods.\n         This holds for machines with all roles and workers.")
+	testkit.Contains(t, d.String(), "loses CSIMigrationAWS and max-pods.\n         This holds for machines with all roles and workers.")
 	testkit.Equal(t, args(d, 1, controllerManager), "does not run") // on etcd machines
-	contains(t, args(d, 1, kubelet), "CSIMigrationAWS=false")
+	testkit.Contains(t, args(d, 1, kubelet), "CSIMigrationAWS=false")
 }
 
 func TestBadConfigurationNamesThePlaceAndNoSecret(t *testing.T) {
@@ -241,7 +241,7 @@ func TestBadConfigurationNamesThePlaceAndNoSecret(t *testing.T) {
 		if !errors.Is(err, daytwo.ErrInvalidInput) || strings.Contains(err.Error(), "hunter2") {
 			t.Fatalf("%q: got %v", text, err)
 		}
-		contains(t, err.Error(), want)
+		testkit.Contains(t, err.Error(), want)
 	}
 	for want, config := range map[string]Config{
 		"server or agent":     {Version: "1.30", Role: "worker"},
@@ -285,7 +285,7 @@ func TestSeveralArgumentsInOneEntryAreRefusedAndNotPrinted(t *testing.T) {
 		if !errors.Is(err, daytwo.ErrInvalidInput) {
 			t.Fatalf("%q: got %v", entry, err)
 		}
-		contains(t, err.Error(), "config.yaml: an entry of kubelet-arg")
+		testkit.Contains(t, err.Error(), "config.yaml: an entry of kubelet-arg")
 		node := newNode("a", "1.24.1", Server, Settings{"kubelet-arg": {entry}})
 		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}}, CheckOptions{})
 		testkit.Equal(t, strings.Contains(testkit.JSON(t, []any{config, d, err.Error()}), "hunter2"), false)

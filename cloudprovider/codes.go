@@ -103,7 +103,7 @@ const (
 	// CodeInferred: something was not seen, and was worked out from other signs.
 	// Fix: supply the input that the finding names.
 	CodeInferred daytwo.Code = "Inferred"
-	// CodeInputUnknown: an optional input is missing, so part of the cluster was not judged.
+	// CodeInputUnknown: an optional input is missing, so part of the cluster was not judged. A read that failed blocks an upgrade or a migration.
 	// Fix: supply the input that the finding names.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeNewerVersion: the version is newer than the tables.

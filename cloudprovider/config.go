@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Config is a declared configuration: the files of one node, or the settings of
@@ -38,6 +39,9 @@ type Layer struct {
 	// Selector is Rancher's machineLabelSelector. Nil selects all.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	Settings Settings              `json:"settings"`
+	// Digests stands, by key, for the values that [DecodeConfig] has hidden and that an
+	// edit can overwrite.
+	Digests map[string]string `json:"digests,omitempty"`
 }
 
 // Machine is a kind of machine in a Rancher cluster.
@@ -74,6 +78,19 @@ func (l Layer) selectsAll() bool {
 func (l Layer) selects(m Machine) bool {
 	selector, err := metav1.LabelSelectorAsSelector(l.Selector)
 	return l.selectsAll() || err == nil && selector.Matches(m.labels())
+}
+
+// digest stands for a value that redaction hides and that an edit can overwrite. It is
+// empty for any other. Of the keys that get set, only one can hold a secret.
+func (l Layer) digest(key string) string {
+	switch value := l.Settings.text(key); {
+	case strings.TrimSuffix(key, "+") != keyProviderConfig || value == "" || pathOrReference.MatchString(value):
+		return ""
+	case value == hidden:
+		return l.Digests[key]
+	default:
+		return secret.Digest(l.Name+"/"+key, value)
+	}
 }
 
 // writtenByRancher reports whether the layer is the file that Rancher's agent rewrites.

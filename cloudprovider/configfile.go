@@ -20,7 +20,17 @@ func DecodeConfig(files ...daytwo.File) (Config, error) {
 		if err != nil {
 			return Config{}, err
 		}
-		config.Layers = append(config.Layers, Layer{Name: file.Name, Settings: settings.redacted()})
+		raw, digests := Layer{Name: file.Name, Settings: settings}, map[string]string{}
+		for key := range settings {
+			if digest := raw.digest(key); digest != "" {
+				digests[key] = digest
+			}
+		}
+		layer := Layer{Name: file.Name, Settings: settings.redacted()}
+		if len(digests) > 0 {
+			layer.Digests = digests
+		}
+		config.Layers = append(config.Layers, layer)
 	}
 	return config, nil
 }

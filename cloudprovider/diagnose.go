@@ -50,7 +50,11 @@ func Check(config Config, o CheckOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	return c.diagnosis(slices.Concat(d.judgeLayers(), d.judgeInputs(c)), o)
+	path, err := c.upgradePath(o.UpgradeTo)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	return c.diagnosis(slices.Concat(d.judgeLayers(), d.judgeInputs(c)), d.coverage(c, path), path, o), nil
 }
 
 // Diagnose judges a running cluster. It does what [Check] does for the settings
@@ -61,25 +65,21 @@ func Diagnose(s Snapshot, o CheckOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	return c.diagnosis(slices.Concat(c.judgeInputs(), c.judgeController(), c.judgeProviderIDs()), o)
+	path, err := c.upgradePath(o.UpgradeTo)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	findings := slices.Concat(c.judgeInputs(), c.judgeUnread(len(path) > 0), c.judgeController(), c.judgeProviderIDs())
+	return c.diagnosis(findings, c.coverage(path), path, o), nil
 }
 
-func (c *cluster) diagnosis(findings []daytwo.Finding, o CheckOptions) (Diagnosis, error) {
-	findings = slices.Concat(findings, c.judge(), c.notJudged())
-	last := c.newest()
-	if o.UpgradeTo != "" {
-		path, err := c.upgradePath(o.UpgradeTo)
-		if err != nil {
-			return Diagnosis{}, err
-		}
-		findings = c.judgeUpgrade(findings, path)
-		if c.oldest().minor < providersOff { // later, there is no registry login left to lose
-			findings = append(findings, c.judgeUnknownCloud(path)...)
-		}
-		last = slices.MaxFunc(append(path, last), release.compare)
+func (c *cluster) diagnosis(findings []daytwo.Finding, coverage finding.Coverage, path []release, o CheckOptions) Diagnosis {
+	findings = c.judgeUpgrade(slices.Concat(findings, c.judge(), c.notJudged()), path)
+	if c.oldest().minor < providersOff { // later, there is no registry login left to lose
+		findings = append(findings, c.judgeUnknownCloud(path)...)
 	}
-	findings = append(findings, last.beyondTables()...)
-	return Diagnosis{Plan: finding.Plan(findings, nil, o.Allow), Cloud: c.cloud, Effective: c.effective()}, nil
+	findings = append(findings, c.lastOn(path).beyondTables()...)
+	return Diagnosis{Plan: coverage.Plan(findings, nil, o.Allow), Cloud: c.cloud, Effective: c.effective()}
 }
 
 // judge returns the findings that follow from the settings on the hosts' releases.

@@ -40,7 +40,7 @@ func TestRealVolumeAffinityConflict(t *testing.T) {
 	expect(t, d.Plan, daytwo.Blocker, "DriverMissing CSIDriver/ebs.csi.aws.com", "GateSkew FeatureGate/CSIMigrationAWS",
 		"VolumeUnschedulable PersistentVolume/pvc-aaaaaaaa-0000-4000-8000-000000000013")
 	expect(t, d.Plan, daytwo.Warning)
-	contains(t, d.String(), "off only in kube-controller-manager (3 nodes)", "kubelet (4 nodes)", "Or stay in-tree", "inferred from node-args")
+	testkit.Contains(t, d.String(), "off only in kube-controller-manager (3 nodes)", "kubelet (4 nodes)", "Or stay in-tree", "inferred from node-args")
 }
 
 func TestSchedulerTranslatesOnlyForMigratedNodes(t *testing.T) {
@@ -108,12 +108,12 @@ func TestDefaultGateWithNoDriver(t *testing.T) {
 	s.StorageClasses = []storagev1.StorageClass{{ObjectMeta: metav1.ObjectMeta{Name: "gp2"}, Provisioner: "kubernetes.io/aws-ebs"}}
 	d = diagnose(t, s, CheckOptions{})
 	expect(t, d.Plan, daytwo.Blocker, "DriverMissing CSIDriver/ebs.csi.aws.com")
-	contains(t, d.String(), "stay Pending, like db/data", "Or stay in-tree")
+	testkit.Contains(t, d.String(), "stay Pending, like db/data", "Or stay in-tree")
 
 	s.CSINodes = []storagev1.CSINode{csiNode("a", "kubernetes.io/aws-ebs"), csiNode("b", "kubernetes.io/aws-ebs", "ebs.csi.aws.com")}
 	d = diagnose(t, s, CheckOptions{})
 	expect(t, d.Plan, daytwo.Blocker)
-	contains(t, d.String(), "not registered on a,")
+	testkit.Contains(t, d.String(), "not registered on a,")
 }
 
 func TestEmbeddedProviderIDWithAnExternalController(t *testing.T) {
@@ -125,7 +125,7 @@ func TestEmbeddedProviderIDWithAnExternalController(t *testing.T) {
 	want := []string{"EmbeddedController Setting/disable-cloud-controller", "WrongProviderID Node/node-1"}
 	d := diagnose(t, s, CheckOptions{Cloud: "AWS"})
 	expect(t, d.Plan, daytwo.Blocker, want...)
-	contains(t, d.String(), "registers again")
+	testkit.Contains(t, d.String(), "registers again")
 
 	s.DaemonSets = []appsv1.DaemonSet{controllerSet(1, 1)}
 	expect(t, diagnose(t, s, CheckOptions{}).Plan, daytwo.Blocker, want...)
@@ -145,8 +145,8 @@ func TestUninitializedNodes(t *testing.T) {
 		"It is inferred": nil, "No DaemonSet or Deployment": {}, `control-plane: "true"`: {controllerSet(0, 0)},
 		"has no ready pod": {controllerSet(1, 0)}, "runs and has not cleared it": {controllerSet(1, 1)},
 	} {
-		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.Redacted(), CheckOptions{})
-		contains(t, d.String(), says, "NodeUninitialized")
+		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.redacted(), CheckOptions{})
+		testkit.Contains(t, d.String(), says, "NodeUninitialized")
 		testkit.Equal(t, d.Err() == nil, strings.HasPrefix(says, "runs"))
 	}
 	node.Spec.Taints = nil
@@ -179,12 +179,12 @@ func TestPrivateImagesNeedTheCredentialProvider(t *testing.T) {
 		settings[keyProviderName] = []string{external}
 		node := awsNode("a", "v1.26.15+rke2r1", Server, settings)
 		node.Status.Images = []corev1.ContainerImage{{Names: []string{image + ":1", image + "@sha256:00"}}}
-		return Snapshot{Nodes: []corev1.Node{node}}.Redacted()
+		return Snapshot{Nodes: []corev1.Node{node}}.redacted()
 	}
 	o := CheckOptions{UpgradeTo: "1.27"}
 	d := diagnose(t, snapshot(Settings{}), o)
 	expect(t, d.Plan, daytwo.Blocker, "CredentialProviderNeeded CredentialProvider/ecr-credential-provider")
-	contains(t, d.String(), "Nodes have pulled "+image+".")
+	testkit.Contains(t, d.String(), "Nodes have pulled "+image+".")
 	expect(t, diagnose(t, snapshot(Settings{"kubelet-arg": {"image-credential-provider-config=/c"}}), o).Plan, daytwo.Blocker)
 
 	o.Allow = []daytwo.Allowance{{Code: CodeCredentialProviderNeeded}}
@@ -202,8 +202,8 @@ func TestNodeAnnotationsAreReadAndRedacted(t *testing.T) {
 	d := diagnose(t, raw, CheckOptions{})
 	testkit.Equal(t, args(d, 0, kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=A=true --feature-gates=B=true")
 	testkit.Equal(t, args(d, 0, scheduler), "does not run")
-	testkit.Equal(t, diagnose(t, raw.Redacted(), CheckOptions{}), d)
-	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.Redacted())+testkit.JSON(t, d), "hunter2"), false)
+	testkit.Equal(t, diagnose(t, raw.redacted(), CheckOptions{}), d)
+	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.redacted())+testkit.JSON(t, d), "hunter2"), false)
 
 	node.Annotations = map[string]string{"rke2.io/node-args": `["server",`}
 	expect(t, diagnose(t, Snapshot{Nodes: []corev1.Node{node}, Volumes: ebsVolumes()[:0]}, CheckOptions{}).Plan, daytwo.Warning,
@@ -228,7 +228,7 @@ func TestDiagnosisIgnoresOrderAndLeavesItsInput(t *testing.T) {
 		before, o := testkit.JSON(t, s), CheckOptions{UpgradeTo: "1.25"}
 		want := diagnose(t, s, o)
 		shuffled := Snapshot{Nodes: rapid.Permutation(s.Nodes).Draw(t, "order"), Volumes: rapid.Permutation(s.Volumes).Draw(t, "order")}
-		testkit.Equal(t, testkit.ViaJSON(t, diagnose(t, shuffled.Redacted(), o)), want)
+		testkit.Equal(t, testkit.ViaJSON(t, diagnose(t, shuffled.redacted(), o)), want)
 		testkit.Equal(t, testkit.JSON(t, s), before)
 	})
 }
@@ -260,7 +260,7 @@ func TestRepeatedFindingsAreGrouped(t *testing.T) {
 	s, err := DecodeSnapshot(largeDump(t, 100))
 	testkit.NoError(t, err)
 	d := diagnose(t, s, CheckOptions{UpgradeTo: "1.27"})
-	contains(t, d.String(), "This holds for 1000 volumes: pv-0-0, pv-0-1, pv-0-2 and 997 more.", "and 97 more")
+	testkit.Contains(t, d.String(), "This holds for 1000 volumes: pv-0-0, pv-0-1, pv-0-2 and 997 more.", "and 97 more")
 	testkit.Equal(t, len(d.Effective), 2)
 	if len(d.Findings) > 20 {
 		t.Fatalf("%d findings:\n%s", len(d.Findings), d)

@@ -27,6 +27,7 @@ package cloudprovider
 //	The model  A Config (config, configfile, settings) or a Snapshot (snapshot, redact, evidence,
 //	           nodeargs) becomes a cluster of hosts, each with its processes (cluster, host, args).
 //	Judging    diagnose runs start, lint, provider, storage, volumes, nodes, unknown and upgrade.
+//	           coverage lists what was checked, and what was not.
 //	Editing    wants says what must hold, and editor finds the changes that make it so.
 //	Planning   setup edits once (with effects and kit). migrator edits stage by stage (with
 //	           moves), and judges the cluster again after each.

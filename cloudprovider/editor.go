@@ -260,7 +260,7 @@ func regate(value string, w want) (result string, changed bool) {
 }
 
 func (e *editor) listChanges(l *list) []Change {
-	var changes []Change
+	var changes, last []Change
 	left := 0
 	for i, entry := range l.entries {
 		// A change finds its entry by text, so an earlier copy that stayed would take it.
@@ -268,7 +268,7 @@ func (e *editor) listChanges(l *list) []Change {
 		if entry.old == entry.new && slices.ContainsFunc(l.entries[i+1:], changedCopy) {
 			entry.new = ""
 		}
-		c := Change{Layer: e.Layers[l.layer].Name, Key: l.key, Operation: ReplaceEntry, Old: entry.old, New: entry.new}
+		c := Change{Layer: e.Layers[l.layer].Name, Key: l.key, Operation: ReplaceEntry, Old: entry.old, New: entry.new, At: left}
 		if entry.old == "" {
 			c.Operation = AddEntry
 		}
@@ -277,10 +277,17 @@ func (e *editor) listChanges(l *list) []Change {
 		} else {
 			left++
 		}
-		if entry.old != entry.new {
+		// For the same reason, an entry waits if it is to become what a later one still is.
+		becomesCopy := func(r revision) bool { return r.old == entry.new && r.new != r.old }
+		switch {
+		case entry.old == entry.new:
+		case c.Operation == ReplaceEntry && slices.ContainsFunc(l.entries[i+1:], becomesCopy):
+			last = slices.Insert(last, 0, c)
+		default:
 			changes = append(changes, c)
 		}
 	}
+	changes = append(changes, last...)
 	// An empty list goes too, unless that would bring an earlier layer's back.
 	hides := slices.ContainsFunc(e.Layers[:l.layer], func(earlier Layer) bool {
 		return len(earlier.Settings[l.key])+len(earlier.Settings[l.key+"+"]) > 0

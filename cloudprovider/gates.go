@@ -48,7 +48,10 @@ func Gates(version string, cloud Cloud) (GateList, error) {
 		return GateList{}, err
 	}
 	wanted := func(c Cloud) bool { return cloud == "" || c == "" || c == cloud }
-	list := GateList{Plan: finding.Plan(r.beyondTables(), nil, nil), Gates: []Gate{}}
+	var coverage finding.Coverage
+	coverage.Check("the cloud gates and flags of " + r.String())
+	skipBeyondTables(&coverage, r)
+	list := GateList{Plan: coverage.Plan(r.beyondTables(), nil, nil), Gates: []Gate{}}
 	for _, g := range gateTable {
 		if wanted(g.cloud) && g.recognised(r, controllerManager) {
 			list.Gates = append(list.Gates, Gate{

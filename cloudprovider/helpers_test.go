@@ -79,15 +79,6 @@ func expect(t testkit.T, plan daytwo.Plan, severity daytwo.Severity, want ...str
 	}
 }
 
-func contains(t testkit.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 // args returns what a component gets in the group at an index.
 func args(d Diagnosis, group int, c component) string {
 	for _, got := range d.Effective[group].Components {

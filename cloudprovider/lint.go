@@ -136,11 +136,16 @@ func serverOnly(key string) bool {
 	}, key)
 }
 
-// notJudged names the gates and flags that pass through untouched.
-func (c *cluster) notJudged() []daytwo.Finding {
-	names := slices.DeleteFunc(c.writtenNames(), func(name string) bool {
+// otherNames lists the gates and flags that are not about the cloud.
+func (c *cluster) otherNames() []string {
+	return slices.DeleteFunc(c.writtenNames(), func(name string) bool {
 		return isJudgedGate(name) || intendedGate(name) != "" || intendedFlag(name) != ""
 	})
+}
+
+// notJudged names the gates and flags that pass through untouched.
+func (c *cluster) notJudged() []daytwo.Finding {
+	names := c.otherNames()
 	if len(names) == 0 {
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -109,6 +108,10 @@ func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
 		m.refuse("cloud", fmt.Sprintf("The cluster's provider is %s, not %s.", other, m.cloud),
 			"Name the cloud that the cluster runs on, or none.")
 	}
+	observed, coverage := m.cluster, m.coverage(path)
+	if m.seen == nil {
+		coverage = m.configs[0].coverage(observed, path)
+	}
 	plan := MigrationPlan{Cloud: m.cloud, Hops: []Hop{}, Nodes: m.nodes}
 	starts := !blocks(m.findings)
 	if m.seen != nil {
@@ -120,6 +123,8 @@ func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
 	}
 	if starts { // otherwise it has to be repaired first
 		plan.Hops = m.travel(path)
+	} else if len(path) > 0 {
+		coverage.Skip(checkUpgrade(path), "the blockers have to be mended first")
 	}
 	var steps []daytwo.Step
 	for _, hop := range plan.Hops {
@@ -127,6 +132,9 @@ func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
 			steps = append(steps, stage.Step)
 		}
 	}
-	plan.Plan = finding.Plan(append(m.findings, m.newest().beyondTables()...), steps, o.Allow)
+	if m.seen != nil {
+		m.findings = append(m.findings, observed.judgeUnread(len(path)+len(steps) > 0 || o.Finish)...)
+	}
+	plan.Plan = coverage.Plan(append(m.findings, m.newest().beyondTables()...), steps, o.Allow)
 	return plan, nil
 }

@@ -57,7 +57,7 @@ func TestMigrationStories(t *testing.T) {
 func TestEachHopCarriesItsConfigAndManifests(t *testing.T) {
 	plan := migrate(t, server(t, "1.26", "cloud-provider-name: aws\nkubelet-arg: v=2"), MigrationOptions{UpgradeTo: "1.28"})
 	for i, tag := range []string{"v1.26.14", "v1.27.10", "v1.28.11"} {
-		contains(t, testkit.JSON(t, plan.Hops[i].Stages), "tag: "+tag)
+		testkit.Contains(t, testkit.JSON(t, plan.Hops[i].Stages), "tag: "+tag)
 		testkit.Equal(t, plan.Hops[i].Config[0].Settings["kubelet-arg"], []string{"cloud-provider=external"})
 	}
 }
@@ -65,13 +65,13 @@ func TestEachHopCarriesItsConfigAndManifests(t *testing.T) {
 func TestDefaultsArePinnedWhateverTheSchedulerHas(t *testing.T) {
 	config := server(t, "1.22", "cloud-provider-name: aws\nkube-scheduler-arg: feature-gates=CSIMigrationAWS=true")
 	plan := migrate(t, config, MigrationOptions{UpgradeTo: "1.23"})
-	contains(t, Diff(plan.Hops[0].Stages[0].Changes), "+ kubelet-arg: feature-gates=CSIMigrationAWS=false")
+	testkit.Contains(t, Diff(plan.Hops[0].Stages[0].Changes), "+ kubelet-arg: feature-gates=CSIMigrationAWS=false")
 }
 
 func TestVSphereVolumesMoveBeforeAnyLock(t *testing.T) {
 	for from, want := range map[string]string{"1.24": "on 1.25, node by node", "1.26.9": "on 1.26.9, node by node"} {
 		setup := setUp(t, Config{Version: from}, SetupOptions{Cloud: VSphere, InTree: true, Values: allValues})
-		contains(t, migrate(t, server(t, from, setup.ServerConfig), MigrationOptions{UpgradeTo: "1.27"}).String(), want)
+		testkit.Contains(t, migrate(t, server(t, from, setup.ServerConfig), MigrationOptions{UpgradeTo: "1.27"}).String(), want)
 	}
 }
 
@@ -111,11 +111,11 @@ func TestAClusterOnTheTargetMinorIsNotUpgradedAgain(t *testing.T) {
 	o := MigrationOptions{UpgradeTo: "1.30"}
 	testkit.Equal(t, migrateLive(t, externalCluster("v1.30.14+rke2r1", controllerSet(1, 1)), o).Steps, []daytwo.Step{})
 	// A later patch of this one behaves differently, so it is still ahead.
-	contains(t, migrateLive(t, externalCluster("v1.30.2+rke2r1", controllerSet(1, 1)), o).String(), "Version/1.30")
+	testkit.Contains(t, migrateLive(t, externalCluster("v1.30.2+rke2r1", controllerSet(1, 1)), o).String(), "Version/1.30")
 	// That change is RKE2's alone.
 	testkit.Equal(t, migrateLive(t, Snapshot{Nodes: []corev1.Node{newNode("a", "v1.30.2+k3s1", Server, nil)}}, o).Steps, []daytwo.Step{})
 	o.UpgradeTo = "1.30.15"
-	contains(t, migrateLive(t, externalCluster("v1.30.14+rke2r1", controllerSet(1, 1)), o).String(), "Version/1.30.15")
+	testkit.Contains(t, migrateLive(t, externalCluster("v1.30.14+rke2r1", controllerSet(1, 1)), o).String(), "Version/1.30.15")
 }
 
 func TestAResumeAfterAnUpgradeStillUpdatesTheController(t *testing.T) {
@@ -162,7 +162,7 @@ func TestKubeletsDoNotSwitchWithoutTheDriverUnnoticed(t *testing.T) {
 	register(&s.Nodes[0], AWS.plugins()...)
 	plan := migrateLive(t, s, MigrationOptions{UpgradeTo: "1.25"})
 	expect(t, plan.Plan, daytwo.Warning, "DriverMissing CSIDriver/ebs.csi.aws.com")
-	contains(t, plan.String(), "not registered on b,")
+	testkit.Contains(t, plan.String(), "not registered on b,")
 }
 
 func TestAGateInAKubeletsOwnFileIsReported(t *testing.T) {
@@ -194,23 +194,30 @@ func (w *world) snapshot() Snapshot {
 }
 
 func (w *world) host(t testkit.T, node int) *host {
-	c, err := observedCluster(w.snapshot(), w.cloud)
+	r, err := parseRelease(w.versions[node], rke2)
 	testkit.NoError(t, err)
-	return c.hosts[slices.IndexFunc(c.hosts, func(h *host) bool { return slices.Contains(h.names, fmt.Sprint(node)) })]
+	h := &host{release: r, role: worldRoles[node], settings: maps.Clone(w.settings[node])}
+	startAll([]*host{h, {release: r, role: Server, settings: w.settings[0]}})
+	return h
 }
 
 // carryOut does a stage on one node, and checks what no diagnosis of a single state can see.
-func (w *world) carryOut(t testkit.T, plan MigrationPlan, stage Stage, node int) {
+func (w *world) carryOut(t testkit.T, plan MigrationPlan, stage Stage, node int) (changed bool) {
+	changes := slices.DeleteFunc(slices.Clone(stage.Changes), func(c Change) bool {
+		return !slices.Contains(plan.Nodes[c.Layer], fmt.Sprint(node))
+	})
+	installs := stage.Action == ActionInstall && !w.installed[stage.Object]
+	if len(changes) == 0 && stage.Version == "" && !installs {
+		return false
+	}
 	before := w.host(t, node)
-	for _, change := range stage.Changes {
-		if slices.Contains(plan.Nodes[change.Layer], fmt.Sprint(node)) {
-			change.edit(w.settings[node])
-		}
+	for _, change := range changes {
+		change.edit(w.settings[node])
 	}
 	if stage.Version != "" {
 		w.versions[node] = stage.Version
 	}
-	if stage.Action == ActionInstall {
+	if installs {
 		w.installed[stage.Object] = true
 	}
 	after := w.host(t, node)
@@ -235,6 +242,7 @@ func (w *world) carryOut(t testkit.T, plan MigrationPlan, stage Stage, node int)
 	if byMetadata(before) != byMetadata(after) {
 		t.Fatalf("%q renames the node", stage.Description)
 	}
+	return true
 }
 
 func drawVersions(t *rapid.T, newestStart int) (from, to string) {
@@ -273,7 +281,11 @@ func drawWorld(t *rapid.T) (*world, MigrationOptions) {
 }
 
 func TestEveryStateOfAMigrationPassesTheDiagnosis(t *testing.T) {
+	t.Parallel()
+	drawn, judged := 0, 0
+	defer func() { testkit.Between(t, judged, drawn*3/4, drawn) }()
 	rapid.Check(t, func(t *rapid.T) {
+		drawn++
 		w, o := drawWorld(t)
 		// A run may stop at any point, and go on with a new plan.
 		for stop := rapid.IntRange(0, 60).Draw(t, "restarts before the stop"); ; stop = -1 {
@@ -292,6 +304,7 @@ func TestEveryStateOfAMigrationPassesTheDiagnosis(t *testing.T) {
 		testkit.Equal(t, again.Steps, []daytwo.Step{})
 		testkit.Equal(t, o.Finish && again.Has(CodeStillInTree), false)
 		testkit.Contains(t, w.versions[3], o.UpgradeTo)
+		judged++
 	})
 }
 
@@ -303,7 +316,9 @@ func (w *world) run(t *rapid.T, plan MigrationPlan, stop int) bool {
 				if stop--; stop == -1 {
 					return false
 				}
-				w.carryOut(t, plan, stage, node)
+				if !w.carryOut(t, plan, stage, node) {
+					continue
+				}
 				if d := diagnose(t, w.snapshot(), CheckOptions{}); d.Err() != nil {
 					t.Fatalf("after %q on node %d: %v\n%s", stage.Description, node, d.Err(), story(plan))
 				}
@@ -314,7 +329,11 @@ func (w *world) run(t *rapid.T, plan MigrationPlan, stop int) bool {
 }
 
 func TestEveryStateOfADeclaredMigrationPassesTheCheck(t *testing.T) {
+	t.Parallel()
+	drawn, judged := 0, 0
+	defer func() { testkit.Between(t, judged, drawn*3/4, drawn) }()
 	rapid.Check(t, func(t *rapid.T) {
+		drawn++
 		cloud := rapid.SampledFrom(allClouds).Draw(t, "cloud")
 		from, to := drawVersions(t, newestMinor)
 		from += rapid.SampledFrom([]string{"", "", "+k3s"}).Draw(t, "distribution")
@@ -348,7 +367,8 @@ func TestEveryStateOfADeclaredMigrationPassesTheCheck(t *testing.T) {
 			}
 		}
 		for _, layer := range values {
-			contains(t, fmt.Sprint(layer), "max-pods=57 feature-gates=Mine=true", "token:t")
+			testkit.Contains(t, fmt.Sprint(layer), "max-pods=57 feature-gates=Mine=true", "token:t")
 		}
+		judged++
 	})
 }

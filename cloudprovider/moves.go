@@ -86,8 +86,6 @@ func (m *migrator) moveStorage(next release, all bool) {
 	m.dropVolumePlugin()
 }
 
-func (m *migrator) seesServers() bool { return m.lead().runs(controllerManager) }
-
 func (m *migrator) installDriver(now rollout, moves bool) {
 	_, ours := m.installed[now.driver]
 	theirs := !ours && m.seen != nil && m.seen.drivers[now.driver].Len() > 0

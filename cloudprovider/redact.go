@@ -13,11 +13,12 @@ const (
 	annotationProvisioner = "volume.beta.kubernetes.io/storage-provisioner"
 )
 
-// Redacted returns the snapshot with only the fields that this package reads.
+// redacted returns the snapshot with only the fields that this package reads.
 // Arguments, parameters and environments, which may hold secrets, are gone. The
 // result shares memory with s, which is left untouched.
-func (s Snapshot) Redacted() Snapshot {
+func (s Snapshot) redacted() Snapshot {
 	return Snapshot{
+		Unread:  s.Unread,
 		Nodes:   each(s.Nodes, redactNode),
 		Volumes: each(s.Volumes, redactVolume),
 		Claims: each(s.Claims, func(c corev1.PersistentVolumeClaim) (out corev1.PersistentVolumeClaim) {

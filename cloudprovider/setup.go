@@ -64,7 +64,10 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	}
 	plan := SetupPlan{Changes: []Change{}, Version: config.Version, Role: d.Role, Options: o}
 	if o.InTree && !o.Cloud.inTree(d.release) {
-		plan.Plan = finding.Plan([]daytwo.Finding{noInTree(o.Cloud, d.release)}, nil, o.Allow)
+		var coverage finding.Coverage
+		coverage.Check("whether the version has the in-tree provider")
+		coverage.Skip(checkArguments, "there is no such set-up to judge")
+		plan.Plan = coverage.Plan([]daytwo.Finding{noInTree(o.Cloud, d.release)}, nil, o.Allow)
 		return plan, nil
 	}
 	plan.ServerConfig, plan.AgentConfig = d.blank(Server).recommend(o), d.blank(Agent).recommend(o)
@@ -84,10 +87,20 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	if existing && len(changes) > 0 {
 		effects, disruption := judgeEffects(from, to)
 		findings = slices.Concat(findings, effects, d.judgeInputs(to), d.judgeChanges(changes, dropIn))
-		plan.Changes, steps = changes, editSteps(changes, disruption)
+		plan.Changes, steps = config.withDigests(changes), editSteps(changes, disruption)
 	}
-	plan.Plan = finding.Plan(findings, steps, o.Allow)
+	plan.Plan = after.coverage(to, nil).Plan(findings, steps, o.Allow)
 	return plan, nil
+}
+
+// withDigests gives each change that overwrites a hidden value that value's digest.
+func (c Config) withDigests(changes []Change) []Change {
+	return each(changes, func(change Change) Change {
+		if i := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Name == change.Layer }); i >= 0 {
+			change.OldDigest = c.Layers[i].digest(change.Key)
+		}
+		return change
+	})
 }
 
 func noInTree(cloud Cloud, r release) daytwo.Finding {

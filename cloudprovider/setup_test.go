@@ -25,6 +25,7 @@ func edited(t testkit.T, from []daytwo.File, changes []Change) []daytwo.File {
 }
 
 func TestEverySetupPassesTheCheck(t *testing.T) {
+	t.Parallel()
 	for minor := oldestMinor; minor <= newestMinor; minor++ {
 		for _, form := range []string{"1.%d", "1.%d.0", "1.%d+k3s"} {
 			for i := range 2 * len(allClouds) {
@@ -102,11 +103,11 @@ func TestDropInAppends(t *testing.T) {
 
 	plan = setUp(t, decode(t, "1.24", Agent, files(main, "", "kubelet-arg: max-pods=250")...), o)
 	expect(t, plan.Plan, daytwo.Blocker, "SettingReplaced Setting/kubelet-arg")
-	contains(t, plan.String(), "config.yaml.d/20.yaml comes later")
+	testkit.Contains(t, plan.String(), "config.yaml.d/20.yaml comes later")
 
 	// Here the drop-in's entry replaces the earlier one, so it has to repeat it.
 	plan = setUp(t, decode(t, v123, Agent, files("cloud-provider-name: aws\nkubelet-arg: feature-gates=A=true")...), o)
-	contains(t, Diff(plan.Changes), "+ kubelet-arg+: feature-gates=A=true,CSIMigrationAWS=false")
+	testkit.Contains(t, Diff(plan.Changes), "+ kubelet-arg+: feature-gates=A=true,CSIMigrationAWS=false")
 }
 
 func TestALostGateIsMergedInOnePass(t *testing.T) {
@@ -120,7 +121,15 @@ func TestAGateJoinsTheLastOfTwoEqualEntries(t *testing.T) {
 	before := files("kubelet-arg: [feature-gates=A=true, feature-gates=A=true]")
 	plan := setUp(t, decode(t, v123, Agent, before...), SetupOptions{Cloud: AWS, InTree: true})
 	after := decode(t, v123, Agent, edited(t, before, plan.Changes)...)
-	contains(t, args(check(t, after, ""), 0, kubelet), "--feature-gates=A=true,CSIMigrationAWS=false")
+	testkit.Contains(t, args(check(t, after, ""), 0, kubelet), "--feature-gates=A=true,CSIMigrationAWS=false")
+}
+
+func TestAGateJoinsTheLastEntryWhenAnEarlierOneBecomesEqualToIt(t *testing.T) {
+	before := files(`kubelet-arg: ["feature-gates=CSIMigrationAWS=true,DisableCloudProviders=false", feature-gates=CSIMigrationAWS=true,
+  "feature-gates=A=true,DisableCloudProviders=false", feature-gates=A=true]`)
+	plan := setUp(t, decode(t, "1.22", Agent, before...), SetupOptions{Cloud: AWS})
+	after := decode(t, "1.22", Agent, edited(t, before, plan.Changes)...)
+	testkit.Contains(t, args(check(t, after, ""), 0, kubelet), "--feature-gates=A=true,CSIMigrationAWS=true")
 }
 
 func TestRancherEditReachesEveryList(t *testing.T) {

@@ -15,6 +15,16 @@ import (
 
 const dumpCommand = "kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml"
 
+// The optional kinds.
+const (
+	kindVolume     = "PersistentVolume"
+	kindClaim      = "PersistentVolumeClaim"
+	kindClass      = "StorageClass"
+	kindCSINode    = "CSINode"
+	kindDaemonSet  = "DaemonSet"
+	kindDeployment = "Deployment"
+)
+
 // Snapshot is a running cluster. Only Nodes is required. For the rest, nil
 // means unknown and an empty list means that there are none.
 type Snapshot struct {
@@ -26,13 +36,16 @@ type Snapshot struct {
 	// DaemonSets and Deployments show whether a cloud controller manager runs.
 	DaemonSets  []appsv1.DaemonSet  `json:"daemonSets"`
 	Deployments []appsv1.Deployment `json:"deployments"`
+	// Unread holds the error for each kind, such as "PersistentVolume", that could not be listed.
+	Unread map[string]string `json:"unread,omitempty"`
 }
 
 // DecodeSnapshot reads the output of
 //
 //	kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml
 //
-// The result is [Snapshot.Redacted].
+// The result has only the fields that this package reads. Arguments, parameters and
+// environments, which may hold secrets, are gone.
 func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	nodeKind := schema.GroupKind{Kind: "Node"}
 	all, err := input.Dump(files, dumpCommand, nodeKind)
@@ -42,12 +55,12 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	var s Snapshot
 	if err := errors.Join(
 		decodeKind(all, "", "Node", &s.Nodes),
-		decodeKind(all, "", "PersistentVolume", &s.Volumes),
-		decodeKind(all, "", "PersistentVolumeClaim", &s.Claims),
-		decodeKind(all, storagev1.GroupName, "StorageClass", &s.StorageClasses),
-		decodeKind(all, storagev1.GroupName, "CSINode", &s.CSINodes),
-		decodeKind(all, appsv1.GroupName, "DaemonSet", &s.DaemonSets),
-		decodeKind(all, appsv1.GroupName, "Deployment", &s.Deployments),
+		decodeKind(all, "", kindVolume, &s.Volumes),
+		decodeKind(all, "", kindClaim, &s.Claims),
+		decodeKind(all, storagev1.GroupName, kindClass, &s.StorageClasses),
+		decodeKind(all, storagev1.GroupName, kindCSINode, &s.CSINodes),
+		decodeKind(all, appsv1.GroupName, kindDaemonSet, &s.DaemonSets),
+		decodeKind(all, appsv1.GroupName, kindDeployment, &s.Deployments),
 	); err != nil {
 		return Snapshot{}, err
 	}
@@ -58,7 +71,7 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 				"make the dump with: %s", all[max(at, 0)].Place, node.Name, dumpCommand)
 		}
 	}
-	return s.Redacted(), nil
+	return s.redacted(), nil
 }
 
 func decodeKind[T any](all []input.Object, group, kind string, into *[]T) (err error) {

@@ -195,7 +195,8 @@ func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
 		}
 		message += "."
 	}
-	if !c.seen.uses(m.name) && !c.seen.uses(m.driver) && (c.seen.Volumes != nil || c.seen.StorageClasses != nil) {
+	unread := c.seen.Unread[kindVolume]+c.seen.Unread[kindClass] != ""
+	if !c.seen.uses(m.name) && !c.seen.uses(m.driver) && (c.seen.Volumes != nil || c.seen.StorageClasses != nil) && !unread {
 		severity = daytwo.Warning // nothing asks for such a volume yet
 	}
 	return []daytwo.Finding{finding.New(severity, CodeDriverMissing, driver, message, fix)}

@@ -24,33 +24,57 @@ func (c *cluster) judgeInputs() []daytwo.Finding {
 				"Move the gate from that file to kubelet-arg, before any upgrade."))
 		}
 	}
-	var opaque []string
 	withoutCSINode := 0
-	for _, h := range c.hosts {
-		if h.opaque {
-			opaque = append(opaque, h.names...)
-		}
-	}
 	for _, node := range c.seen.nodes {
 		if c.seen.migrated[node.Name] == nil {
 			withoutCSINode++
 		}
 	}
-	if len(opaque) > 0 {
+	if opaque := c.opaqueNodes(); len(opaque) > 0 {
 		findings = append(findings, unknown("node-args", "There is no readable node-args annotation of RKE2 or K3s on "+some(opaque)+
 			", so default gates and flags were assumed.", "Check the configuration of those nodes instead."))
 	}
-	if !c.anyProcess(func(p process) bool { return p.component == controllerManager }) {
+	if !c.seesServers() {
 		findings = append(findings, unknown("servers",
 			"No node runs the control plane, so its gates and flags were not judged.", "Include the servers' Nodes."))
 	}
-	if c.seen.Volumes == nil {
-		findings = append(findings, unknown("PersistentVolume",
+	if c.seen.Volumes == nil && c.seen.Unread[kindVolume] == "" {
+		findings = append(findings, unknown(kindVolume,
 			"No PersistentVolume was seen, so none was judged. A cluster that has none looks the same.", "Include them: "+dumpCommand))
 	}
 	if withoutCSINode > 0 {
 		findings = append(findings, note(CodeInferred, object("Input", "CSINode"), "No CSINode for "+count(withoutCSINode, "node")+
 			": kubelet gates are inferred from node-args, and drivers from labels."))
+	}
+	return findings
+}
+
+func (c *cluster) opaqueNodes() (names []string) {
+	for _, h := range c.hosts {
+		if h.opaque {
+			names = append(names, h.names...)
+		}
+	}
+	return names
+}
+
+func (c *cluster) seesServers() bool { return c.lead().runs(controllerManager) }
+
+// judgeUnread reports each list that failed and could have shown a blocker. That
+// stops an upgrade or a migration, and is a warning where nothing is to change.
+func (c *cluster) judgeUnread(changing bool) []daytwo.Finding {
+	var findings []daytwo.Finding
+	for _, input := range c.optionalInputs() {
+		cause := c.seen.Unread[input.kind]
+		if cause == "" || !input.decisive {
+			continue
+		}
+		f := unknown(input.kind, fmt.Sprintf("The check of %s was not made, so a blocker may be missing: %s", input.check, cause),
+			fmt.Sprintf("Grant the right to list %s objects in the whole cluster.", input.kind))
+		if changing {
+			f.Severity, f.Risk = daytwo.Blocker, true
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -10,8 +10,11 @@ import (
 )
 
 // upgradePath returns the releases that an upgrade passes: the newest patch of
-// each minor, since none may be skipped, and then the target.
+// each minor, since none may be skipped, and then the target, if there is one.
 func (c *cluster) upgradePath(target string) ([]release, error) {
+	if target == "" {
+		return nil, nil
+	}
 	from := c.oldest()
 	to, err := parseRelease(target, from.distro)
 	if err != nil {
@@ -37,6 +40,11 @@ func (c *cluster) upgradePath(target string) ([]release, error) {
 		path = append(path, to)
 	}
 	return path, nil
+}
+
+// lastOn is the newest release that the cluster runs at the end of the path.
+func (c *cluster) lastOn(path []release) release {
+	return slices.MaxFunc(append(slices.Clip(path), c.newest()), release.compare)
 }
 
 // upgraded returns the cluster with the same settings on a later release.

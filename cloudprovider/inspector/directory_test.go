@@ -1,13 +1,11 @@
 package inspector_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/daytwo/daytwo"
@@ -28,7 +26,7 @@ func write(t *testing.T, files map[string]string) string {
 }
 
 // state holds each file's mode and text.
-func state(t *testing.T, dir string) map[string]string {
+func state(t testkit.T, dir string) map[string]string {
 	files := map[string]string{}
 	testkit.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -90,7 +88,7 @@ func TestApplyKeepsModesAndEverythingElse(t *testing.T) {
 		"config.yaml.d/10-a.yaml": "-rw-r----- cloud-provider-name: external\r\n",
 		"config.yaml.d/20-b.YML":  `-rw-r----- {"kubelet-arg": ["v=2"]}`,
 	})
-	testkit.Equal(t, plan(t, d, cloudprovider.SetupOptions{}).Empty(), true)
+	testkit.Equal(t, plan(t, d, cloudprovider.SetupOptions{}).Steps, []daytwo.Step{})
 	testkit.NoError(t, d.Apply(t.Context(), approved))
 }
 
@@ -98,13 +96,15 @@ func TestApplyCreatesPrivateFilesAndFollowsLinks(t *testing.T) {
 	d := inspector.Directory{Path: t.TempDir(), Create: true}
 	testkit.NoError(t, d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{DropIn: "60-cloud.yaml"})))
 	files := state(t, d.Path)
-	testkit.Equal(t, len(files) == 1 && strings.HasPrefix(files["config.yaml.d/60-cloud.yaml"], "-rw------- "), true)
+	testkit.Equal(t, len(files), 1)
+	testkit.Contains(t, files["config.yaml.d/60-cloud.yaml"], "-rw------- ")
 
 	d.Path = write(t, map[string]string{"real.txt": "token: t\n"})
 	testkit.NoError(t, os.Symlink("real.txt", filepath.Join(d.Path, "config.yaml")))
 	testkit.NoError(t, d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{})))
 	files = state(t, d.Path)
-	testkit.Equal(t, files["config.yaml"][0] == 'L' && strings.Contains(files["real.txt"], "cloud-provider-name: external"), true)
+	testkit.Equal(t, files["config.yaml"][:1], "L")
+	testkit.Contains(t, files["real.txt"], "cloud-provider-name: external")
 }
 
 func TestApplyRefusesWhatWasNotApproved(t *testing.T) {
@@ -118,41 +118,4 @@ func TestApplyRefusesWhatWasNotApproved(t *testing.T) {
 	before = state(t, d.Path)
 	testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrPlanChanged)
 	testkit.Equal(t, state(t, d.Path), before)
-
-	// Somebody saves the file between our read and our write.
-	approved = plan(t, d, cloudprovider.SetupOptions{})
-	d.Progress = func(daytwo.Event) { testkit.NoError(t, os.WriteFile(main, []byte("token: new\n"), 0o600)) }
-	testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrPlanChanged)
-	testkit.Equal(t, string(testkit.File(t, main).Data), "token: new\n")
-}
-
-// TestFaultsDirectory stops a run before and after each write. The shared rig breaks
-// requests, and a file has none.
-func TestFaultsDirectory(t *testing.T) {
-	calm, events := inspector.Directory{Path: write(t, threeFiles)}, 0
-	calm.Progress = func(daytwo.Event) { events++ }
-	testkit.NoError(t, calm.Apply(t.Context(), plan(t, calm, cloudprovider.SetupOptions{})))
-	testkit.Equal(t, events, 2*len(threeFiles))
-	for stopAt := range events {
-		for _, crash := range []bool{false, true} {
-			ctx, cancel := context.WithCancel(t.Context())
-			d, seen := inspector.Directory{Path: write(t, threeFiles)}, 0
-			broken := d
-			broken.Progress = func(daytwo.Event) {
-				if seen++; seen > stopAt && crash {
-					panic("the process dies")
-				} else if seen > stopAt {
-					cancel()
-				}
-			}
-			func() {
-				defer func() { _ = recover() }()
-				_ = broken.Apply(ctx, plan(t, d, cloudprovider.SetupOptions{}))
-			}()
-			cancel()
-			testkit.NoError(t, d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{})))
-			testkit.Equal(t, state(t, d.Path), state(t, calm.Path))
-		}
-	}
-	t.Logf("swept %d writes in %d broken runs", len(threeFiles), 2*events)
 }

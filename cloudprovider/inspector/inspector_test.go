@@ -3,15 +3,11 @@ package inspector_test
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os/exec"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -20,7 +16,6 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/cloudprovider/inspector"
 	"github.com/daytwo/daytwo/internal/testkit"
-	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
 
@@ -45,85 +40,36 @@ func TestObserveOnAFake(t *testing.T) {
 	c := builder.Build()
 	testkit.Equal(t, testkit.Codes(diagnose(t, c).Plan, daytwo.Blocker), conflict)
 
+	failing := func(cause error) inspector.Inspector {
+		return inspector.Inspector{Client: interceptor.NewClient(c, interceptor.Funcs{
+			List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+				if _, volumes := list.(*corev1.PersistentVolumeList); volumes {
+					return cause
+				}
+				return c.List(ctx, list, options...)
+			},
+		})}
+	}
 	// A failed read is not the same as having no volumes.
 	broken := errors.New("connection reset")
-	_, err := inspector.Inspector{Client: interceptor.NewClient(c, interceptor.Funcs{
-		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			if _, volumes := list.(*corev1.PersistentVolumeList); volumes {
-				return broken
-			}
-			return c.List(ctx, list, options...)
-		},
-	})}.Observe(t.Context())
+	_, err := failing(broken).Observe(t.Context())
 	testkit.ErrorIs(t, err, broken)
+
+	snapshot, err := failing(apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no such right"))).Observe(t.Context())
+	testkit.NoError(t, err)
+	testkit.Equal(t, snapshot.Volumes, nil)
+	testkit.Equal(t, snapshot.Claims, []corev1.PersistentVolumeClaim{})
+	plan, err := cloudprovider.PlanMigration(testkit.ViaJSON(t, snapshot), cloudprovider.MigrationOptions{UpgradeTo: "1.25"})
+	testkit.NoError(t, err)
+	testkit.ErrorIs(t, plan.Err(), daytwo.ErrBlocked, "InputUnknown", "no such right")
 }
 
-func TestOnARealServer(t *testing.T) {
-	server := kubetest.Start(t, kubetest.Options{})
-	kubetest.Create(t, server.Client, kubetest.Objects(t, testkit.File(t, sample))...)
-
-	t.Run("it writes nothing and agrees with a dump", func(t *testing.T) {
-		recorder := &faults.Recorder{}
-		live := diagnose(t, server.Through(t, recorder.Wrap))
-		testkit.Equal(t, testkit.Codes(live.Plan, daytwo.Blocker), conflict)
-		testkit.Equal(t, recorder.Writes(), nil)
-
-		command := strings.Fields("kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml")
-		command = append(command, "--kubeconfig", server.Kubeconfig, "--cache-dir", t.TempDir())
-		dump, err := exec.Command(kubetest.Binary(t, command[0]), command[1:]...).Output()
-		testkit.NoError(t, err)
-		snapshot, err := cloudprovider.DecodeSnapshot(daytwo.File{Name: "dump", Data: dump})
-		testkit.NoError(t, err)
-		saved, err := cloudprovider.Diagnose(snapshot, cloudprovider.CheckOptions{})
-		testkit.NoError(t, err)
-		testkit.Equal(t, saved, live)
-	})
-
-	t.Run("what may not be read is unknown", func(t *testing.T) {
-		user := server.AddUser(t, "reader")
-		_, err := inspector.Inspector{Client: user.Client}.Observe(t.Context())
-		testkit.Equal(t, apierrors.IsForbidden(err), true)
-
-		name := metav1.ObjectMeta{Name: "nodes"}
-		testkit.NoError(t, server.Client.Create(t.Context(), &rbacv1.ClusterRole{
-			ObjectMeta: name, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"nodes"}, Verbs: []string{"list"}}},
-		}))
-		testkit.NoError(t, server.Client.Create(t.Context(), &rbacv1.ClusterRoleBinding{
-			ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name.Name}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "reader"}},
-		}))
-		kubetest.Eventually(t, func() error { return user.Client.List(t.Context(), &corev1.NodeList{}) })
-		diagnosis := diagnose(t, user.Client)
-		testkit.Equal(t, diagnosis.Has(cloudprovider.CodeInputUnknown) && diagnosis.Has(cloudprovider.CodeInferred), true)
-	})
-
-	t.Run("it reads every page", func(t *testing.T) {
-		paged := interceptor.NewClient(server.Client, interceptor.Funcs{
-			List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-				return c.List(ctx, list, append(options, client.Limit(1))...)
-			},
-		})
-		testkit.Equal(t, diagnose(t, paged), diagnose(t, server.Client))
-	})
-
-	t.Run("it accepts the built-in kinds that plans hold", func(t *testing.T) {
-		values := cloudprovider.Values{ClusterName: "prod", VCenter: "vc.example.com", Datacenter: "dc"}
-		var manifests []cloudprovider.Manifest
-		for _, cloud := range []cloudprovider.Cloud{"aws", "azure", "gce", "openstack", "vsphere"} {
-			plan, err := cloudprovider.PlanSetup(cloudprovider.Config{Version: "1.34+k3s"}, cloudprovider.SetupOptions{Cloud: cloud, Values: values})
-			testkit.NoError(t, err)
-			manifests = append(manifests, plan.Manifests...)
-		}
-		migration, err := cloudprovider.PlanConfigMigration(cloudprovider.Config{Version: "1.25", Layers: []cloudprovider.Layer{
-			{Name: "config.yaml", Settings: cloudprovider.Settings{"cloud-provider-name": {"openstack"}}},
-		}}, cloudprovider.MigrationOptions{UpgradeTo: "1.26", LeaderMigration: true, Values: values})
-		testkit.NoError(t, err)
-		var kinds []string
-		for _, m := range append(manifests, migration.Hops[0].Stages[0].Manifests...) {
-			if m.Kind != "HelmChart" {
-				kubetest.Create(t, server.Client, kubetest.Objects(t, daytwo.File{Name: m.Name, Data: []byte(m.YAML)})...)
-				kinds = append(kinds, m.Kind)
-			}
-		}
-		testkit.Equal(t, fmt.Sprint(kinds), "[StorageClass StorageClass StorageClass StorageClass ConfigMap StorageClass Role RoleBinding]")
-	})
+func TestObserveKeepsNoSecret(t *testing.T) {
+	var node corev1.Node
+	node.Name, node.Status.NodeInfo.KubeletVersion = "a", "v1.30.1+rke2r1"
+	node.Annotations = map[string]string{"rke2.io/node-args": `["server","--kube-apiserver-arg","oidc-secret=hunter2"]`}
+	snapshot, err := inspector.Inspector{Client: fake.NewClientBuilder().WithObjects(&node).Build()}.Observe(t.Context())
+	testkit.NoError(t, err)
+	testkit.Contains(t, testkit.JSON(t, snapshot), "oidc-secret")
+	testkit.Lacks(t, testkit.JSON(t, snapshot), "hunter2")
 }

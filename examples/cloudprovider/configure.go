@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/cloudprovider/inspector"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 )
 
@@ -32,12 +34,29 @@ func addConfigure(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		if write != "" && plan.Err() == nil {
-			if err := os.WriteFile(write, []byte(plan.YAML()), 0o644); err != nil {
+		saveManifests := func() error {
+			if write == "" || plan.Err() != nil {
+				return nil
+			}
+			return os.WriteFile(write, []byte(plan.YAML()), 0o644)
+		}
+		if !app.Apply {
+			if err := saveManifests(); err != nil {
 				return err
 			}
 		}
-		return app.Finish(setup{plan, files.path != ""}, func() error { return directory.Apply(ctx, plan) })
+		return cli.Finish(app, setup{plan, files.path != ""}, func(approved setup) error {
+			if err := sameArguments(approved.SetupPlan, plan); err != nil {
+				return err
+			}
+			if write != "" && approved.YAML() != plan.YAML() {
+				return apply.Changed("the manifests for --write are not those that the plan showed")
+			}
+			if err := directory.Apply(ctx, approved.SetupPlan); err != nil {
+				return err
+			}
+			return saveManifests()
+		})
 	})
 	cmd.Example = `  cloudprovider configure --cloud aws --version v1.31.9+rke2r1 --cluster-name prod
   cloudprovider configure --cloud aws --version v1.24.17+rke2r1 --in-tree --config /etc/rancher/rke2 --apply`
@@ -51,6 +70,20 @@ func addConfigure(app *cli.App) {
 	cmd.Flags().StringVar(&write, "write", "", "save the manifests in this `FILE`")
 	_ = cmd.MarkFlagRequired("version") // these fail only for an unknown flag
 	_ = cmd.MarkFlagRequired("cloud")
+}
+
+// sameArguments is needed because Apply goes by the arguments that a plan holds.
+func sameArguments(approved, now cloudprovider.SetupPlan) error {
+	type arguments struct {
+		Version string             `json:"version"`
+		Role    cloudprovider.Role `json:"role"`
+		cloudprovider.SetupOptions
+	}
+	of := func(plan cloudprovider.SetupPlan) arguments {
+		plan.Options.Allow = nil
+		return arguments{plan.Version, cmp.Or(plan.Role, cloudprovider.Server), plan.Options}
+	}
+	return apply.Same("the arguments", of(approved), of(now))
 }
 
 type setup struct {
@@ -68,6 +101,8 @@ func (s setup) String() string {
 	parts = append(parts, installText(s.Install))
 	if len(s.Findings)+len(s.Steps) > 0 {
 		parts = append(parts, s.Plan.String()+"\n")
+	} else {
+		parts = append(parts, cli.Checks(s.Plan)+"\n")
 	}
 	if s.merging && s.Empty() && s.Err() == nil {
 		parts = append(parts, "The configuration needs no change.")

@@ -49,7 +49,7 @@ func (t gateTables) String() string {
 	}
 	text += "\n" + cli.Table(flags) + "\nAgents run only the kubelet. Servers run all four components.\n"
 	if len(t.Findings) > 0 {
-		text += "\n" + t.Plan.String()
+		return text + "\n" + t.Plan.String()
 	}
-	return text
+	return text + "\n" + cli.Checks(t.Plan)
 }

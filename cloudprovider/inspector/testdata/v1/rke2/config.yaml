@@ -1,0 +1,2 @@
+token: t # keep
+cloud-provider-name: aws

@@ -1,0 +1,1 @@
+kubelet-arg: [feature-gates=CSIMigrationAWS=true, v=2]

@@ -1,0 +1,2 @@
+cloud-provider-name: azure
+cloud-provider-config: "password = first"
