@@ -12,11 +12,12 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
 
 // Snapshot is one cluster as it was read. Only Nodes are required.
 type Snapshot struct {
-	// Nodes need no more than [TrimNode] leaves.
+	// Of a Node's status, only nodeInfo is read.
 	Nodes []corev1.Node `json:"nodes"`
 	// Machines may belong to several clusters: see [SyncOptions].Cluster.
 	Machines []Machine `json:"machines,omitempty"`
@@ -115,22 +116,6 @@ func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
 	return b.finish(), nil
 }
 
-// TrimNode returns what planning needs of a Node, sharing its maps and slices.
-// Of the status, only the kubelet's version and the host's IDs remain.
-func TrimNode(node *corev1.Node) corev1.Node {
-	info := &node.Status.NodeInfo
-	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion,
-			CreationTimestamp: node.CreationTimestamp, Labels: node.Labels, Annotations: node.Annotations,
-		},
-		Spec: corev1.NodeSpec{ProviderID: node.Spec.ProviderID, Taints: node.Spec.Taints},
-		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{
-			KubeletVersion: info.KubeletVersion, SystemUUID: info.SystemUUID, MachineID: info.MachineID,
-		}},
-	}
-}
-
 func decodeInto[T any](decode func(any) error, add func(*T)) error {
 	value := new(T)
 	if err := decode(value); err != nil {
@@ -146,7 +131,7 @@ type builder struct {
 	configs  map[string]*kubeadmConfigObject
 }
 
-func (b *builder) addNode(node *corev1.Node) { b.Nodes = append(b.Nodes, TrimNode(node)) }
+func (b *builder) addNode(node *corev1.Node) { b.Nodes = append(b.Nodes, kube.TrimNode(node)) }
 
 func (b *builder) addConfigMap(records *corev1.ConfigMap) {
 	if records.Name == RecordConfigMap && records.Namespace == RecordNamespace {

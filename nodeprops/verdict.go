@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
 
 // Verdict says why a control-plane Node is bare.
@@ -30,9 +31,6 @@ type Judgement struct {
 	Verdict  Verdict  `json:"verdict"`
 	Evidence []string `json:"evidence"`
 }
-
-// RemediateAnnotation on a Machine asks a MachineHealthCheck to replace it.
-const RemediateAnnotation = capiPrefix + "remediate-machine"
 
 // slowestProvisioning is how much younger than its Machine a first Node may be.
 const slowestProvisioning = time.Hour
@@ -210,7 +208,7 @@ func (n *nodePlanner) roleHints() []string {
 func (n *nodePlanner) remediate() {
 	m := n.matched
 	switch {
-	case !n.options.Remediate || hasKey(m.Annotations, RemediateAnnotation):
+	case !n.options.Remediate || hasKey(m.Annotations, kube.RemediateAnnotation):
 	case hasKey(m.Annotations, capiPrefix+"skip-remediation"):
 		n.warn(CodeNotRemediated, m.object()+" is exempt from remediation.",
 			"Remove its annotation "+capiPrefix+"skip-remediation, or replace it by hand.")

@@ -14,6 +14,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/nodeprops"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 	"github.com/daytwo/daytwo/nodeprops/internal/nodetest"
 )
 
@@ -137,7 +138,7 @@ func applied(t testkit.T, s nodeprops.Snapshot, plan nodeprops.SyncPlan) nodepro
 			}
 		}
 		if slices.Contains(plan.Remediate, m.Namespace+"/"+m.Name) {
-			m.Annotations[nodeprops.RemediateAnnotation] = ""
+			m.Annotations[kube.RemediateAnnotation] = ""
 		}
 	}
 	for _, record := range plan.Records {

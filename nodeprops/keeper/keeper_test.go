@@ -17,6 +17,7 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 	"github.com/daytwo/daytwo/nodeprops"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 	"github.com/daytwo/daytwo/nodeprops/internal/nodetest"
 	"github.com/daytwo/daytwo/nodeprops/keeper"
 )
@@ -112,9 +113,9 @@ func TestKeepsWorkloadClusters(t *testing.T) {
 	failed := nodetest.Bare("cp-2")
 	failed.Annotations[nodetest.CRISocket] = "unix:///run/containerd/containerd.sock"
 	register(t, workload, failed)
-	await(t, nodeprops.RemediateAnnotation, annotations("cp-2"))
+	await(t, kube.RemediateAnnotation, annotations("cp-2"))
 	testkit.Equal(t, nodetest.Labels(getNode(t, w, "cp-2")), nil)
-	testkit.Equal(t, strings.Contains(annotations("cp-1")(), nodeprops.RemediateAnnotation), false)
+	testkit.Equal(t, strings.Contains(annotations("cp-1")(), kube.RemediateAnnotation), false)
 
 	testkit.NoError(t, m.Delete(t.Context(), cluster))
 	await(t, "true", func() string {

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/daytwo/daytwo/nodeprops"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
 
 // NewClusterCache adds to a manager a ClusterCache that holds only what the
@@ -41,7 +41,7 @@ func NewClusterCache(ctx context.Context, mgr ctrl.Manager) (clustercache.Cluste
 
 func trimNodes(object any) (any, error) {
 	if node, ok := object.(*corev1.Node); ok {
-		return new(nodeprops.TrimNode(node)), nil
+		return new(kube.TrimNode(node)), nil
 	}
 	return object, nil
 }
@@ -49,7 +49,7 @@ func trimNodes(object any) (any, error) {
 // nodeChanged drops heartbeats, and all else that planning does not read.
 func nodeChanged() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		was, now := nodeprops.TrimNode(e.ObjectOld.(*corev1.Node)), nodeprops.TrimNode(e.ObjectNew.(*corev1.Node))
+		was, now := kube.TrimNode(e.ObjectOld.(*corev1.Node)), kube.TrimNode(e.ObjectNew.(*corev1.Node))
 		was.ResourceVersion = now.ResourceVersion
 		return !reflect.DeepEqual(was, now)
 	}}

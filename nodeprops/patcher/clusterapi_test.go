@@ -17,6 +17,7 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 	"github.com/daytwo/daytwo/nodeprops"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 	"github.com/daytwo/daytwo/nodeprops/internal/nodetest"
 	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
@@ -61,7 +62,7 @@ func TestWithClusterAPI(t *testing.T) {
 		options.Now = options.Now.Add(time.Hour)
 		testkit.NoError(t, run(t.Context(), p, options))
 		testkit.Equal(t, slices.Sorted(maps.Keys(machineAnnotations(t, c, "cp-2"))),
-			[]string{nodeprops.RemediateAnnotation, nodeprops.RecordAnnotation})
+			[]string{kube.RemediateAnnotation, nodeprops.RecordAnnotation})
 		testkit.Equal(t, nodetest.Labels(getNode(t, c, "cp-2")), nil)
 	})
 

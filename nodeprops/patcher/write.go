@@ -8,6 +8,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/nodeprops"
+	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
 
 // write is one request, locked to a resourceVersion.
@@ -71,7 +72,7 @@ func (p Patcher) offNodeWrites(snapshot nodeprops.Snapshot, records []nodeprops.
 		}
 	}
 	for _, machine := range remediate {
-		annotate(machine, nodeprops.RemediateAnnotation, "")
+		annotate(machine, kube.RemediateAnnotation, "")
 	}
 	if stored := snapshot.Records; len(data) > 0 {
 		step := steps[daytwo.ObjectName("ConfigMap", stored.Namespace, stored.Name)]
