@@ -73,8 +73,8 @@ const (
 	// CodeUnreadableRecord: a stored record is damaged or in a newer format.
 	// Fix: use a newer release of this library, or delete a damaged record.
 	CodeUnreadableRecord daytwo.Code = "UnreadableRecord"
-	// CodeInputUnknown: an optional input is missing, so what depends on it is left as it is.
-	// Fix: supply the input that the message names.
+	// CodeInputUnknown: an optional input is missing, so what depends on it is left as it is. If its read failed, a change that depends on it blocks.
+	// Fix: supply the input that the message names, or grant the right to read it.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeInferred: kubeadm's defaults stand in for a Node's own configuration or version.
 	// Fix: check the planned labels and taints against that configuration.

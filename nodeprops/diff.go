@@ -126,7 +126,7 @@ func (n *nodePlanner) ensure(w want) {
 		if present {
 			reason = fmt.Sprintf("was %.60q", current)
 		}
-		if !n.change(w.key, w.value, w.source, reason) {
+		if !n.change(w, reason) {
 			return
 		}
 		if !ours {
@@ -142,7 +142,7 @@ func (n *nodePlanner) release(k key, c claim) {
 	switch current, _ := n.get(k); {
 	case !n.stillOurs(k, c):
 	case c.Replaced:
-		if !n.change(k, c.Previous, c.Source, "no longer asked for, so the earlier value returns") {
+		if !n.change(want{key: k, value: c.Previous, source: c.Source}, "no longer asked for, so the earlier value returns") {
 			return
 		}
 	default:
@@ -155,16 +155,18 @@ func (n *nodePlanner) release(k key, c claim) {
 }
 
 // change sets a property, unless it would evict pods and is to be left out.
-func (n *nodePlanner) change(k key, value, source, reason string) bool {
-	if k.effect == corev1.TaintEffectNoExecute {
-		if !n.acceptEviction(k, value) && n.options.SkipBlocked {
-			n.skip(want{key: k, value: value, source: source}, "it evicts pods, and that is not accepted")
-			return false
-		}
-		n.evicts = true
+func (n *nodePlanner) change(w want, reason string) bool {
+	if w.key.effect == corev1.TaintEffectNoExecute && !n.acceptEviction(w.key, w.value) && n.options.SkipBlocked {
+		n.skip(w, "it evicts pods, and that is not accepted")
+		return false
 	}
-	n.set(k, value)
-	n.changes = append(n.changes, n.describe(k, value, source, cmp.Or(reason, reasonMissing)))
+	change := n.describe(w.key, w.value, w.source, cmp.Or(reason, reasonMissing))
+	if current, present := n.get(w.key); present {
+		change.Was = new(current)
+	}
+	change.Once = w.once
+	n.set(w.key, w.value)
+	n.changes = append(n.changes, change)
 	return true
 }
 

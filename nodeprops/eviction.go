@@ -13,6 +13,7 @@ import (
 // and returns whether that is accepted.
 func (n *nodePlanner) acceptEviction(k key, value string) bool {
 	pods, known := n.snapshot.Pods[n.node.Name]
+	n.use(InputPods, known)
 	evicted := evictedBy(corev1.Taint{Key: k.name, Value: value, Effect: k.effect}, pods)
 	effect := "evicts these pods, whatever their disruption budgets: " + strings.Join(evicted, ", ")
 	if !known {

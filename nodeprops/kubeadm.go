@@ -116,6 +116,9 @@ func (n *nodePlanner) wantKubeadmMarks() {
 	if marks.criSocket {
 		n.wantCRISocket()
 	}
+	if n.machine != nil {
+		n.use(InputKubeadmConfigs, n.machine.Registration != nil)
+	}
 	if registration := n.registration(); registration != nil {
 		n.wantConfiguredTaints(registration.Taints, marks.defaultTaints())
 	} else {

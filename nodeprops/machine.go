@@ -18,6 +18,7 @@ import (
 type Machine struct {
 	Namespace       string            `json:"namespace"`
 	Name            string            `json:"name"`
+	UID             types.UID         `json:"uid,omitempty"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	ClusterName     string            `json:"clusterName"`
 	Created         time.Time         `json:"created,omitzero"`
@@ -69,6 +70,7 @@ func hasKey[K comparable, V any](m map[K]V, k K) bool {
 type objectMeta struct {
 	Namespace         string                  `json:"namespace"`
 	Name              string                  `json:"name"`
+	UID               types.UID               `json:"uid"`
 	ResourceVersion   string                  `json:"resourceVersion"`
 	CreationTimestamp metav1.Time             `json:"creationTimestamp"`
 	DeletionTimestamp *metav1.Time            `json:"deletionTimestamp"`
@@ -162,8 +164,9 @@ func (b *builder) addClusterAPI(is func(schema.GroupKind) bool, decode func(any)
 		})
 	case is(schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Cluster"}):
 		return decodeInto(decode, func(c *clusterObject) {
-			if c.Spec.Paused || hasKey(c.Metadata.Annotations, capiPaused) {
-				b.Paused = append(b.Paused, c.Metadata.Namespace+"/"+c.Metadata.Name)
+			id := c.Metadata.Namespace + "/" + c.Metadata.Name
+			if b.Clusters = append(b.Clusters, id); c.Spec.Paused || hasKey(c.Metadata.Annotations, capiPaused) {
+				b.Paused = append(b.Paused, id)
 			}
 		})
 	}
@@ -173,7 +176,7 @@ func (b *builder) addClusterAPI(is func(schema.GroupKind) bool, decode func(any)
 func (o *machineObject) convert(configs map[string]*kubeadmConfigObject) Machine {
 	meta, config := o.Metadata, o.Spec.Bootstrap.ConfigRef
 	m := Machine{
-		Namespace: meta.Namespace, Name: meta.Name, ResourceVersion: meta.ResourceVersion,
+		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		ClusterName: o.Spec.ClusterName, Created: meta.CreationTimestamp.UTC(), Deleting: meta.DeletionTimestamp != nil,
 		Labels: meta.Labels, Annotations: maps.Clone(meta.Annotations),
 		Controlled: metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: meta.OwnerReferences}) != nil,

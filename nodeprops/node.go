@@ -1,7 +1,6 @@
 package nodeprops
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -63,8 +62,8 @@ type nodePlanner struct {
 	// Node, and undecided the rules that could not.
 	consulted, undecided []string
 
-	changes           []Change
-	restoring, evicts bool
+	changes   []Change
+	restoring bool
 }
 
 func (p *planner) planNode(node *corev1.Node) {
@@ -78,6 +77,7 @@ func (p *planner) planNode(node *corev1.Node) {
 	}
 	n.findMachine()
 	if n.leftAlone() || !n.readOwnership() {
+		n.coverage.Skip(n.object, "its Machine is paused or being deleted, or its annotation "+OwnershipAnnotation+" cannot be read")
 		return
 	}
 	n.findOtherOwners()
@@ -144,7 +144,7 @@ func (n *nodePlanner) planRole() (marked bool) {
 // machine, so there is nothing to own.
 func (n *nodePlanner) setRole(name, value, source string) {
 	if k := labelKey(name); !n.has(k) {
-		n.change(k, value, source, "")
+		n.change(want{key: k, value: value, source: source}, "")
 	}
 }
 
@@ -169,7 +169,7 @@ func (n *nodePlanner) wantRules() {
 	}
 }
 
-// finish adds the Node to the plan if it changes, and reports whether it is valid.
+// finish adds the Node to the plan if it changes, and reports whether it will be as planned.
 func (n *nodePlanner) finish() bool {
 	if bookkeeping := n.writeOwnership(); !bookkeeping && len(n.changes) == 0 {
 		return true
@@ -178,18 +178,9 @@ func (n *nodePlanner) finish() bool {
 		n.block(CodeInvalidNode, n.object, "The Node is left as it is: "+err.Error()+".", "Shorten the annotations.")
 		return false
 	}
-	step := daytwo.Step{Action: ActionUpdate, Object: n.object, Disruption: daytwo.NoDisruption}
-	if n.restoring {
-		step.Action = ActionRestore
+	if !n.informed(n.needs()...) {
+		return false
 	}
-	if n.evicts {
-		step.Disruption = daytwo.Eviction
-	}
-	for _, c := range n.changes {
-		step.Description += "\n" + c.String()
-	}
-	step.Description = "patch" + cmp.Or(step.Description, " only the note of what is ours")
-	n.nodeSteps = append(n.nodeSteps, step)
 	n.plan.Nodes = append(n.plan.Nodes, NodePlan{
 		Name: n.node.Name, UID: n.node.UID, Labels: n.labels, Annotations: n.annotations, Taints: n.taints,
 		Changes: append([]Change{}, n.changes...), Restores: n.restoring,

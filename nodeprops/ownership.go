@@ -118,7 +118,10 @@ func (n *nodePlanner) writeOwnership() (changed bool) {
 		delete(n.annotations, OwnershipAnnotation)
 	default:
 		o.Version = formatVersion
-		n.annotations[OwnershipAnnotation] = encodeStored(o)
+		if last := &n.lastOwnership; last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) {
+			last.ownership, last.text = o, encodeStored(o)
+		}
+		n.annotations[OwnershipAnnotation] = n.lastOwnership.text
 	}
 	return true
 }

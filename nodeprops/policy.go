@@ -68,7 +68,10 @@ func PlanPolicy(o PolicyOptions) (PolicyPlan, error) {
 		}
 	}
 	api, findings := policyAPI(v)
-	plan := PolicyPlan{Plan: finding.Plan(findings, nil, nil)}
+	var coverage finding.Coverage
+	coverage.Check("whether that Kubernetes version has MutatingAdmissionPolicy")
+	coverage.Skip("whether your API server serves it", "no cluster is read; try the result with: kubectl apply --dry-run=server -f -")
+	plan := PolicyPlan{Plan: coverage.Plan(findings, nil, nil)}
 	if api != "" {
 		plan.Policy = taintingPolicy(api, globs, o.Taints)
 		plan.Binding = &admissionv1.MutatingAdmissionPolicyBinding{

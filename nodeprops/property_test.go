@@ -107,13 +107,14 @@ func drawOptions(t *rapid.T) nodeprops.SyncOptions {
 // histories runs check on each sync of a cluster whose rules change and whose
 // Nodes are replaced in between.
 func histories(t *testing.T, check func(t *rapid.T, w *world, plan nodeprops.SyncPlan)) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		w := &world{t: t, Snapshot: drawCluster(t)}
 		for range 3 {
 			w.options = drawOptions(t)
 			plan := w.plan()
 			check(t, w, plan)
-			w.Snapshot = applied(t, w.Snapshot, plan)
+			w.Snapshot = applied(w.Snapshot, plan)
 			if i := rapid.IntRange(-1, 2).Draw(t, "replace"); i >= 0 {
 				synced := w.Nodes[i].Annotations["cluster.x-k8s.io/labels-from-machine"]
 				w.Nodes[i] = drawNode(t, nodeNames[i])
@@ -136,7 +137,7 @@ func TestForeignKeysNeverChange(t *testing.T) {
 		})
 	}
 	histories(t, func(t *rapid.T, w *world, plan nodeprops.SyncPlan) {
-		for i, after := range applied(t, w.Snapshot, plan).Nodes {
+		for i, after := range applied(w.Snapshot, plan).Nodes {
 			testkit.Equal(t, foreign(after), foreign(w.Nodes[i]))
 		}
 	})
@@ -170,7 +171,7 @@ func TestEveryResultIsAValidNode(t *testing.T) {
 func TestRoleLabelNeedsARecordOrAConfirmation(t *testing.T) {
 	hasRole := func(n corev1.Node) bool { return sets.KeySet(n.Labels).HasAny(controlPlane, master) }
 	histories(t, func(t *rapid.T, w *world, plan nodeprops.SyncPlan) {
-		for i, after := range applied(t, w.Snapshot, plan).Nodes {
+		for i, after := range applied(w.Snapshot, plan).Nodes {
 			record := w.Records.Data[after.Name]
 			if w.Machines != nil {
 				record = w.Machines[i].Annotations[nodeprops.RecordAnnotation]

@@ -8,8 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/daytwo/daytwo"
 )
 
 // Where records are kept: in an annotation of the Machine or, without one, in a
@@ -27,6 +25,8 @@ type Record struct {
 	// Machine is a "namespace/name", or empty for the ConfigMap.
 	Machine string `json:"machine,omitempty"`
 	Value   string `json:"value"`
+	// Was is the note that Value replaces, or empty. It is nil in a plan of the first release.
+	Was *string `json:"was,omitempty"`
 }
 
 // memory is the content of a record.
@@ -51,6 +51,10 @@ type memory struct {
 	// doubt says why a record that exists does not vouch for this Node.
 	doubt      string
 	unreadable bool
+}
+
+func decodeMemory(text string) (memory, error) {
+	return decodeStored(text, func(m memory) int { return m.Version })
 }
 
 // identity says which machine a Node is. The name is part of it because
@@ -99,11 +103,13 @@ func (n *nodePlanner) recall() {
 	var text, stored string
 	place := recordsObject
 	if n.snapshot.Records != nil {
+		n.use(InputRecords, true)
 		text = n.snapshot.Records.Data[n.node.Name]
 	} else if n.machine == nil && !n.machines.controlPlane {
 		n.unrecorded++
 	}
 	if n.machine == nil {
+		n.use(InputAPIServers, n.snapshot.APIServers != nil)
 		stored = text
 	} else if stored = n.machine.Annotations[RecordAnnotation]; stored != "" {
 		text, place = stored, n.machine.object()
@@ -111,7 +117,7 @@ func (n *nodePlanner) recall() {
 	if text == "" {
 		return
 	}
-	found, err := decodeStored(text, func(m memory) int { return m.Version })
+	found, err := decodeMemory(text)
 	switch doubt := found.identity.doubt(identityOf(n.node)); {
 	case err != nil:
 		n.warn(CodeUnreadableRecord, fmt.Sprintf("Its record in %s %v.", place, err), unreadableFix)
@@ -134,16 +140,16 @@ func (n *nodePlanner) recordMarks() {
 	if n.kubeadmMarks().criSocket {
 		next.CRISocket = cmp.Or(n.annotations[criSocket], n.memory.CRISocket)
 	}
-	n.record(next, "note that "+n.node.Name+" is marked")
+	n.record(next)
 }
 
-func (n *nodePlanner) record(next memory, description string) {
-	record, object := Record{Node: n.node.Name}, recordsObject
+func (n *nodePlanner) record(next memory, needs ...Input) {
+	record := Record{Node: n.node.Name, Was: new(n.memory.stored)}
 	switch {
 	case n.memory.unreadable:
 		return
 	case n.matched != nil:
-		record.Machine, object = n.matched.id(), n.matched.object()
+		record.Machine = n.matched.id()
 	case n.machine != nil || n.machines.controlPlane || n.snapshot.Records == nil:
 		return // its Machine is yet to be matched, or the ConfigMap cannot be seen
 	}
@@ -154,9 +160,10 @@ func (n *nodePlanner) record(next memory, description string) {
 		now.Node, cmp.Or(now.ProviderID, was.ProviderID), cmp.Or(now.SystemUUID, was.SystemUUID),
 		cmp.Or(now.MachineID, was.MachineID),
 	}
-	if record.Value = encodeStored(next); record.Value != n.memory.stored {
-		n.plan.Records = append(n.plan.Records, record)
-		n.otherSteps = append(n.otherSteps,
-			daytwo.Step{Action: ActionRecord, Object: object, Description: description, Disruption: daytwo.NoDisruption})
+	if record.Value = encodeStored(next); record.Value == n.memory.stored || !n.informed(needs...) {
+		return
+	}
+	if n.plan.Records = append(n.plan.Records, record); n.matched != nil {
+		n.plan.MachineUIDs[record.Machine] = n.matched.UID
 	}
 }

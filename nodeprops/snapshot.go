@@ -21,8 +21,9 @@ type Snapshot struct {
 	Nodes []corev1.Node `json:"nodes"`
 	// Machines may belong to several clusters: see [SyncOptions].Cluster.
 	Machines []Machine `json:"machines,omitempty"`
-	// Paused holds the "namespace/name" of every paused Cluster.
-	Paused []string `json:"paused,omitempty"`
+	// Clusters holds the "namespace/name" of every Cluster, and Paused of every paused one.
+	Clusters []string `json:"clusters,omitempty"`
+	Paused   []string `json:"paused,omitempty"`
 	// Pods holds the pods on each Node. Those of a Node that is no key are unknown.
 	Pods map[string][]Pod `json:"pods,omitempty"`
 	// APIServers names the Nodes that have a kube-apiserver pod. Nil is unknown.
@@ -30,8 +31,9 @@ type Snapshot struct {
 	// Records is the ConfigMap [RecordConfigMap]. Nil is unknown. Where there is
 	// none yet, it is empty.
 	Records *corev1.ConfigMap `json:"records,omitempty"`
-	// Unread says which optional inputs could not be read, and why.
-	Unread []string `json:"unread,omitempty"`
+	// Unread holds the error of each optional input that could not be read. A change
+	// that depends on one blocks.
+	Unread map[Input]string `json:"unread,omitempty"`
 }
 
 // Pod is a running pod that a taint could evict.

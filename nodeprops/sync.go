@@ -2,7 +2,6 @@ package nodeprops
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -40,65 +39,11 @@ type SyncOptions struct {
 	SkipBlocked bool               `json:"skipBlocked,omitempty"`
 	Allow       []daytwo.Allowance `json:"allow,omitempty"`
 	// Now is the present. If it is zero, no join is judged to be running or failed.
+	// Otherwise an apply moves it on to its own time.
 	Now time.Time `json:"now,omitzero"`
 }
 
-// SyncPlan is the result of [PlanSync].
-type SyncPlan struct {
-	daytwo.Plan
-	// Nodes holds each Node that changes.
-	Nodes []NodePlan `json:"nodes"`
-	// Judgements holds one for each bare Node that may be of the control plane.
-	Judgements []Judgement `json:"judgements"`
-	// Skipped holds what a source asks for and the plan does not set.
-	Skipped []Change `json:"skipped"`
-	// Records holds the records to write.
-	Records []Record `json:"records"`
-	// Remediate holds the "namespace/name" of the Machines to be replaced.
-	Remediate []string `json:"remediate"`
-	// Options are those that the plan was made with, and the Cluster that was found.
-	Options SyncOptions `json:"options"`
-}
-
-// NodePlan is a Node as it will be, and how it gets there.
-type NodePlan struct {
-	Name        string            `json:"name"`
-	UID         types.UID         `json:"uid,omitempty"`
-	Labels      map[string]string `json:"labels"`
-	Annotations map[string]string `json:"annotations"`
-	Taints      []corev1.Taint    `json:"taints"`
-	// Changes is empty if only the [OwnershipAnnotation] changes.
-	Changes []Change `json:"changes"`
-	// Restores says that a bare control-plane Node gets its marks.
-	Restores bool `json:"restores,omitempty"`
-}
-
-// Change is a property to be set or removed, with its cause.
-type Change struct {
-	Node   string             `json:"node"`
-	Kind   Kind               `json:"kind"`
-	Key    string             `json:"key"`
-	Value  string             `json:"value"`
-	Effect corev1.TaintEffect `json:"effect,omitempty"`
-	Remove bool               `json:"remove,omitempty"`
-	// Source is "kubeadm", "KubeadmConfig", "Rancher", "node config" or "rule NAME".
-	Source string `json:"source"`
-	Reason string `json:"reason"`
-}
-
-const reasonMissing = "missing"
-
-// String returns the change as one line.
-func (c Change) String() string {
-	sign, cause := "+", c.Source
-	if c.Remove {
-		sign = "-"
-	}
-	if c.Reason != reasonMissing {
-		cause += ": " + c.Reason
-	}
-	return fmt.Sprintf("%s %s (%s)", sign, key{c.Kind, c.Key, c.Effect}.with(c.Value), cause)
-}
+func (o SyncOptions) joinTimeout() time.Duration { return cmp.Or(o.JoinTimeout, 15*time.Minute) }
 
 // PlanSync plans the labels, annotations and taints of every Node.
 func PlanSync(s Snapshot, o SyncOptions) (SyncPlan, error) {
@@ -106,15 +51,18 @@ func PlanSync(s Snapshot, o SyncOptions) (SyncPlan, error) {
 	if err != nil {
 		return SyncPlan{}, err
 	}
-	if !p.paused() {
+	if p.paused() {
+		p.coverage.Skip(nodeProperties, "the Cluster is paused")
+	} else {
+		p.coverage.Check(nodeProperties)
 		for _, node := range p.nodes {
 			p.planNode(node)
 		}
 		p.checkCap()
 		p.checkRules()
-		p.checkInputs()
 	}
-	p.plan.Plan = finding.Plan(p.findings, slices.Concat(p.nodeSteps, p.otherSteps), o.Allow)
+	p.checkInputs()
+	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.steps(), o.Allow)
 	return p.plan, nil
 }
 
@@ -128,21 +76,31 @@ type planner struct {
 	used     map[string]bool // the sources of rules that select a Node
 	// ownerships holds decoded annotations, which the Nodes of a pool share.
 	ownerships map[string]ownership
+	// lastOwnership saves encoding one again for the next Node of a pool.
+	lastOwnership struct {
+		ownership
+		text string
+	}
 	// unrecorded counts the kubeadm Nodes whose records cannot be seen.
 	unrecorded int
 	// criSockets says whether kubeadm annotates this cluster's Nodes.
 	criSockets bool
+	// missing says of each input that a check has wanted whether it was absent, and risked
+	// of each unread one that a write depends on whether that is accepted.
+	missing, risked map[Input]bool
 
-	plan                  SyncPlan
-	findings              []daytwo.Finding
-	nodeSteps, otherSteps []daytwo.Step // nodeSteps has one for each of plan.Nodes
+	plan     SyncPlan
+	findings []daytwo.Finding
+	coverage finding.Coverage
 }
 
 func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 	if o.MaxNodes < 0 || o.JoinTimeout < 0 {
 		return nil, input.Errorf("the cap on Nodes and the join timeout cannot be negative")
 	}
-	p := &planner{snapshot: s, used: map[string]bool{}, ownerships: map[string]ownership{}}
+	p := &planner{
+		snapshot: s, used: map[string]bool{}, ownerships: map[string]ownership{}, missing: map[Input]bool{}, risked: map[Input]bool{},
+	}
 	var err error
 	if o.Rules != nil {
 		if p.rules, err = compileRules(o.Rules.Rules); err != nil {
@@ -164,9 +122,9 @@ func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 	o.Cluster = p.machines.cluster
 	p.plan = SyncPlan{
 		Nodes: []NodePlan{}, Judgements: []Judgement{}, Skipped: []Change{}, Records: []Record{}, Remediate: []string{},
-		Options: o,
+		MachineUIDs: map[string]types.UID{}, Options: o,
 	}
-	o.JoinTimeout = cmp.Or(o.JoinTimeout, 15*time.Minute)
+	o.JoinTimeout = o.joinTimeout()
 	p.options = o
 	return p, nil
 }

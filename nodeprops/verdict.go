@@ -89,7 +89,7 @@ func (n *nodePlanner) judge() bool {
 		n.report(daytwo.Info, CodeStillJoining, n.object, "It may still be joining"+because, "Wait. Or check now:\n"+checkHost)
 		// Only a Node that follows its Machine closely is surely the first.
 		if n.machine != nil && n.sinceMachine() < n.options.JoinTimeout {
-			n.record(memory{}, "note that "+n.node.Name+" is joining")
+			n.record(memory{}, n.unvouched()...)
 		}
 	default:
 		fix := checkHost
@@ -151,6 +151,7 @@ func (n *nodePlanner) sinceMachine() time.Duration {
 func (n *nodePlanner) weighJoin() (Verdict, []string) {
 	m, evidence := n.machine, []string{noRecord}
 	if n.options.Now.IsZero() || n.node.CreationTimestamp.IsZero() {
+		n.coverage.Skip("whether the join of "+n.node.Name+" is overdue", "the present time or the Node's creationTimestamp is not given")
 		return Unknown, evidence
 	}
 	another := func(uid types.UID) bool { return uid != "" && uid != n.node.UID }
@@ -205,6 +206,15 @@ func (n *nodePlanner) roleHints() []string {
 	return append(hints, noRecord)
 }
 
+// unvouched lists the input that may yet show that a Machine without a record did join.
+func (n *nodePlanner) unvouched() []Input {
+	if n.memory.stored != "" {
+		return nil
+	}
+	n.use(InputRecords, n.snapshot.Records != nil)
+	return []Input{InputRecords}
+}
+
 func (n *nodePlanner) remediate() {
 	m := n.matched
 	switch {
@@ -214,11 +224,7 @@ func (n *nodePlanner) remediate() {
 			"Remove its annotation "+capiPrefix+"skip-remediation, or replace it by hand.")
 	case !m.Controlled:
 		n.warn(CodeNotRemediated, "No control plane owns "+m.object()+", so nothing would replace it.", "Replace it by hand.")
-	default:
-		n.plan.Remediate = append(n.plan.Remediate, m.id())
-		n.otherSteps = append(n.otherSteps, daytwo.Step{
-			Action: ActionRemediate, Object: m.object(), Disruption: daytwo.Replacement,
-			Description: "have it deleted and replaced, which takes a MachineHealthCheck that selects it",
-		})
+	case n.informed(n.unvouched()...):
+		n.plan.Remediate, n.plan.MachineUIDs[m.id()] = append(n.plan.Remediate, m.id()), m.UID
 	}
 }

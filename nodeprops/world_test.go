@@ -109,7 +109,7 @@ func (w *world) sync() nodeprops.SyncPlan {
 	w.t.Helper()
 	plan := w.plan()
 	testkit.NoError(w.t, plan.Err())
-	w.Snapshot = applied(w.t, w.Snapshot, plan)
+	w.Snapshot = applied(w.Snapshot, plan)
 	testkit.Equal(w.t, w.plan().Steps, []daytwo.Step{})
 	return plan
 }
@@ -120,11 +120,11 @@ func (w *world) expect(labels, taints []string) {
 	testkit.Equal(w.t, nodetest.Taints(w.node()), taints)
 }
 
-func applied(t testkit.T, s nodeprops.Snapshot, plan nodeprops.SyncPlan) nodeprops.Snapshot {
-	s = testkit.ViaJSON(t, s)
+func applied(s nodeprops.Snapshot, plan nodeprops.SyncPlan) nodeprops.Snapshot {
+	s.Nodes, s.Machines, s.Records = slices.Clone(s.Nodes), slices.Clone(s.Machines), s.Records.DeepCopy()
 	for _, planned := range plan.Nodes {
 		node := &s.Nodes[slices.IndexFunc(s.Nodes, func(n corev1.Node) bool { return n.Name == planned.Name })]
-		node.Labels, node.Annotations, node.Spec.Taints = planned.Labels, planned.Annotations, planned.Taints
+		node.Labels, node.Annotations, node.Spec.Taints = maps.Clone(planned.Labels), planned.Annotations, planned.Taints
 	}
 	for i := range s.Nodes {
 		s.Nodes[i].Annotations = with(s.Nodes[i].Annotations, nil)

@@ -30,13 +30,15 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"controller": main}) }
 
 func TestRefusesToRunIdleOrOnBadRules(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{"": "choose at least one", "--own-nodes --rules rbac.yaml": "NodeRules"} {
 		out, err := exec.Command("controller", strings.Fields(args)...).CombinedOutput()
-		testkit.Equal(t, err != nil && strings.Contains(string(out), want), true)
+		testkit.Contains(t, fmt.Sprint(err, string(out)), "exit status 1", want)
 	}
 }
 
 func TestRunsWithOnlyItsManifest(t *testing.T) {
+	t.Parallel()
 	server := kubetest.Start(t, kubetest.Options{CRDs: initnodetest.CRDs()})
 	install := strings.Fields("kubectl apply -f examples/controller/rbac.yaml")
 	kubectl := exec.Command(kubetest.Binary(t, install[0]), install[1:]...)

@@ -42,10 +42,11 @@ func (m manifests) String() string {
 	if m.Policy == nil {
 		return m.Plan.String()
 	}
-	comments := ""
+	notes := cli.Checks(m.Plan)
 	if len(m.Findings) > 0 {
-		comments = "# " + strings.ReplaceAll(m.Plan.String(), "\n", "\n# ") + "\n"
+		notes = m.Plan.String()
 	}
+	comments := "# " + strings.ReplaceAll(notes, "\n", "\n# ") + "\n"
 	policy, _ := yaml.Marshal(m.Policy) // API types cannot fail
 	binding, _ := yaml.Marshal(m.Binding)
 	return comments + string(policy) + "---\n" + string(binding)

@@ -81,7 +81,12 @@ func (c *syncCommand) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.app.Finish(plan, func() error { return p.Apply(ctx, plan) })
+	return cli.Finish(c.app, plan, func(approved nodeprops.SyncPlan) error {
+		if err := approved.MadeWith(c.options); err != nil {
+			return err
+		}
+		return p.Apply(ctx, approved)
+	})
 }
 
 func (c *syncCommand) fromFiles() error {
@@ -100,7 +105,7 @@ func (c *syncCommand) fromFiles() error {
 	if err != nil {
 		return err
 	}
-	return c.app.Finish(plan, nil)
+	return cli.Finish(c.app, plan, nil)
 }
 
 func readRules(paths []string) (*nodeprops.Rules, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -102,12 +103,17 @@ func (k *keeper) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 		options.Cluster = request.String()
 	}
 	p := patcher.Patcher{Client: nodes, Management: k.management.orNil()}
-	p.Progress = func(e daytwo.Event) { k.reporter.progress(ctx, request, cluster, e) }
-	plan, err := p.Sync(ctx, options)
+	on := subjects{cluster, sync.OnceValue(func() map[string]string { return nodeNames(ctx, nodes) })}
+	p.Progress = func(e daytwo.Event) { k.reporter.progress(ctx, request, on, e) }
+	pass, cancel := context.WithTimeout(ctx, longestPass)
+	defer cancel()
+	plan, err := p.Sync(pass, options)
 	if plan.Findings != nil {
-		k.reporter.warn(cluster, namePods(ctx, p, options, k.reporter.track(request, plan.Findings)))
+		k.reporter.warn(on, namePods(pass, p, options, k.reporter.track(request, plan.Findings)))
 	}
-	if err != nil {
+	if errors.Is(err, daytwo.ErrPlanChanged) { // nobody has reviewed it, so the next plan is as good
+		return ctrl.Result{RequeueAfter: time.Second}, nil
+	} else if err != nil {
 		return ctrl.Result{}, err
 	}
 	// Time alone turns a join into a failed one. Otherwise a pass now and then
@@ -118,7 +124,11 @@ func (k *keeper) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: 10 * time.Minute}, nil
 }
 
-const joinPollInterval = 5 * time.Second
+const (
+	joinPollInterval = 5 * time.Second
+	// longestPass frees a worker from a cluster that has stopped answering. The next pass resumes.
+	longestPass = 5 * time.Minute
+)
 
 // namePods words new findings of evicting taints with the pods at stake. Doing
 // so once, and after the writes, keeps lists of pods out of the way of repairs.

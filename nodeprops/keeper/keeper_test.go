@@ -32,8 +32,16 @@ func storedRecord(t testing.TB, c client.Client, node string) string {
 	return records.Data[node]
 }
 
-func TestKeepsItsOwnCluster(t *testing.T) {
+func TestKeeps(t *testing.T) {
 	server := startServer(t)
+	t.Run("its own cluster", func(t *testing.T) { keepsItsOwnCluster(t, server) })
+	testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &corev1.Node{}))
+	records := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: recordsKey.Namespace, Name: recordsKey.Name}}
+	testkit.NoError(t, client.IgnoreNotFound(server.Client.Delete(t.Context(), records)))
+	t.Run("workload clusters", func(t *testing.T) { keepsWorkloadClusters(t, server) })
+}
+
+func keepsItsOwnCluster(t *testing.T, server *kubetest.Server) {
 	c, node := server.Client, nodetest.Marked("cp-1")
 	testkit.NoError(t, c.Create(t.Context(), node))
 	run := startKeeper(t, server, keeper.Reconciler{Options: nodeprops.SyncOptions{Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{{
@@ -69,7 +77,7 @@ func TestKeepsItsOwnCluster(t *testing.T) {
 			heartbeat := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","status":"True","message":"%d"}]}}`, i)
 			testkit.NoError(t, c.Status().Patch(t.Context(), node, client.RawPatch("application/merge-patch+json", heartbeat)))
 		}
-		if time.Sleep(time.Second); len(run.requests.Requests()) > requests { // every pass reads the records
+		if time.Sleep(300 * time.Millisecond); len(run.requests.Requests()) > requests { // every pass reads the records
 			return errors.New("the keeper is at work")
 		}
 		return nil
@@ -78,8 +86,8 @@ func TestKeepsItsOwnCluster(t *testing.T) {
 	testkit.Equal(t, len(podLists), 1)
 }
 
-func TestKeepsWorkloadClusters(t *testing.T) {
-	management, workload := startServer(t, nodetest.CRDs(t)...), startServer(t)
+func keepsWorkloadClusters(t *testing.T, workload *kubetest.Server) {
+	management := startServer(t, nodetest.CRDs(t)...)
 	m, w := management.Client, workload.Client
 	cluster := nodetest.Object(t, `{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {namespace: default, name: prod},
   spec: {paused: false}, status: {initialization: {infrastructureProvisioned: true}}}`)
@@ -115,7 +123,7 @@ func TestKeepsWorkloadClusters(t *testing.T) {
 	register(t, workload, failed)
 	await(t, kube.RemediateAnnotation, annotations("cp-2"))
 	testkit.Equal(t, nodetest.Labels(getNode(t, w, "cp-2")), nil)
-	testkit.Equal(t, strings.Contains(annotations("cp-1")(), kube.RemediateAnnotation), false)
+	testkit.Lacks(t, annotations("cp-1")(), kube.RemediateAnnotation)
 
 	testkit.NoError(t, m.Delete(t.Context(), cluster))
 	await(t, "true", func() string {

@@ -63,13 +63,13 @@ func clusterLabel(request ctrl.Request) string {
 	return request.String()
 }
 
-func (r *reporter) progress(ctx context.Context, request ctrl.Request, cluster client.Object, e daytwo.Event) {
+func (r *reporter) progress(ctx context.Context, request ctrl.Request, on subjects, e daytwo.Event) {
 	if e.Phase != daytwo.Done && e.Phase != daytwo.Failed {
 		return
 	}
 	r.writes.WithLabelValues(clusterLabel(request), string(e.Action), string(e.Phase)).Inc()
 	if e.Phase == daytwo.Failed {
-		r.event(cluster, e.Object, corev1.EventTypeWarning, "WriteFailed", string(e.Action), e.Message)
+		r.event(on, e.Object, corev1.EventTypeWarning, "WriteFailed", string(e.Action), e.Message)
 		return
 	}
 	logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", e.Action, "object", e.Object, "what", e.Message)
@@ -77,7 +77,7 @@ func (r *reporter) progress(ctx context.Context, request ctrl.Request, cluster c
 		nodeprops.ActionRestore: "Restored", nodeprops.ActionUpdate: "Updated", nodeprops.ActionRemediate: "RemediationRequested",
 	}
 	if reason, ok := reasons[e.Action]; ok {
-		r.event(cluster, e.Object, corev1.EventTypeNormal, reason, string(e.Action), e.Message)
+		r.event(on, e.Object, corev1.EventTypeNormal, reason, string(e.Action), e.Message)
 	}
 }
 
@@ -104,9 +104,9 @@ func (r *reporter) track(request ctrl.Request, findings []daytwo.Finding) (news 
 	return news
 }
 
-func (r *reporter) warn(cluster client.Object, findings []daytwo.Finding) {
+func (r *reporter) warn(on subjects, findings []daytwo.Finding) {
 	for _, f := range findings {
-		r.event(cluster, f.Object, corev1.EventTypeWarning, string(f.Code), "plan", f.Message+" "+f.Fix)
+		r.event(on, f.Object, corev1.EventTypeWarning, string(f.Code), "plan", f.Message+" "+f.Fix)
 	}
 }
 
@@ -118,20 +118,40 @@ func (r *reporter) forget(request ctrl.Request) {
 	r.writes.DeletePartialMatch(prometheus.Labels{"cluster": clusterLabel(request)})
 }
 
+// subjects holds what the Events of a pass can be recorded on.
+type subjects struct {
+	cluster client.Object // nil for the manager's own
+	nodes   func() map[string]string
+}
+
+// nodeNames gives each Node's name by the name that steps and findings have for it.
+func nodeNames(ctx context.Context, cache client.Reader) map[string]string {
+	var nodes corev1.NodeList
+	_ = cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy) // an Event still names its Node in its note
+	names := make(map[string]string, len(nodes.Items))
+	for i := range nodes.Items {
+		names[daytwo.ObjectName("Node", "", nodes.Items[i].Name)] = nodes.Items[i].Name
+	}
+	return names
+}
+
 // event records on the workload's Cluster, or else on the Node. What concerns no
 // one Node of the manager's own cluster goes on the ConfigMap of records.
-func (r *reporter) event(cluster client.Object, object, eventType, reason, action, note string) {
+func (r *reporter) event(on subjects, object, eventType, reason, action, note string) {
 	var regarding runtime.Object = &corev1.ObjectReference{
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: nodeprops.RecordNamespace, Name: nodeprops.RecordConfigMap,
 	}
 	// The recorder folds Events that differ only in their note, unless this differs too.
-	kind, objectName, _ := strings.Cut(object, "/")
-	var related runtime.Object = &corev1.ObjectReference{Kind: kind, Name: objectName}
-	if cluster != nil {
-		regarding = cluster
-	} else if kind == "Node" && objectName != "*" {
+	related := runtime.Object(&corev1.ObjectReference{Name: object})
+	node, isNode := on.nodes()[object]
+	if isNode {
+		related = &corev1.ObjectReference{Kind: "Node", Name: node}
+	}
+	if on.cluster != nil {
+		regarding = on.cluster
+	} else if isNode {
 		// The kubelet also gives the name as the UID, and kubectl describe looks for that.
-		regarding, related = &corev1.ObjectReference{APIVersion: "v1", Kind: kind, Name: objectName, UID: types.UID(objectName)}, nil
+		regarding, related = &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(node)}, nil
 	}
 	const longestNote = 1024 // bytes, or the API server refuses the Event
 	note = object + ": " + strings.ReplaceAll(note, "\n", " ")

@@ -1,11 +1,8 @@
 package patcher_test
 
 import (
-	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/internal/testkit"
-	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/nodeprops/internal/kube"
@@ -35,8 +31,7 @@ func machineAnnotations(t *testing.T, c client.Client, name string) map[string]s
 	return machine.GetAnnotations()
 }
 
-func TestWithClusterAPI(t *testing.T) {
-	server := kubetest.Start(t, kubetest.Options{Flags: restricted(), CRDPaths: nodetest.CRDs(t)})
+func withClusterAPI(t *testing.T, server *kubetest.Server) {
 	c, p := server.Client, patcher.Patcher{Client: server.Client}
 
 	t.Run("an empty list of taints survives the real CRD", func(t *testing.T) {
@@ -79,48 +74,4 @@ func TestWithClusterAPI(t *testing.T) {
 			testkit.Contains(t, text, want)
 		}
 	})
-}
-
-func TestFaultsInApply(t *testing.T) {
-	server := kubetest.Start(t, kubetest.Options{CRDPaths: nodetest.CRDs(t)})
-	c := server.Client
-	for name, withMachines := range map[string]bool{"ConfigMap": false, "Machines": true} {
-		t.Run(name, func(t *testing.T) {
-			faults.Sweep(t, func(t *testing.T) faults.World[[]string] {
-				failed := nodetest.Bare("cp-3")
-				failed.Annotations[nodetest.CRISocket] = "unix:///cri.sock"
-				reset(t, c, nodetest.Marked("cp-1"), nodetest.Bare("cp-2"), failed)
-				if resetMachines(t, c); withMachines {
-					kubetest.Create(t, c, nodetest.Machine(t, "prod", "cp-1"), nodetest.Machine(t, "prod", "cp-2"),
-						nodetest.Machine(t, "prod", "cp-3"))
-				}
-				testkit.NoError(t, run(t.Context(), patcher.Patcher{Client: c}, nodeprops.SyncOptions{}))
-				testkit.NoError(t, c.Delete(t.Context(), nodetest.Bare("cp-1")))
-				testkit.NoError(t, c.Create(t.Context(), nodetest.Bare("cp-1")))
-				options := tainting("NoSchedule", "ours")
-				options.Confirm, options.Remediate, options.Now = []string{"cp-2"}, true, time.Now().Add(time.Hour)
-				return faults.World[[]string]{
-					Run: func(ctx context.Context, wrap faults.Wrap) error {
-						return run(ctx, patcher.Patcher{Client: server.Through(t, wrap), Concurrency: 1}, options)
-					},
-					State: func() []string { return state(t, c) },
-				}
-			})
-		})
-	}
-}
-
-// state sums up Nodes, Machines and records, with each Node's name for its UID.
-func state(t *testing.T, c client.Client) (lines []string) {
-	snapshot, err := patcher.Patcher{Client: c}.Observe(t.Context(), nodeprops.SyncOptions{})
-	testkit.NoError(t, err)
-	stored := fmt.Sprint(snapshot.Records.Data)
-	for _, machine := range snapshot.Machines {
-		stored += fmt.Sprint(machine.Annotations)
-	}
-	for _, node := range snapshot.Nodes {
-		lines = append(lines, fmt.Sprint(node.Labels, node.Annotations, node.Spec.Taints))
-		stored = strings.ReplaceAll(stored, string(node.UID), node.Name)
-	}
-	return append(lines, stored)
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -61,8 +61,44 @@ func TestOneRefusalDoesNotStopOtherNodes(t *testing.T) {
 	var patches int
 	c := patching(apierrors.NewForbidden(corev1.Resource("nodes"), "a", errors.New("no")), &patches)
 	err := run(t.Context(), patcher.Patcher{Client: c}, tainting("NoSchedule", "ours"))
-	testkit.Equal(t, apierrors.IsForbidden(err) && strings.Contains(err.Error(), "Node/a"), true)
+	testkit.Equal(t, apierrors.ReasonForError(err), metav1.StatusReasonForbidden)
+	failure := testkit.ErrorAs[*daytwo.ApplyError](t, err)
+	testkit.Equal(t, [][]string{objects(failure.Done), objects(failure.InDoubt), objects(failure.Left)}, [][]string{{"Node/b"}, nil, {"Node/a"}})
+	testkit.Contains(t, failure.Undo, "earlier rules")
 	testkit.Equal(t, patches, 1)
+	testkit.Equal(t, nodetest.Taints(getNode(t, c, "b")), []string{"ours:NoSchedule"})
+}
+
+func objects(steps []daytwo.Step) (names []string) {
+	for _, step := range steps {
+		names = append(names, step.Object)
+	}
+	return names
+}
+
+func TestErrorsOutlastTheContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c := interceptor.NewClient(newFake(t, nodetest.Bare("a"), nodetest.Bare("b"), nodetest.Bare("c")), interceptor.Funcs{
+		Patch: func(ctx context.Context, _ client.WithWatch, o client.Object, _ client.Patch, _ ...client.PatchOption) error {
+			if o.GetName() == "a" {
+				return apierrors.NewForbidden(corev1.Resource("nodes"), "a", errors.New("the webhook says no"))
+			}
+			cancel()
+			return ctx.Err()
+		},
+	})
+	err := run(ctx, patcher.Patcher{Client: c, Concurrency: 1}, tainting("NoSchedule", "ours"))
+	testkit.ErrorIs(t, err, context.Canceled, "the webhook says no", "to resume")
+	failure := testkit.ErrorAs[*daytwo.ApplyError](t, err)
+	testkit.Equal(t, [][]string{objects(failure.Done), objects(failure.InDoubt), objects(failure.Left)},
+		[][]string{nil, {"Node/b"}, {"Node/a", "Node/c"}})
+}
+
+func TestWebhookThatIsDownEndsTheRun(t *testing.T) {
+	var patches int
+	c := patching(apierrors.NewInternalError(errors.New("failed calling webhook")), &patches)
+	testkit.Contains(t, fmt.Sprint(run(t.Context(), patcher.Patcher{Client: c}.Hurried(), tainting("NoSchedule", "ours"))), "failed calling webhook")
+	testkit.Equal(t, patches, 4)
 	testkit.Equal(t, nodetest.Taints(getNode(t, c, "b")), []string{"ours:NoSchedule"})
 }
 
@@ -107,7 +143,7 @@ func TestApplyStaysWithinWhatWasApproved(t *testing.T) {
 func TestBlockedPlanMakesNoRequest(t *testing.T) {
 	plan, err := nodeprops.PlanSync(nodeprops.Snapshot{Nodes: []corev1.Node{*nodetest.Bare("a")}}, tainting("NoExecute", "drain"))
 	testkit.NoError(t, err)
-	testkit.Equal(t, errors.Is(patcher.Patcher{}.Apply(t.Context(), plan), daytwo.ErrBlocked), true) // it has no client
+	testkit.ErrorIs(t, patcher.Patcher{}.Apply(t.Context(), plan), daytwo.ErrBlocked) // it has no client
 }
 
 func TestLastTaintAndLabelAreRemoved(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,7 +61,7 @@ func changed(was, now map[string]string) map[string]*string {
 
 // patchNode reports whether the reply, which is the Node as stored, is as planned.
 // Admission can make it otherwise.
-func (p Patcher) patchNode(ctx context.Context, observed *corev1.Node, planned nodeprops.NodePlan) (bool, error) {
+func (p Patcher) patchNode(ctx context.Context, observed *corev1.Node, planned *nodeprops.NodePlan) (bool, error) {
 	var patch mergePatch
 	patch.Metadata.Labels = changed(observed.Labels, planned.Labels)
 	patch.Metadata.Annotations = changed(observed.Annotations, planned.Annotations)
@@ -78,27 +77,39 @@ func (p Patcher) patchNode(ctx context.Context, observed *corev1.Node, planned n
 		slices.EqualFunc(stored.Spec.Taints, planned.Taints, sameTaint), nil
 }
 
-func (p Patcher) annotateMachine(ctx context.Context, id, version, name, value string) error {
+// annotateMachine and storeRecords report whether the reply has what was written.
+func (p Patcher) annotateMachine(ctx context.Context, observed *nodeprops.Machine, name, value string) (bool, error) {
 	mapping, err := p.management().RESTMapper().RESTMapping(machineKind)
 	if err != nil {
-		return err
+		return false, err
 	}
-	namespace, machineName, _ := strings.Cut(id, "/")
 	machine := &unstructured.Unstructured{}
 	machine.SetGroupVersionKind(mapping.GroupVersionKind)
-	machine.SetNamespace(namespace)
-	machine.SetName(machineName)
-	machine.SetResourceVersion(version)
+	machine.SetNamespace(observed.Namespace)
+	machine.SetName(observed.Name)
+	machine.SetResourceVersion(observed.ResourceVersion)
 	var patch mergePatch
 	patch.Metadata.Annotations = map[string]*string{name: &value}
-	return patch.send(ctx, p.management(), machine)
+	err = patch.send(ctx, p.management(), machine)
+	return holds(machine.GetAnnotations(), map[string]string{name: value}), err
 }
 
-func (p Patcher) storeRecords(ctx context.Context, stored *corev1.ConfigMap, data map[string]string) error {
-	meta := metav1.ObjectMeta{Namespace: stored.Namespace, Name: stored.Name, ResourceVersion: stored.ResourceVersion}
-	records := &corev1.ConfigMap{ObjectMeta: meta, Data: data}
-	if stored.ResourceVersion == "" {
-		return p.Client.Create(ctx, records, fieldOwner)
+func (p Patcher) storeRecords(ctx context.Context, observed *corev1.ConfigMap, data map[string]string) (bool, error) {
+	records := &corev1.ConfigMap{}
+	records.Namespace, records.Name, records.ResourceVersion = observed.Namespace, observed.Name, observed.ResourceVersion
+	if observed.ResourceVersion == "" {
+		records.Data = data
+		return false, p.Client.Create(ctx, records, fieldOwner) // the reply is decoded over what was sent
 	}
-	return mergePatch{Data: data}.send(ctx, p.Client, records)
+	err := mergePatch{Data: data}.send(ctx, p.Client, records)
+	return holds(records.Data, data), err
+}
+
+func holds(all, part map[string]string) bool {
+	for name, value := range part {
+		if stored, ok := all[name]; !ok || stored != value {
+			return false
+		}
+	}
+	return true
 }

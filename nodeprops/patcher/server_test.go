@@ -6,12 +6,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -22,7 +24,9 @@ import (
 	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
 
-func TestWithoutClusterAPI(t *testing.T) {
+// TestServerAndItsFaults shares one server, which gains Cluster API's kinds and then controllers.
+func TestServerAndItsFaults(t *testing.T) {
+	t.Parallel()
 	flags := restricted()
 	flags["feature-gates"] = "MutatingAdmissionPolicy=true"
 	flags["runtime-config"] = "admissionregistration.k8s.io/v1beta1=true"
@@ -37,6 +41,15 @@ func TestWithoutClusterAPI(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
 	}
+	_, err := envtest.InstallCRDs(server.Config, envtest.CRDInstallOptions{Paths: nodetest.CRDs(t), MaxTime: 2 * time.Minute})
+	testkit.NoError(t, err)
+	t.Run("with Cluster API", func(t *testing.T) { withClusterAPI(t, server) })
+	t.Run("sweep", func(t *testing.T) {
+		sweep(t, true, func(*testing.T) (client.Client, func(faults.Wrap) client.Client) {
+			return server.Client, func(wrap faults.Wrap) client.Client { return through(t, server.Config, wrap) }
+		})
+	})
+	t.Run("the plan names the pods that are then evicted", func(t *testing.T) { namesEvictedPods(t, server) })
 }
 
 func restoresReRegistered(t *testing.T, server *kubetest.Server) {
@@ -55,7 +68,8 @@ func restoresReRegistered(t *testing.T, server *kubetest.Server) {
 	testkit.Equal(t, nodetest.Taints(node), []string{nodetest.ControlPlaneTaint, nodetest.NotReadyTaint})
 
 	testkit.NoError(t, p.Apply(t.Context(), plan))
-	testkit.Equal(t, planFor(t, p, nodeprops.SyncOptions{}).String(), "No findings and nothing to do.")
+	testkit.Equal(t, planFor(t, p, nodeprops.SyncOptions{}).Steps, []daytwo.Step{})
+	testkit.Equal(t, planFor(t, p, nodeprops.SyncOptions{}).Findings, []daytwo.Finding{})
 	const manager = "?fieldManager=daytwo-nodeprops"
 	testkit.Equal(t, recorder.Writes(), []string{
 		"POST /api/v1/namespaces/kube-system/configmaps" + manager,
@@ -73,18 +87,18 @@ func refusesImpostor(t *testing.T, server *kubetest.Server) {
 	testkit.NoError(t, server.Client.Delete(t.Context(), nodetest.Bare("cp-1")))
 
 	worker := kubelet(t, server, "worker-1")
-	testkit.Equal(t, apierrors.IsForbidden(worker.Create(t.Context(), nodetest.Marked("worker-1"))), true)
+	testkit.Equal(t, apierrors.ReasonForError(worker.Create(t.Context(), nodetest.Marked("worker-1"))), metav1.StatusReasonForbidden)
 	claimant := nodetest.Marked("worker-1") // with all that a kubelet may write
 	delete(claimant.Labels, nodetest.ControlPlane)
 	claimant.Spec.ProviderID = nodetest.Bare("cp-1").Spec.ProviderID
 	claimant.Annotations[nodeprops.RecordAnnotation] = stored.Data["cp-1"]
 	claimant.Annotations[nodeprops.OwnershipAnnotation] = `{"version":1,"restored":true}`
 	testkit.NoError(t, worker.Create(t.Context(), claimant))
-	testkit.Equal(t, apierrors.IsForbidden(worker.Update(t.Context(), stored)), true)
+	testkit.Equal(t, apierrors.ReasonForError(worker.Update(t.Context(), stored)), metav1.StatusReasonForbidden)
 
 	plan := planFor(t, p, nodeprops.SyncOptions{})
 	testkit.Equal(t, plan.Judgements[0].Verdict, nodeprops.Unknown)
-	testkit.Equal(t, plan.Empty(), true)
+	testkit.Equal(t, plan.Steps, []daytwo.Step{})
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -126,9 +140,9 @@ func keepsRacingTaint(t *testing.T, server *kubetest.Server) {
 func neverRecreates(t *testing.T, server *kubetest.Server) {
 	reset(t, server.Client, nodetest.Bare("n"))
 	p, statuses := interrupted(t, server, func() { testkit.NoError(t, server.Client.Delete(t.Context(), nodetest.Bare("n"))) })
-	testkit.NoError(t, run(t.Context(), p, tainting("NoSchedule", "ours")))
+	testkit.ErrorIs(t, run(t.Context(), p, tainting("NoSchedule", "ours")), daytwo.ErrPlanChanged, "Node/n")
 	testkit.Equal(t, *statuses, []int{http.StatusNotFound})
-	testkit.Equal(t, apierrors.IsNotFound(server.Client.Get(t.Context(), client.ObjectKey{Name: "n"}, &corev1.Node{})), true)
+	testkit.Equal(t, apierrors.ReasonForError(server.Client.Get(t.Context(), client.ObjectKey{Name: "n"}, &corev1.Node{})), metav1.StatusReasonNotFound)
 }
 
 func racesWithoutLoss(t *testing.T, server *kubetest.Server) {
@@ -152,9 +166,10 @@ func racesWithoutLoss(t *testing.T, server *kubetest.Server) {
 	testkit.Equal(t, len(nodetest.Taints(getNode(t, server.Client, "n"))), 100+1) // and not-ready
 }
 
-func TestPlanNamesThePodsThatAreThenEvicted(t *testing.T) {
+func namesEvictedPods(t *testing.T, server *kubetest.Server) {
+	resetMachines(t, server.Client)
 	// The eviction controller finds a Node's pods by an index that the other one adds.
-	server := kubetest.Start(t, kubetest.Options{Controllers: []string{"taint-eviction-controller", "node-lifecycle-controller"}})
+	server.RunControllers(t, "taint-eviction-controller", "node-lifecycle-controller")
 	pod := func(name, node string, tolerations ...corev1.Toleration) *corev1.Pod {
 		return &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name},

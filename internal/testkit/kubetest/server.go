@@ -71,13 +71,19 @@ func Start(t testing.TB, options Options) *Server {
 	testkit.NoError(t, err)
 	s.User = s.AddUser(t, "admin", "system:masters")
 	if len(options.Controllers) > 0 {
-		manager := exec.CommandContext(t.Context(), Binary(t, "kube-controller-manager"), "--kubeconfig", s.Kubeconfig,
-			"--controllers", strings.Join(options.Controllers, ","), "--leader-elect=false", "--secure-port=0",
-			"--kube-api-qps=500", "--kube-api-burst=500", "--flex-volume-plugin-dir", t.TempDir())
-		testkit.NoError(t, manager.Start())
-		t.Cleanup(func() { _ = manager.Wait() }) // killed by the context
+		s.RunControllers(t, options.Controllers...)
 	}
 	return s
+}
+
+// RunControllers runs kube-controller-manager with just these, until the test ends.
+func (s *Server) RunControllers(t testing.TB, controllers ...string) {
+	t.Helper()
+	manager := exec.CommandContext(t.Context(), Binary(t, "kube-controller-manager"), "--kubeconfig", s.Kubeconfig,
+		"--controllers", strings.Join(controllers, ","), "--leader-elect=false", "--secure-port=0",
+		"--kube-api-qps=500", "--kube-api-burst=500", "--flex-volume-plugin-dir", t.TempDir())
+	testkit.NoError(t, manager.Start())
+	t.Cleanup(func() { _ = manager.Wait() }) // killed by the context
 }
 
 // Binary returns the path of kubectl or another program in KUBEBUILDER_ASSETS.

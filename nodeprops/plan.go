@@ -1,0 +1,164 @@
+package nodeprops
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
+)
+
+// SyncPlan is the result of [PlanSync].
+type SyncPlan struct {
+	daytwo.Plan
+	// Nodes holds each Node that changes.
+	Nodes []NodePlan `json:"nodes"`
+	// Judgements holds one for each bare Node that may be of the control plane.
+	Judgements []Judgement `json:"judgements"`
+	// Skipped holds what a source asks for and the plan does not set.
+	Skipped []Change `json:"skipped"`
+	// Records holds the records to write.
+	Records []Record `json:"records"`
+	// Remediate holds the "namespace/name" of the Machines to be replaced.
+	Remediate []string `json:"remediate"`
+	// MachineUIDs holds the UID of each Machine that Records or Remediate names.
+	MachineUIDs map[string]types.UID `json:"machineUIDs,omitempty"`
+	// Options are those that the plan was made with, and the Cluster that was found.
+	Options SyncOptions `json:"options"`
+}
+
+// NodePlan is a Node as it will be, and how it gets there.
+type NodePlan struct {
+	Name        string            `json:"name"`
+	UID         types.UID         `json:"uid,omitempty"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	Taints      []corev1.Taint    `json:"taints"`
+	// Changes is empty if only the [OwnershipAnnotation] changes.
+	Changes []Change `json:"changes"`
+	// Restores says that a bare control-plane Node gets its marks.
+	Restores bool `json:"restores,omitempty"`
+}
+
+// Change is a property to be set or removed, with its cause.
+type Change struct {
+	Node   string             `json:"node"`
+	Kind   Kind               `json:"kind"`
+	Key    string             `json:"key"`
+	Value  string             `json:"value"`
+	Effect corev1.TaintEffect `json:"effect,omitempty"`
+	Remove bool               `json:"remove,omitempty"`
+	// Was is the value that Value overwrites, if there is one.
+	Was *string `json:"was,omitempty"`
+	// Once says that a taint is set once, so that an agent may remove it.
+	Once bool `json:"once,omitempty"`
+	// Source is "kubeadm", "KubeadmConfig", "Rancher", "node config" or "rule NAME".
+	Source string `json:"source"`
+	Reason string `json:"reason"`
+}
+
+const reasonMissing = "missing"
+
+// String returns the change as one line.
+func (c Change) String() string {
+	sign, cause := "+", c.Source
+	if c.Remove {
+		sign = "-"
+	}
+	if c.Reason != reasonMissing {
+		cause += ": " + c.Reason
+	}
+	return sign + " " + key{c.Kind, c.Key, c.Effect}.with(c.Value) + " (" + cause + ")"
+}
+
+// steps words the plan's operations for people.
+func (p SyncPlan) steps() []daytwo.Step {
+	steps := make([]daytwo.Step, 0, len(p.Nodes)+len(p.Records)+len(p.Remediate))
+	for i := range p.Nodes {
+		steps = append(steps, p.Nodes[i].step())
+	}
+	for _, r := range p.Records {
+		step := daytwo.Step{Action: ActionRecord, Object: recordsObject, Disruption: daytwo.NoDisruption}
+		if r.Machine != "" {
+			step.Object = daytwo.ObjectName("Machine", "", r.Machine)
+		}
+		step.Description = "note that " + r.Node + " is joining"
+		if noted, _ := decodeMemory(r.Value); noted.Marked {
+			step.Description = "note that " + r.Node + " is marked"
+		}
+		steps = append(steps, step)
+	}
+	for _, machine := range p.Remediate {
+		steps = append(steps, daytwo.Step{
+			Action: ActionRemediate, Object: daytwo.ObjectName("Machine", "", machine), Disruption: daytwo.Replacement,
+			Description: "have it deleted and replaced, which takes a MachineHealthCheck that selects it",
+		})
+	}
+	return steps
+}
+
+func (n *NodePlan) step() daytwo.Step {
+	step := daytwo.Step{Action: ActionUpdate, Object: daytwo.ObjectName("Node", "", n.Name), Disruption: daytwo.NoDisruption}
+	if n.Restores {
+		step.Action = ActionRestore
+	}
+	for _, c := range n.Changes {
+		step.Description += "\n" + c.String()
+		if c.Effect == corev1.TaintEffectNoExecute && !c.Remove {
+			step.Disruption = daytwo.Eviction
+		}
+	}
+	step.Description = "patch" + cmp.Or(step.Description, " only the note of what is ours")
+	return step
+}
+
+// MadeWith holds a saved plan against the options of a later run. If they ask for
+// anything else, more or less, the error is a [*daytwo.PlanChangedError]. Now may
+// differ, and so may the order of rules, confirmations and allowances.
+func (p SyncPlan) MadeWith(o SyncOptions) error {
+	was := p.Options
+	errs := []error{
+		apply.Same("whether rules are given", was.Rules != nil, o.Rules != nil),
+		apply.Same("the owner", was.Owner, o.Owner),
+		apply.Same("the Cluster", was.Cluster, cmp.Or(o.Cluster, was.Cluster)),
+		apply.Same("the confirmed Nodes", asSet(was.Confirm), asSet(o.Confirm)),
+		apply.Same("the accepted risks", asSet(was.allowances()), asSet(o.allowances())),
+		apply.Same("remediation", was.Remediate, o.Remediate),
+		apply.Same("the join timeout", was.joinTimeout().String(), o.joinTimeout().String()),
+		apply.Same("the cap on Nodes", was.MaxNodes, o.MaxNodes),
+		apply.Same("skipping what blocks", was.SkipBlocked, o.SkipBlocked),
+	}
+	approved, given := was.rulesByName(), o.rulesByName()
+	for _, name := range asSet(slices.AppendSeq(slices.Collect(maps.Keys(approved)), maps.Keys(given))) {
+		errs = append(errs, apply.Same(rulePrefix+name, approved[name], given[name]))
+	}
+	return cmp.Or(errs...)
+}
+
+func asSet(items []string) []string {
+	set := append([]string{}, items...)
+	slices.Sort(set)
+	return slices.Compact(set)
+}
+
+func (o SyncOptions) allowances() (texts []string) {
+	for _, a := range o.Allow {
+		texts = append(texts, strings.TrimSuffix(strings.ToLower(string(a.Code))+"="+a.Object, "="))
+	}
+	return texts
+}
+
+func (o SyncOptions) rulesByName() map[string]*Rule {
+	named := map[string]*Rule{}
+	if o.Rules != nil {
+		for _, r := range o.Rules.Rules {
+			named[r.Name] = &r
+		}
+	}
+	return named
+}
