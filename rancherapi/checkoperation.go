@@ -1,52 +1,80 @@
 package rancherapi
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-func checkOperation(s Snapshot, c Cluster, o OperationOptions) (found findings) {
+func (r *report) checkOperation(s Snapshot, c Cluster, o OperationOptions) {
 	object := c.object()
 	if c.DeletionTimestamp != nil {
-		found.block(CodeDeleting, object, "The cluster is being deleted.", "Name another cluster.")
+		r.block(CodeDeleting, object, "The cluster is being deleted.", "Name another cluster.")
 	}
 	if !c.Status.Ready {
-		found.warn(CodeNeverReady, object, "The cluster was never ready, so the request may wait until it is.",
+		r.warn(CodeNeverReady, object, "The cluster was never ready, so the request may wait until it is.",
 			"Register its nodes first.")
-	} else if plane := s.controlPlane(c); plane.Name != "" {
-		for action := range operationSteps {
-			if plane.Operations[action].Finished < c.rke().generation(action) {
-				found.risk(CodeOperationRunning, object, fmt.Sprintf("An earlier %s has not finished.", action), "Wait for it.")
-			}
-		}
-	} else if updated := c.Status.Conditions.Get("Updated"); updated.Status != "True" {
-		found.warn(CodeInputUnknown, object, "The cluster is busy, and it is not known whether with another operation: "+updated.Message+".",
-			"Check in Rancher first.")
+	} else {
+		r.checkRunning(s, c)
 	}
-	if (o.Action == ActionRotateCertificates || o.Action == ActionRotateEncryptionKeys) && s.before("2.6.4") {
-		found.block(CodeOperationUnsupported, object, "Rancher rotates certificates and keys only from 2.6.4.", "Upgrade Rancher.")
+	if o.Action == ActionRotateCertificates || o.Action == ActionRotateEncryptionKeys {
+		r.cover(checkedServer, s.RancherVersion != "", s.Unread.RancherVersion, "the version is not known")
+		if s.before("2.6.4") {
+			r.block(CodeOperationUnsupported, object, "Rancher rotates certificates and keys only from 2.6.4.", "Upgrade Rancher.")
+		} else if s.Unread.RancherVersion != "" {
+			r.blind(object, checkedServer, s.Unread.RancherVersion)
+		}
 	}
 	switch o.Action {
 	case ActionRestore:
-		found.risk(CodeRestoresEtcd, object, "The cluster stops, and loses every change since "+o.Snapshot+".",
+		r.risk(CodeRestoresEtcd, object, "The cluster stops, and loses every change since "+o.Snapshot+".",
 			"Take a fresh snapshot if the cluster still runs, then accept this.")
-		found = append(found, checkSnapshot(s, c, o)...)
+		r.checkSnapshot(s, c, o)
 	case ActionRotateEncryptionKeys:
-		if on := texts(c.rke().MachineGlobalConfig["secrets-encryption"]); c.Distribution() == "k3s" && !slices.Contains(on, "true") {
-			found.risk(CodeOperationUnsupported, object,
+		if on := texts(c.rke().MachineGlobalConfig["secrets-encryption"]); c.distribution() == "k3s" && !slices.Contains(on, "true") {
+			r.risk(CodeOperationUnsupported, object,
 				"K3s encrypts Secrets only with secrets-encryption, which machineGlobalConfig does not set.",
 				"Turn it on first, or accept this if it is set elsewhere.")
 		}
-		if r := s.releases(c); len(r) > 0 && r[0].Version == c.Spec.KubernetesVersion &&
-			r[0].FeatureVersions["encryption-key-rotation"] == "" {
-			found.block(CodeOperationUnsupported, object, r[0].Version+" cannot rotate its encryption keys.", "Upgrade first.")
+		releases := s.releases(c)
+		r.cover(checkedRelease, len(releases) > 0, s.Unread.Releases, supplyReleases(c))
+		if s.Unread.Releases != "" {
+			r.blind(object, checkedRelease, s.Unread.Releases)
+		} else if len(releases) > 0 && releases[0].Version == c.Spec.KubernetesVersion &&
+			releases[0].FeatureVersions["encryption-key-rotation"] == "" {
+			r.block(CodeOperationUnsupported, object, releases[0].Version+" cannot rotate its encryption keys.", "Upgrade first.")
 		}
 	}
-	return found
 }
 
-func checkSnapshot(s Snapshot, c Cluster, o OperationOptions) (found findings) {
+// checkRunning goes by the cluster's conditions for a user who may not read the
+// control plane. Only an operation that was requested can be running.
+func (r *report) checkRunning(s Snapshot, c Cluster) {
+	plane, requested := s.controlPlane(c), false
+	for action := range operationSteps {
+		requested = requested || c.rke().generation(action) > 0
+		if plane.Name != "" && plane.Operations[action].Finished < c.rke().generation(action) {
+			r.risk(CodeOperationRunning, c.object(), fmt.Sprintf("An earlier %s has not finished.", action), "Wait for it.")
+		}
+	}
+	known, why := plane.Name != "" || !requested, s.Unread.ControlPlanes
+	r.cover(checkedRunning, known, why, "the RKEControlPlane was not read")
+	switch updated := c.Status.Conditions.Get("Updated"); {
+	case known:
+	case why != "" && (!s.Restricted || updated.Status != "True"):
+		r.blind(c.object(), checkedRunning, why)
+	case updated.Status != "True":
+		r.warn(CodeInputUnknown, c.object(), "The cluster is busy, and it is not known whether with another operation: "+updated.Message+".",
+			"Check in Rancher first.")
+	}
+}
+
+func (s Snapshot) etcdSnapshot(c Cluster, name string) (EtcdSnapshot, bool) {
+	return find(s.EtcdSnapshots, func(e EtcdSnapshot) bool { return e.Namespace == c.Namespace && e.Name == name })
+}
+
+func (r *report) checkSnapshot(s Snapshot, c Cluster, o OperationOptions) {
 	name := o.Snapshot
 	var usable []string
 	for _, e := range s.EtcdSnapshots {
@@ -59,20 +87,21 @@ func checkSnapshot(s Snapshot, c Cluster, o OperationOptions) (found findings) {
 	if len(usable) == 0 {
 		fix = "Rancher lists no usable snapshot of this cluster."
 	}
-	snapshot, listed := find(s.EtcdSnapshots, func(e EtcdSnapshot) bool { return e.Namespace == c.Namespace && e.Name == name })
+	snapshot, listed := s.etcdSnapshot(c, name)
+	why := cmp.Or(s.Unread.EtcdSnapshots, "no list of them was given")
+	r.cover(checkedSnapshot, s.EtcdSnapshots != nil, why)
 	switch {
 	case s.EtcdSnapshots == nil:
-		found.risk(CodeSnapshotUnusable, c.object(), "The snapshots could not be read, so it is not known whether "+name+" exists.",
+		r.risk(CodeSnapshotUnusable, c.object(), "The snapshots could not be read, so it is not known whether "+name+" exists: "+why+".",
 			"Check the name in Rancher, then accept this.")
 	case !listed && o.RestoreConfig != "none":
-		found.block(CodeSnapshotUnusable, c.object(), "Rancher does not list "+name+", so it has no settings to restore with it.", fix)
+		r.block(CodeSnapshotUnusable, c.object(), "Rancher does not list "+name+", so it has no settings to restore with it.", fix)
 	case !listed:
-		found.risk(CodeSnapshotUnusable, c.object(),
+		r.risk(CodeSnapshotUnusable, c.object(),
 			"Rancher does not list "+name+". It would stop the cluster and only then look for a file of that name on the init node.", fix)
 	case snapshot.Cluster != c.Name:
-		found.block(CodeSnapshotUnusable, c.object(), name+" is a snapshot of the cluster "+snapshot.Cluster+".", fix)
+		r.block(CodeSnapshotUnusable, c.object(), name+" is a snapshot of the cluster "+snapshot.Cluster+".", fix)
 	case !snapshot.Usable:
-		found.risk(CodeSnapshotUnusable, c.object(), name+" failed, or its file is gone.", fix)
+		r.risk(CodeSnapshotUnusable, c.object(), name+" failed, or its file is gone.", fix)
 	}
-	return found
 }

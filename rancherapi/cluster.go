@@ -3,7 +3,6 @@ package rancherapi
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 )
 
 // DefaultNamespace is the fleet workspace of objects that name none.
@@ -213,13 +213,7 @@ func (c Cluster) poolObject(name string) string {
 	return daytwo.ObjectName("MachinePool", c.Key().Namespace, c.Name+"/"+name)
 }
 
-// Distribution returns "k3s" or "rke2", by the rule that Rancher uses.
-func (c Cluster) Distribution() string {
-	if strings.Contains(c.Spec.KubernetesVersion, "k3s") {
-		return "k3s"
-	}
-	return "rke2"
-}
+func (c Cluster) distribution() string { return rke.Distribution(c.Spec.KubernetesVersion) }
 
 func find[T any](items []T, matches func(T) bool) (found T, ok bool) {
 	if i := slices.IndexFunc(items, matches); i >= 0 {

@@ -119,8 +119,8 @@ const (
 	// CodeUnreadableRecord: what daytwo stored on an object is damaged or in a newer format.
 	// Fix: update daytwo, or remove the annotation.
 	CodeUnreadableRecord daytwo.Code = "UnreadableRecord"
-	// CodeInputUnknown: an optional input is missing, so something was not judged.
-	// Fix: supply the input that the finding names.
+	// CodeInputUnknown: an input is missing, so something was not judged. It blocks if a read failed that a check of the change needs.
+	// Fix: supply the input that the finding names, or try again.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeInferred: something was not seen, and was assumed.
 	// Fix: supply the input that the finding names.

@@ -136,7 +136,7 @@ func (d Declaration) normalised() Declaration {
 		}
 	}
 	for i, m := range n.MachineConfigs {
-		n.MachineConfigs[i].Namespace, n.MachineConfigs[i].Kind = m.Key().Namespace, spellKind(m.Kind)
+		n.MachineConfigs[i].Namespace, n.MachineConfigs[i].Kind = m.namespace(), spellKind(m.Kind)
 		maps.DeleteFunc(m.Fields, func(_ string, value any) bool { return value == nil })
 		for field, value := range m.Fields {
 			m.Fields[field] = numbersAsText(value)

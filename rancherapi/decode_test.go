@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
@@ -146,7 +147,7 @@ func FuzzDeclaration(f *testing.F) {
 		} else if p, err := rancherapi.PlanApply(live(t, ""), d, rancherapi.ApplyOptions{}); err != nil {
 			invalid(t, err, "")
 		} else {
-			testkit.ViaJSON(t, p)
+			testkit.ViaJSON(t, p, cmpopts.IgnoreFields(p, "Declaration", "Desired"))
 		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -19,8 +18,11 @@ type DeletePlan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	// UID keeps a namesake that is made later from being deleted.
-	UID     types.UID     `json:"uid,omitempty"`
-	Options DeleteOptions `json:"options"`
+	UID types.UID `json:"uid,omitempty"`
+	// Machines is how many the pools ask for, and the custom nodes, if that is known.
+	// A cluster that has grown since is not deleted.
+	Machines *int          `json:"machines,omitempty"`
+	Options  DeleteOptions `json:"options"`
 }
 
 // PlanDelete plans to delete a cluster, with its machines and machine configs.
@@ -31,12 +33,23 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 		return DeletePlan{}, input.Errorf("deleting needs the name of a cluster, and a snapshot with clusters")
 	}
 	c, exists := s.cluster(cluster)
-	plan := DeletePlan{Plan: finding.Plan(nil, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, UID: c.UID, Options: o}
-	var found findings
+	plan := DeletePlan{Namespace: c.Key().Namespace, Name: c.Name, UID: c.UID, Options: o}
+	var found report
+	found.cover(checkedLive, exists || !s.Restricted, s.Unread.Clusters, "this user does not see the cluster")
+	if exists {
+		found.cover(checkedMachines, s.Machines != nil, s.whyNoMachines(), supplyMachines)
+	}
+	if exists && s.Machines != nil {
+		plan.Machines = new(len(s.machines(c, "")))
+		for _, pool := range c.Pools() {
+			*plan.Machines += pool.Size()
+		}
+	}
 	step := daytwo.Step{Action: ActionDelete, Object: c.object(), Disruption: daytwo.Irreversible,
 		Description: "with its machines and machine configs; credentials stay"}
 	switch machines := s.machineCount(c); {
 	case !exists && !s.Restricted:
+		plan.Plan = found.coverage.Plan(nil, nil, nil)
 		return plan, nil
 	case !exists:
 		found.warn(CodeInputUnknown, c.object(), "This user does not see the cluster, which does not prove that it is gone.",
@@ -49,9 +62,12 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 	case machines > 0:
 		found.risk(CodeDeletesMachines, c.object(), "The cluster would go, with its "+count(machines, "machine")+".",
 			"Accept this to go on.")
+	case s.Unread.Machines != "":
+		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would go with it: "+s.Unread.Machines+".",
+			"Try again, or accept this to go on.")
 	case s.mayHaveMachines(c):
 		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would go with it.", "Accept this to go on.")
 	}
-	plan.Plan = finding.Plan(found, []daytwo.Step{step}, o.Allow)
+	plan.Plan = found.coverage.Plan(found.findings, []daytwo.Step{step}, o.Allow)
 	return plan, nil
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
@@ -40,7 +39,8 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	delete(c.Labels, "rke.cattle.io/init-node-machine-id")
 	maps.DeleteFunc(c.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "daytwo.io/") })
 	d := Declaration{Clusters: []Cluster{masked(c, o)}}
-	var found findings
+	var found report
+	found.coverage.Check(checkedConfigs)
 	configs := index(s.MachineConfigs)
 	for _, pool := range c.Pools() {
 		if config, exists := configs[c.configObject(pool)]; exists {
@@ -48,11 +48,12 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 		} else if pool.usesDriver() {
 			found.warn(CodeInputUnknown, c.configObject(pool), "It was not found, so the export lacks it.",
 				"Declare it yourself, or export as a user who may read it.")
+			found.coverage.Skip(checkedConfigs, c.configObject(pool)+" was not found")
 		}
 	}
 	slices.SortFunc(d.MachineConfigs, byObject)
 	d.MachineConfigs = slices.CompactFunc(d.MachineConfigs, func(a, b MachineConfig) bool { return byObject(a, b) == 0 })
-	return Exported{Plan: finding.Plan(found, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, Declaration: d}, nil
+	return Exported{Plan: found.coverage.Plan(found.findings, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, Declaration: d}, nil
 }
 
 // exportConfig leaves out the blanks that a new config would get anyway.
@@ -88,7 +89,7 @@ func (s Snapshot) require(key types.NamespacedName) (Cluster, error) {
 	case found:
 		return c, nil
 	case s.Restricted:
-		return c, input.Errorf("%s does not exist, or this user may not see it", c.object())
+		return c, input.Errorf("%s does not exist, or this user may not see it%s", c.object(), strings.TrimSuffix(": "+s.Unread.Clusters, ": "))
 	}
 	return c, input.Errorf("there is no %s", c.object())
 }

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -73,12 +72,9 @@ func (m *MachineConfig) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// Key returns the config's name and namespace.
-func (m MachineConfig) Key() types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(m.Namespace, DefaultNamespace), Name: m.Name}
-}
+func (m MachineConfig) namespace() string { return cmp.Or(m.Namespace, DefaultNamespace) }
 
-func (m MachineConfig) object() string { return daytwo.ObjectName(m.Kind, m.Key().Namespace, m.Name) }
+func (m MachineConfig) object() string { return daytwo.ObjectName(m.Kind, m.namespace(), m.Name) }
 
 // driverDefaults returns the fields of a kind, or nil if it has no type here.
 func driverDefaults(kind string) tree.Map {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -40,9 +39,11 @@ type OperationPlan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	// Generation is that of the operation's trigger.
-	Generation int64            `json:"generation"`
-	UID        types.UID        `json:"uid"`
-	Options    OperationOptions `json:"options"`
+	Generation int64     `json:"generation"`
+	UID        types.UID `json:"uid"`
+	// SnapshotUID tells the snapshot to restore from a namesake.
+	SnapshotUID types.UID        `json:"snapshotUID,omitempty"`
+	Options     OperationOptions `json:"options"`
 	// Desired is the cluster with the trigger and the record, which go in one write.
 	Desired Cluster `json:"-"`
 }
@@ -89,7 +90,8 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 	}
 	plan, object := OperationPlan{Namespace: live.Key().Namespace, Name: live.Name, UID: live.UID, Options: o}, live.object()
 	record := operationRecord{ID: o.ID, Arguments: strings.TrimSpace(o.Snapshot + " " + o.RestoreConfig + strings.Join(o.Services, ","))}
-	var found findings
+	var found report
+	found.coverage.Check(checkedRecord)
 	var steps []daytwo.Step
 	var log operationLog
 	err = json.Unmarshal([]byte(cmp.Or(live.Annotations[operationsAnnotation], `{"version":1}`)), &log)
@@ -108,7 +110,9 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 	case live.Spec.RKEConfig == nil:
 		found.block(CodeOperationUnsupported, object, "The cluster is imported.", "Use the tools of its distribution.")
 	default:
-		found = checkOperation(s, live, o)
+		found.checkOperation(s, live, o)
+		snapshot, _ := s.etcdSnapshot(live, o.Snapshot)
+		plan.SnapshotUID = snapshot.UID
 		// A careless edit can lower the trigger.
 		record.Generation = max(live.rke().generation(o.Action), s.controlPlane(live).Operations[o.Action].Generation,
 			log.last(o.Action)) + 1
@@ -117,7 +121,7 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 		step.Action, step.Object, step.Description = o.Action, object, strings.TrimSpace(step.Description+" "+o.Snapshot)
 		steps = append(steps, step)
 	}
-	plan.Plan = finding.Plan(found, steps, o.Allow)
+	plan.Plan = found.coverage.Plan(found.findings, steps, o.Allow)
 	return plan, nil
 }
 

@@ -157,31 +157,3 @@ func TestACustomClusterThatWasJustCreatedHasNoNodesToLose(t *testing.T) {
 		testkit.Equal(t, codes(p.Plan), want)
 	}
 }
-
-func TestPendingLooksPastTrueConditions(t *testing.T) {
-	for want, spoil := range map[string]func(*rancherapi.Snapshot){
-		"":                      func(*rancherapi.Snapshot) {},
-		"Rancher to notice":     func(s *rancherapi.Snapshot) { s.Clusters[0].Generation++ },
-		"reach every node":      func(s *rancherapi.Snapshot) { s.ControlPlanes[0].Applied.KubernetesVersion = "v1.29.9+rke2r1" },
-		"1 node to run v1.30.5": func(s *rancherapi.Snapshot) { s.Machines[0].Status.NodeInfo.KubeletVersion = "v1.30.50+rke2r1" },
-		"(3 exist, 2 are": func(s *rancherapi.Snapshot) {
-			s.Machines = append(s.Machines, machine("new", "workers", "Provisioning"))
-		},
-		"(2 exist, 1 are": func(s *rancherapi.Snapshot) { s.Machines[0].Name = "doomed" },
-		"config not found": func(s *rancherapi.Snapshot) {
-			s.Clusters[0].Status.Conditions = append(s.Clusters[0].Status.Conditions,
-				rancherapi.Condition{Type: "RKECluster", Status: "False", Message: "config not found"})
-		},
-	} {
-		s := live(t, ready+`, servers: null`)
-		s.Clusters[0].Spec.RKEConfig.ChartValues = rancherapi.Values{"a": map[string]any{"lost on the way": nil}}
-		s.ControlPlanes = []rancherapi.ControlPlane{{Namespace: "fleet-default", Name: "shop", Ready: rancherapi.Condition{Status: "True"},
-			Applied: &rancherapi.ClusterSpec{KubernetesVersion: "v1.30.5+rke2r1"}}}
-		s.Machines = []rancherapi.Machine{machine("a", "workers", "Running"), machine("b", "workers", "Running")}
-		spoil(&s)
-		pending, certain := s.Pending(shop, []string{"fleet-default/doomed"})
-		if got := strings.Join(pending, "; "); !certain || !strings.Contains(got, want) || (got == "") != (want == "") {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 // ApplyOptions are the options of [PlanApply].
@@ -23,6 +21,8 @@ type ApplyOptions struct {
 type ApplyPlan struct {
 	daytwo.Plan
 	Changes []Change `json:"changes"`
+	// Targets holds what each step acts on, by which a stored plan binds.
+	Targets []Target `json:"targets"`
 	// Clusters are those that are declared, or that a declared machine config reaches,
 	// as "NAMESPACE/NAME".
 	Clusters []string `json:"clusters"`
@@ -50,34 +50,6 @@ func (p ApplyPlan) String() string {
 	return out.String()
 }
 
-// Within is [daytwo.Plan.Within] made stricter: p also may not replace or delete
-// more machines than was approved, nor create what was to be updated or the reverse.
-func (p ApplyPlan) Within(approved ApplyPlan) error {
-	if err := progress.Within(p.Plan, approved.Plan); err != nil {
-		return err
-	}
-	type key struct{ object, what string }
-	granted := map[key]int{}
-	for _, s := range approved.Steps {
-		granted[key{s.Object, string(s.Action)}] = 1
-	}
-	for _, s := range p.Steps {
-		if created := granted[key{s.Object, string(ActionCreate)}] > 0; created != (s.Action == ActionCreate) {
-			return fmt.Errorf("%w: somebody else has created or deleted %s", daytwo.ErrPlanChanged, s.Object)
-		}
-	}
-	for _, c := range approved.Changes {
-		granted[key{c.Object, c.Path + string(c.Impact)}] = c.Machines
-	}
-	for _, c := range p.Changes {
-		if (c.Impact == ReplacesMachines || c.Impact == DeletesMachines) &&
-			c.Machines > granted[key{c.Object, c.Path + string(c.Impact)}] {
-			return fmt.Errorf("%w: %s %s was not approved", daytwo.ErrPlanChanged, c.Object, c)
-		}
-	}
-	return nil
-}
-
 // PlanApply validates a declaration and compares it with what is live.
 //
 // A field of a cluster's spec that the declaration leaves out is removed. These
@@ -85,13 +57,23 @@ func (p ApplyPlan) Within(approved ApplyPlan) error {
 // machine configs and credentials, what Rancher writes itself, and fields that
 // this package does not know.
 func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
-	if err := d.check(); err != nil {
+	p, err := newPlanner(s, d, o)
+	if err != nil {
 		return ApplyPlan{}, err
+	}
+	p.seal()
+	return p.plan, nil
+}
+
+// newPlanner makes the plan, all but its digests.
+func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
+	if err := d.check(); err != nil {
+		return nil, err
 	}
 	p := &planner{
 		live: s, clusters: index(s.Clusters), configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
-		credentials: map[string]CloudCredential{}, replaced: map[string]string{},
-		plan: ApplyPlan{Changes: []Change{}, Clusters: []string{}, Options: o, Declaration: d},
+		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
+		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}, Options: o, Declaration: d},
 	}
 	d = d.normalised()
 	p.planServer(d)
@@ -114,15 +96,17 @@ func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 			p.plan.Clusters = append(p.plan.Clusters, desired[object].Key().String())
 		}
 	}
-	slices.Sort(p.plan.Doomed)
-	p.plan.Doomed = slices.Compact(p.plan.Doomed)
-	p.plan.Plan = finding.Plan(p.findings, p.plan.Steps, o.Allow)
-	return p.plan, nil
+	if s.Unread.RancherVersion != "" {
+		p.checkUnreadVersion(d)
+	}
+	p.plan.Doomed = slices.Compact(slices.Sorted(slices.Values(p.plan.Doomed)))
+	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.Steps, o.Allow)
+	return p, nil
 }
 
 // planner keys its maps by object name.
 type planner struct {
-	findings
+	report
 	live                    Snapshot
 	clusters                map[string]Cluster
 	configs, desiredConfigs map[string]MachineConfig
@@ -130,7 +114,10 @@ type planner struct {
 	credentials map[string]CloudCredential
 	// replaced holds why a pool's machines are replaced.
 	replaced map[string]string
-	plan     ApplyPlan
+	// doomed holds the Machines that the object in hand replaces.
+	doomed []string
+	views  map[string]view
+	plan   ApplyPlan
 }
 
 const (
@@ -140,6 +127,10 @@ const (
 )
 
 func (p *planner) planServer(d Declaration) {
+	p.coverage.Check(checkedDeclaration)
+	p.cover(checkedLive, p.live.Clusters != nil, "nothing live was read; plan against the server, or against "+dumpCommand)
+	_, unparsed := version.ParseGeneric(p.live.RancherVersion)
+	p.cover(checkedServer, unparsed == nil, p.live.Unread.RancherVersion, "the version is not known; offline, give it with --rancher-version")
 	if p.live.Clusters == nil {
 		p.warn(CodeInputUnknown, serverObject, "Nothing live was read, so every object is planned as new.",
 			"Plan against the server, or against a dump, to see what would change.")
@@ -150,22 +141,26 @@ func (p *planner) planServer(d Declaration) {
 	}
 	for _, kind := range slices.Compact(slices.Sorted(slices.Values(p.live.InactiveKinds))) {
 		if slices.ContainsFunc(d.MachineConfigs, func(m MachineConfig) bool { return strings.EqualFold(m.Kind, kind) }) {
-			object := daytwo.ObjectName("NodeDriver", "", strings.TrimSuffix(strings.ToLower(kind), "config"))
+			driver := strings.TrimSuffix(strings.ToLower(kind), "config")
+			object := daytwo.ObjectName("NodeDriver", "", driver)
 			p.risk(CodeDriverInactive, object, "Rancher does not serve "+kind+": its driver is off, or the kind is misspelt.",
 				"Accept this to activate the driver, for every user of the server.")
-			p.step(ActionActivateDriver, object, daytwo.NoDisruption, "turn it on and wait for "+kind)
+			p.step(Target{Action: ActionActivateDriver, Object: object, Driver: driver}, daytwo.NoDisruption, "turn it on and wait for "+kind)
 		}
 	}
 }
 
-func (p *planner) step(action daytwo.Action, object string, disturbs daytwo.Disruption, description string) {
-	p.plan.Steps = append(p.plan.Steps, daytwo.Step{Action: action, Object: object, Description: description, Disruption: disturbs})
+func (p *planner) step(t Target, disturbs daytwo.Disruption, description string) {
+	p.plan.Targets = append(p.plan.Targets, t)
+	p.plan.Steps = append(p.plan.Steps, daytwo.Step{Action: t.Action, Object: t.Object, Description: description, Disruption: disturbs})
 }
 
 var topField = regexp.MustCompile(`^(spec\.rkeConfig\.|spec\.|metadata\.)?([^.\[]*)`)
 
 // write adds the step that makes the changes, if there are any.
-func (p *planner) write(action daytwo.Action, object string, made []Change) {
+func (p *planner) write(action daytwo.Action, object string, v view, made []Change) {
+	doomed := slices.Compact(slices.Sorted(slices.Values(p.doomed)))
+	p.views[object], p.doomed, p.plan.Doomed = v, nil, append(p.plan.Doomed, doomed...)
 	if len(made) == 0 && action != ActionCreate {
 		return
 	}
@@ -181,5 +176,5 @@ func (p *planner) write(action daytwo.Action, object string, made []Change) {
 		description = "change " + strings.Join(fields, ", ")
 	}
 	p.plan.Changes = append(p.plan.Changes, made...)
-	p.step(action, object, disruption(made), description)
+	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disruption(made), description)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -32,12 +34,13 @@ func (p *planner) planCluster(declared Cluster) {
 	p.resolveCredentials(&c, live)
 	p.checkConfigRefs(c)
 	p.plan.Desired.Clusters = append(p.plan.Desired.Clusters, c)
-	found := validate(p.live, c)
+	found, v := validate(p.live, c, &p.coverage), view{uid: string(live.UID), after: c.comparable()}
 	if !exists {
 		if p.findings = append(p.findings, found...); p.live.Restricted {
 			p.inform(CodeInferred, object, "This user sees no such cluster. If somebody else has one, creating it fails.")
 		}
-		p.write(ActionCreate, object, changes(object, nil, c.comparable(), func(path tree.Path) (Impact, int) {
+		p.checkUnreadReleases(live, c)
+		p.write(ActionCreate, object, v, changes(object, nil, v.after, func(path tree.Path) (Impact, int) {
 			if name, field := inPool(path); field == "name" {
 				pool, _ := c.pool(name)
 				return ifAny(AddsMachines, pool.Size())
@@ -46,11 +49,12 @@ func (p *planner) planCluster(declared Cluster) {
 		}))
 		return
 	}
-	made := changes(object, live.comparable(), c.comparable(), func(path tree.Path) (Impact, int) { return p.impact(live, c, path) })
+	v.before = live.comparable()
+	made := changes(object, v.before, v.after, func(path tree.Path) (Impact, int) { return p.impact(live, c, path) })
 	// What is already so must not stand in the way of other changes.
 	before := found
 	if len(made) > 0 {
-		before = validate(p.live, live)
+		before = validate(p.live, live, &finding.Coverage{})
 	}
 	for _, f := range found {
 		if f.Severity == daytwo.Blocker && slices.Contains(before, f) {
@@ -59,8 +63,23 @@ func (p *planner) planCluster(declared Cluster) {
 		p.findings = append(p.findings, f)
 	}
 	p.checkTransition(live, c)
-	p.write(ActionUpdate, object, made)
+	p.checkUnreadReleases(live, c)
+	p.write(ActionUpdate, object, v, made)
 }
+
+// checkUnreadReleases blocks a new version or node config that the metadata would have judged.
+func (p *planner) checkUnreadReleases(live, c Cluster) {
+	if p.live.Unread.Releases == "" || c.Spec.RKEConfig == nil || len(p.live.releases(c)) > 0 {
+		return
+	}
+	if slices.ContainsFunc(tree.Diff(live.comparable(), c.comparable()), func(path tree.Path) bool {
+		return judgedByRelease.MatchString(path.String())
+	}) {
+		p.blind(c.object(), checkedRelease, p.live.Unread.Releases)
+	}
+}
+
+var judgedByRelease = regexp.MustCompile(`^spec\.(kubernetesVersion|rkeConfig\.machine(Global|Selector)Config)`)
 
 // inPool returns the pool and its field that a path leads into, if any.
 func inPool(path tree.Path) (pool, field string) {
@@ -182,7 +201,7 @@ func (p *planner) checkTransition(live, c Cluster) {
 	if live.Spec.RKEConfig == nil || c.Spec.RKEConfig == nil {
 		return
 	}
-	immutable("The distribution, RKE2 or K3s,", live.Distribution() != c.Distribution())
+	immutable("The distribution, RKE2 or K3s,", live.distribution() != c.distribution())
 	// The variable may move into the field, with the same value.
 	old.DataDirectories.SystemAgent = cmp.Or(old.DataDirectories.SystemAgent, live.agentVar(agentDirVar))
 	now.DataDirectories.SystemAgent = cmp.Or(now.DataDirectories.SystemAgent, c.agentVar(agentDirVar))

@@ -21,7 +21,13 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 	if !exists && p.live.FromFiles && len(users) > 0 {
 		p.warn(CodeInputUnknown, object, "It is in use but not in the dump, so it was not compared. Any change replaces machines.",
 			"Add "+strings.ToLower(declared.Kind)+"s to the dump.")
+		p.coverage.Skip(checkedConfigs, "the dump lacks some; add kubectl get "+strings.ToLower(declared.Kind)+"s -n "+declared.Namespace+" -o yaml")
 		return
+	}
+	p.coverage.Check(checkedConfigs)
+	if !exists && len(users) > 0 && p.live.Unread.Machines != "" { // making it would replace any machines of those pools
+		p.coverage.Skip(checkedMachines, p.live.Unread.Machines)
+		p.blind(object, checkedMachines, p.live.Unread.Machines)
 	}
 	declared = unmasked(p, declared, MachineConfig{Kind: live.Kind, ObjectMeta: ownMeta(live.ObjectMeta), Fields: live.Fields})
 	p.checkConfig(declared, live)
@@ -33,7 +39,8 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 		Fields: with(live.Fields, declared.Fields)}
 	p.desiredConfigs[object] = desired
 	p.plan.Desired.MachineConfigs = append(p.plan.Desired.MachineConfigs, desired)
-	p.write(writeAction(exists), object, changes(object, live.comparable(), desired.comparable(),
+	v := view{string(live.UID), live.comparable(), desired.comparable()}
+	p.write(writeAction(exists), object, v, changes(object, v.before, v.after,
 		func(path tree.Path) (Impact, int) {
 			machines := 0
 			for _, user := range users {
@@ -196,6 +203,7 @@ func (p *planner) checkConfigRefs(c Cluster) {
 		case p.live.Clusters == nil || p.live.FromFiles:
 			p.warn(CodeInputUnknown, object, name+" is not declared, and it is not known whether it exists.",
 				"Declare it, or plan against the server.")
+			p.coverage.Skip(checkedConfigs, "some are neither declared nor in a dump; declare them, or plan against the server")
 		case unchanged:
 			p.warn(CodeMachineConfigMissing, object, name+" does not exist, or this user may not read it.", "Declare it.")
 		default:

@@ -11,7 +11,11 @@ import (
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-const credentialPrefix = "cattle-global-data:"
+const (
+	credentialPrefix = "cattle-global-data:"
+	// newCredential follows a name that stands for an ID which is not known yet.
+	newCredential = " (new)"
+)
 
 // credentialRefs returns the fields that name a credential, by what each is for.
 func (c *Cluster) credentialRefs() map[string]*string {
@@ -49,7 +53,12 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 	desired.ID, desired.Digest = live.ID, live.Digest
 	desired.Description = cmp.Or(declared.Description, live.Description)
 	p.credentials[declared.Name] = desired
+	p.coverCredentials()
 	switch {
+	case p.live.Unread.Credentials != "":
+		p.block(CodeInputUnknown, object, "Whether it exists is not known, and Rancher would make a second one: "+p.live.Unread.Credentials+".",
+			"Try again, or get the right to list cloud credentials.")
+		return
 	case len(namesakes) > 1:
 		var ids []string
 		for _, c := range namesakes {
@@ -71,13 +80,17 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 	if p.checkSecrets(declared, live); len(declared.Secrets) > 0 {
 		desired.Digest = declared.digest()
 	}
-	made := credentialChanges(live, desired)
+	v, made := credentialChanges(live, desired)
 	if live.ID != "" && len(made) > 0 && live.Digest == "" && !inUse(live) {
 		p.risk(CodeForeignCredential, object, live.ID+" has this name but was made elsewhere, and would be overwritten.",
 			"Choose another name, or accept taking it over.")
 	}
 	p.plan.Desired.Credentials = append(p.plan.Desired.Credentials, desired)
-	p.write(writeAction(live.ID != ""), object, made)
+	p.write(writeAction(live.ID != ""), object, v, made)
+}
+
+func (p *planner) coverCredentials() {
+	p.cover(checkedCredentials, p.live.Credentials != nil, p.live.Unread.Credentials, "no dump holds them; plan against the server")
 }
 
 func writeAction(exists bool) daytwo.Action {
@@ -113,14 +126,18 @@ func (p *planner) checkSecrets(declared, live CloudCredential) {
 	}
 }
 
-func credentialChanges(live, desired CloudCredential) []Change {
-	view := func(description string, fields map[string]string) tree.Map {
+func credentialChanges(live, desired CloudCredential) (view, []Change) {
+	visible := func(description string, fields map[string]string) tree.Map {
 		fields = with(fields, map[string]string{"description": description})
 		maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
 		return tree.From(fields)
 	}
-	made := changes(desired.object(), view(live.Description, live.Fields),
-		view(desired.Description, with(live.Fields, desired.Fields)), noImpact)
+	v := view{live.ID, visible(live.Description, live.Fields), visible(desired.Description, with(live.Fields, desired.Fields))}
+	made := changes(desired.object(), v.before, v.after, noImpact)
+	// All that is known of the stored secrets is their digest.
+	for field := range with(desired.Env, desired.Secrets) {
+		v.before[field], v.after[field] = live.Digest+live.Fields[field], desired.Digest
+	}
 	for _, field := range slices.Sorted(maps.Keys(desired.Secrets)) {
 		// Rancher shows some values that came from the environment, such as accessKey.
 		if shown := live.Fields[field]; live.Digest != desired.Digest || shown != "" && shown != desired.Secrets[field] {
@@ -131,7 +148,7 @@ func credentialChanges(live, desired CloudCredential) []Change {
 			made = append(made, change)
 		}
 	}
-	return made
+	return v, made
 }
 
 // resolveCredentials turns the names of declared credentials into IDs, and
@@ -145,9 +162,13 @@ func (p *planner) resolveCredentials(c *Cluster, live Cluster) {
 		case found && p.live.FromFiles && old != "":
 			*ref = old
 		case found:
-			*ref = cmp.Or(credential.ID, *ref+" (new)")
-		case *ref != "" && *ref != old && p.live.Credentials != nil:
-			credential = p.checkCredentialRef(c.object(), user, *ref)
+			*ref = cmp.Or(credential.ID, *ref+newCredential)
+		case *ref != "" && *ref != old:
+			if p.coverCredentials(); p.live.Credentials != nil {
+				credential = p.checkCredentialRef(c.object(), user, *ref)
+			} else if p.live.Unread.Credentials != "" {
+				p.blind(c.object(), checkedCredentials, p.live.Unread.Credentials)
+			}
 		}
 		for _, pool := range c.Pools() {
 			uses := user == "pool "+pool.Name || user == "the cluster" && pool.CloudCredentialSecretName == ""
@@ -178,6 +199,7 @@ func (p *planner) checkCredentialRef(object, user, ref string) CloudCredential {
 		p.warn(CodeInputUnknown, object,
 			fmt.Sprintf("%q, for %s, is no declared credential, so it must be a Secret, which was not read.", ref, user),
 			"Check that the cluster's namespace has it.")
+		p.coverage.Skip(checkedSecrets, "Secrets are never read; check that the cluster's namespace has "+ref)
 	}
 	return credential
 }

@@ -20,11 +20,13 @@ func (p *planner) replace(c Cluster, pool MachinePool, reason string, certain bo
 	p.replaced[object] = cmp.Or(p.replaced[object], reason)
 	if certain && !pool.Paused {
 		for _, m := range p.live.machines(c, pool.Name) {
-			p.plan.Doomed = append(p.plan.Doomed, m.Namespace+"/"+m.Name)
+			p.doomed = append(p.doomed, m.Namespace+"/"+m.Name)
 		}
 	}
 	return pool.Size()
 }
+
+const undrained = "without draining"
 
 // planMachines adds what Rancher will do to the machines of a live cluster.
 func (p *planner) planMachines(live, desired Cluster) {
@@ -36,20 +38,24 @@ func (p *planner) planMachines(live, desired Cluster) {
 			size, reason = 0, "the pool is removed or renamed"
 		}
 		// The live setting decides: a config is acted on before the cluster is written.
-		drain := "without draining"
+		drain := undrained
 		if old.DrainBeforeDelete {
 			drain = "draining each"
 		}
 		steps := len(p.plan.Steps)
+		step := func(action daytwo.Action, machines int) {
+			p.step(Target{Action: action, Object: object, UID: string(live.UID), Undrained: !old.DrainBeforeDelete},
+				daytwo.Replacement, count(machines, "machine")+", "+drain)
+		}
 		if why := p.replaced[object]; why != "" {
 			p.risk(CodeReplacesMachines, object, fmt.Sprintf("Rancher would replace %s, because %s.", count(old.Size(), "machine"), why),
 				"Accept this, or add a new pool and move over at your own pace.")
-			p.step(ActionReplaceMachines, object, daytwo.Replacement, count(old.Size(), "machine")+", "+drain)
+			step(ActionReplaceMachines, old.Size())
 		}
 		if lost := old.Size() - size; lost > 0 {
 			p.risk(CodeDeletesMachines, object, fmt.Sprintf("Rancher would delete %s, because %s.", count(lost, "machine"), reason),
 				"Accept this, or keep the pool and its size.")
-			p.step(ActionDeleteMachines, object, daytwo.Replacement, count(lost, "machine")+", "+drain)
+			step(ActionDeleteMachines, lost)
 		}
 		if now.Paused && (len(p.plan.Steps) > steps || size > old.Size()) {
 			p.warn(CodePaused, object, "The pool is paused, so this may wait until it is resumed.", "Set paused to false when ready.")
@@ -59,9 +65,14 @@ func (p *planner) planMachines(live, desired Cluster) {
 				"Check its machine config first.")
 		}
 	}
-	if p.live.Machines == nil && p.touchesEtcd(live, desired) {
-		p.warn(CodeInputUnknown, live.object(), "Machines were not read, so etcd is taken to have just the members that its pools ask for.",
-			"Check that they are all healthy first.")
+	if p.touchesEtcd(live, desired) {
+		why := p.live.whyNoMachines()
+		if p.cover(checkedEtcd, p.live.Machines != nil, why, supplyMachines); why != "" {
+			p.blind(live.object(), checkedEtcd, why)
+		} else if p.live.Machines == nil {
+			p.warn(CodeInputUnknown, live.object(), "Machines were not read, so etcd is taken to have just the members that its pools ask for.",
+				"Check that they are all healthy first.")
+		}
 	}
 	if danger := p.etcdDanger(live, desired); danger != "" {
 		p.risk(CodeEndangersEtcd, live.object(), danger,
@@ -158,5 +169,5 @@ func (s Snapshot) mayHaveMachines(c Cluster) bool {
 	waiting := condition("Updated").Message == "waiting for at least one control plane, etcd, and worker node to be registered"
 	// In its first seconds a cluster has no control plane for nodes to join.
 	young := condition("Created").Status != "" && condition("Ready").Status+condition("Provisioned").Status == ""
-	return s.machineCount(c) > 0 || c.Status.Ready || s.Machines == nil && !waiting && !young
+	return s.machineCount(c) > 0 || c.Status.Ready || s.Unread.Machines != "" || s.Machines == nil && !waiting && !young
 }

@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -36,7 +37,8 @@ type Snapshot struct {
 	// Restricted means that the lists hold only what the user may see.
 	Restricted bool `json:"restricted,omitempty"`
 	// FromFiles means that the lists hold only what somebody saved.
-	FromFiles bool `json:"fromFiles,omitempty"`
+	FromFiles bool       `json:"fromFiles,omitempty"`
+	Unread    ReadErrors `json:"unread,omitzero"`
 }
 
 // MarshalJSON hides secrets.
@@ -91,19 +93,12 @@ type NodeInfo struct {
 }
 
 const (
-	clusterLabel      = "cluster.x-k8s.io/cluster-name"
-	deploymentLabel   = "cluster.x-k8s.io/deployment-name"
-	machineSetLabel   = "cluster.x-k8s.io/set-name"
-	poolLabel         = "rke.cattle.io/rke-machine-pool-name"
+	clusterLabel      = rke.ClusterLabel
+	poolLabel         = rke.PoolLabel
 	etcdLabel         = "rke.cattle.io/etcd-role"
 	controlPlaneLabel = "rke.cattle.io/control-plane-role"
 	workerLabel       = "rke.cattle.io/worker-role"
 )
-
-// pool goes by the MachineDeployment where it must: Rancher 2.6.3 has no pool label.
-func (m Machine) pool() string {
-	return cmp.Or(m.Labels[poolLabel], strings.TrimPrefix(m.Labels[deploymentLabel], m.Labels[clusterLabel]+"-"))
-}
 
 // healthy looks past the phase, which stays Running when the node dies.
 func (m Machine) healthy() bool {
@@ -114,7 +109,7 @@ func (m Machine) healthy() bool {
 func (s Snapshot) machines(c Cluster, pool string) []Machine {
 	var found []Machine
 	for _, m := range s.Machines {
-		if m.Labels[clusterLabel] == c.Name && m.Namespace == c.Key().Namespace && m.pool() == pool {
+		if m.Labels[clusterLabel] == c.Name && m.Namespace == c.Key().Namespace && rke.Pool(m.Labels) == pool {
 			found = append(found, m)
 		}
 	}
@@ -134,6 +129,11 @@ type ControlPlane struct {
 	Operations map[daytwo.Action]OperationStatus `json:"operations,omitempty"`
 }
 
+func (s Snapshot) controlPlane(c Cluster) ControlPlane {
+	plane, _ := find(s.ControlPlanes, func(p ControlPlane) bool { return p.Name == c.Name && p.Namespace == c.Key().Namespace })
+	return plane
+}
+
 // OperationStatus says how far an operation has got.
 type OperationStatus struct {
 	Generation int64 `json:"generation"`
@@ -145,9 +145,10 @@ type OperationStatus struct {
 
 // EtcdSnapshot is a snapshot that Rancher knows.
 type EtcdSnapshot struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Cluster   string `json:"cluster"`
+	Namespace string    `json:"namespace"`
+	Name      string    `json:"name"`
+	UID       types.UID `json:"uid,omitempty"`
+	Cluster   string    `json:"cluster"`
 	// Usable is false if taking it failed or its file is gone.
 	Usable bool `json:"usable"`
 }

@@ -1,6 +1,7 @@
 package rancherapi
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -36,10 +37,12 @@ type Validation struct {
 // what Rancher would accept and then hang on, and what it would silently drop.
 // [PlanApply] does this too.
 func Validate(d Declaration, o ValidateOptions) (Validation, error) {
-	plan, err := PlanApply(Snapshot{RancherVersion: o.RancherVersion, Releases: o.Releases}, d, ApplyOptions{Allow: o.Allow})
-	found := slices.DeleteFunc(plan.Findings,
-		func(f daytwo.Finding) bool { return f.Object == serverObject && f.Code == CodeInputUnknown })
-	return Validation{finding.Plan(found, nil, nil)}, err
+	p, err := newPlanner(Snapshot{RancherVersion: o.RancherVersion, Releases: o.Releases}, d, ApplyOptions{})
+	if err != nil {
+		return Validation{finding.Plan(nil, nil, nil)}, err
+	}
+	found := slices.DeleteFunc(p.findings, func(f daytwo.Finding) bool { return f.Object == serverObject && f.Code == CodeInputUnknown })
+	return Validation{p.coverage.Plan(found, nil, o.Allow)}, nil
 }
 
 // The rules are those of rancher/webhook v0.12 (pkg/resources/provisioning.cattle.io)
@@ -55,12 +58,13 @@ const agentDirVar = "CATTLE_AGENT_VAR_DIR"
 
 type validator struct {
 	findings
-	live    Snapshot
-	cluster Cluster
+	coverage *finding.Coverage
+	live     Snapshot
+	cluster  Cluster
 }
 
-func validate(s Snapshot, c Cluster) findings {
-	v := &validator{live: s, cluster: c}
+func validate(s Snapshot, c Cluster, coverage *finding.Coverage) findings {
+	v := &validator{coverage: coverage, live: s, cluster: c}
 	if !clusterName.MatchString(c.Name) || reservedName.MatchString(c.Name) {
 		v.block(CodeInvalidName, c.object(), fmt.Sprintf("Rancher refuses %q as the name of a cluster.", c.Name),
 			`Use 2 to 63 lower-case letters, digits and inner hyphens, but not "local" or the form c-xxxxx.`)
@@ -113,9 +117,11 @@ func (v *validator) checkVersion() {
 	v.refuse(c.Spec.PodSecurityAdmissionTemplate != "" && parsed.Minor() < 23,
 		"A pod security admission template needs Kubernetes 1.23.", "Upgrade first, or remove the template.")
 	releases := v.live.releases(c)
+	v.coverage.Check(checkedRelease)
 	if len(releases) == 0 {
+		v.coverage.Skip(checkedRelease, cmp.Or(v.live.Unread.Releases, supplyReleases(c)))
 		v.warn(CodeInputUnknown, c.object(), "Without release metadata, the version and the names of config keys were not checked.",
-			"Plan against the server, or add what /v1-"+c.Distribution()+"-release/releases returns.")
+			"Plan against the server, or add what /v1-"+c.distribution()+"-release/releases returns.")
 	} else if releases[0].Version != c.Spec.KubernetesVersion {
 		v.risk(CodeUnknownVersion, c.object(), "The server does not list "+c.Spec.KubernetesVersion+". If it does not exist, nodes hang.",
 			"Choose a listed version, such as "+releases[len(releases)-1].Version+".")

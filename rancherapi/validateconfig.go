@@ -18,7 +18,7 @@ func (s Snapshot) releases(c Cluster) []Release {
 		return []Release{release}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Releases),
-		func(r Release) bool { return !strings.Contains(r.Version, c.Distribution()) })
+		func(r Release) bool { return !strings.Contains(r.Version, c.distribution()) })
 }
 
 // listKey tells list keys without release metadata.

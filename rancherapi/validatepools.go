@@ -56,7 +56,7 @@ func (v *validator) checkPool(pool MachinePool) {
 	refuse(badHostnameLimit(pool.HostnameLengthLimit), "hostnameLengthLimit is out of range.", "Use 10 to 63.")
 	refuse(!slices.Contains([]string{"", "linux", "windows"}, pool.MachineOS), fmt.Sprintf("machineOS is %q.", pool.MachineOS),
 		"Write linux or windows.")
-	refuse(pool.MachineOS == "windows" && (server || v.cluster.Distribution() == "k3s"),
+	refuse(pool.MachineOS == "windows" && (server || v.cluster.distribution() == "k3s"),
 		"Windows machines can only be workers of RKE2.", "Use a Linux pool.")
 	low, high := pool.AutoscalingMinSize, pool.AutoscalingMaxSize
 	refuse((low == nil) != (high == nil) || low != nil && (*low > *high || server && *low < 1), "The autoscaling sizes are invalid.",

@@ -50,24 +50,29 @@ func addApply(app *cli.App) {
 		if err != nil {
 			return err
 		} else if client == nil {
-			return app.Finish(plan, nil)
+			return cli.Finish(app, plan, nil)
 		}
-		if err := app.Finish(plan, func() error { return client.Apply(ctx, plan) }); err != nil || !app.Apply {
-			return err
-		}
-		for _, c := range plan.Desired.Clusters {
-			if c.Spec.RKEConfig != nil && len(c.Pools()) == 0 && !c.Status.Ready {
-				fmt.Fprintf(os.Stderr, "%s needs nodes: rancherapi node-command --cluster %[1]s --etcd --controlplane --worker\n", c.Key())
+		return cli.Finish(app, plan, func(approved rancherapi.ApplyPlan) error {
+			approved.Declaration = plan.Declaration // a saved plan holds none
+			if err := client.Apply(ctx, approved); err != nil {
+				return err
 			}
-		}
-		if !wait {
-			return nil
-		}
-		return client.Wait(ctx, plan)
+			for _, c := range plan.Desired.Clusters {
+				if c.Spec.RKEConfig != nil && len(c.Pools()) == 0 && !c.Status.Ready {
+					fmt.Fprintf(os.Stderr, "%s needs nodes: rancherapi node-command --cluster %[1]s --etcd --controlplane --worker\n", c.Key())
+				}
+			}
+			if !wait {
+				return nil
+			}
+			return client.Wait(ctx, approved)
+		})
 	})
 	cmd.Example = `  rancherapi apply -f cluster.yaml                    # plan; without RANCHER_URL, only validate
   rancherapi apply -f cluster.yaml --live dump.yaml   # plan offline
-  rancherapi apply -f cluster.yaml --apply --wait`
+  rancherapi apply -f cluster.yaml --apply --wait
+  rancherapi apply -f cluster.yaml --save-plan plan.json
+  rancherapi apply -f cluster.yaml --plan plan.json --apply`
 	app.FileFlag(cmd, "clusters, machine configs and credentials in Rancher's YAML")
 	app.ApplyFlags(cmd)
 	server = serverFlags(cmd)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/rancherapi"
 )
@@ -26,7 +27,12 @@ func addDelete(app *cli.App) {
 		} else if plan.Empty() {
 			fmt.Fprintln(os.Stderr, "There is no cluster", key)
 		}
-		return app.Finish(plan, func() error { return client.ApplyDelete(ctx, plan) })
+		return cli.Finish(app, plan, func(approved rancherapi.DeletePlan) error {
+			if err := apply.Same("the cluster", approved.Namespace+"/"+approved.Name, key.String()); err != nil {
+				return err
+			}
+			return client.ApplyDelete(ctx, approved)
+		})
 	})
 	cmd.Example = "  rancherapi delete --cluster shop --allow DeletesMachines --apply"
 	app.ApplyFlags(cmd)

@@ -24,6 +24,7 @@ func TestOffline(t *testing.T) { script.Run(t, "testdata/offline") }
 func TestAgainstRancher(t *testing.T) {
 	for dir, version := range map[string]string{"current": ranchertest.Recorded, "old": ranchertest.Rancher26} {
 		t.Run(dir, func(t *testing.T) {
+			t.Parallel()
 			fake := &ranchertest.Server{Version: version}
 			server := httptest.NewUnstartedServer(fake)
 			server.Config.ErrorLog = log.New(io.Discard, "", 0)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/rancherapi"
 )
@@ -39,10 +41,18 @@ func addOperation(app *cli.App, action daytwo.Action, short string) {
 		if err != nil {
 			return err
 		}
-		if err := app.Finish(plan, func() error { return client.ApplyOperation(ctx, plan) }); err != nil || !wait {
-			return err
-		}
-		return client.WaitOperation(ctx, plan)
+		return cli.Finish(app, plan, func(approved rancherapi.OperationPlan) error {
+			asked := plan.Options
+			asked.Allow = approved.Options.Allow
+			if err := cmp.Or(apply.Same("the cluster", approved.Namespace+"/"+approved.Name, key.String()),
+				apply.Same("the request", approved.Options, asked)); err != nil {
+				return err
+			}
+			if err := client.ApplyOperation(ctx, approved); err != nil || !wait {
+				return err
+			}
+			return client.WaitOperation(ctx, approved)
+		})
 	})
 	cmd.Example = "  rancherapi " + string(action) + " --cluster shop --id change-1234 --apply --wait"
 	app.ApplyFlags(cmd)

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
-	"github.com/daytwo/daytwo/internal/progress"
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
@@ -31,19 +32,34 @@ func (e *NotStoredError) Error() string {
 	return strings.Join(lines, "\n  ")
 }
 
-// Apply writes credentials, machine configs and clusters, in that order, and
-// checks what Rancher stored: see [NotStoredError]. It returns once each new
+// Apply does what the plan shows, or what is left of it, and otherwise stops with
+// [daytwo.ErrPlanChanged]. It writes credentials, machine configs and clusters, in that
+// order, and checks what Rancher stored: see [NotStoredError]. It returns once each new
 // cluster has its ID, which takes no node. [Client.Wait] waits for the rest.
 func (c *Client) Apply(ctx context.Context, plan rancherapi.ApplyPlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
+	a := &applier{run: c.newRun(plan.Steps), approved: plan}
+	err := a.apply(ctx)
+	return a.ledger.Close(err, a.aftermath())
+}
+
+// applier keeps its snapshot up to date from the replies to its writes, since a
+// standard user's lists can lag.
+type applier struct {
+	*run
+	approved, fresh rancherapi.ApplyPlan
+	live            rancherapi.Snapshot
+}
+
+func (a *applier) apply(ctx context.Context) error {
+	d := a.approved.Declaration
+	undeclared := len(d.Clusters)+len(d.MachineConfigs)+len(d.Credentials) == 0
+	if err := a.approved.Err(); err != nil || undeclared && a.approved.Empty() {
 		return err
-	}
-	if d := plan.Declaration; len(d.Clusters)+len(d.MachineConfigs)+len(d.Credentials) == 0 {
+	} else if undeclared {
 		return input.Errorf("the plan has no Declaration, which JSON leaves out; set it again")
 	}
-	return c.replanning(ctx, func() (err error) {
-		a := &applier{Client: c, approved: plan}
-		if a.live, err = c.Observe(ctx, plan.Declaration); err != nil {
+	return a.replanning(ctx, func() (err error) {
+		if a.live, err = a.Observe(ctx, d); err != nil {
 			return err
 		}
 		if err := a.replan(); err != nil {
@@ -59,40 +75,64 @@ func (c *Client) Apply(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	})
 }
 
-// applier keeps its snapshot up to date from the replies to its writes, since a
-// standard user's lists can lag.
-type applier struct {
-	*Client
-	approved, fresh rancherapi.ApplyPlan
-	live            rancherapi.Snapshot
+func (a *applier) replan() (err error) {
+	if a.fresh, err = rancherapi.Replan(a.live, a.approved); err == nil {
+		a.ledger.Remaining(a.fresh.Steps)
+	}
+	return err
 }
 
-func (a *applier) replan() (err error) {
-	if a.fresh, err = rancherapi.PlanApply(a.live, a.approved.Declaration, a.approved.Options); err != nil {
-		return err
+func (a *applier) aftermath() (after apply.Aftermath) {
+	created, updated := a.ledger.Begun(rancherapi.ActionCreate), a.ledger.Begun(rancherapi.ActionUpdate)
+	for _, config := range a.fresh.Desired.MachineConfigs {
+		if name := configName(config); slices.Contains(created, name) && !slices.ContainsFunc(a.live.Clusters, func(c rancherapi.Cluster) bool {
+			return slices.ContainsFunc(configsOf(c), func(used rancherapi.MachineConfig) bool { return configName(used) == name })
+		}) {
+			after.LeftBehind = append(after.LeftBehind, name+", if no cluster uses it yet: from 2.9.2 Rancher deletes such a config after an hour or more")
+		}
 	}
-	return a.fresh.Within(a.approved)
+	for _, c := range a.approved.Changes {
+		if c.Impact == rancherapi.ReplacesMachines && slices.Contains(updated, c.Object) {
+			after.LeftBehind = append(after.LeftBehind, "the replacement of machines that a write to "+c.Object+" sets off, which Rancher carries on")
+		}
+	}
+	after.LeftBehind = slices.Compact(after.LeftBehind)
+	var undo []string
+	if len(updated) > 0 {
+		undo = append(undo, "plan and apply the earlier declaration, which may restart or replace machines again")
+	}
+	if len(created) > 0 {
+		undo = append(undo, "delete what was created")
+	}
+	after.Undo = strings.Join(undo, "; ")
+	return after
+}
+
+// carryOut writes a target of the fresh plan.
+func (a *applier) carryOut(target rancherapi.Target, do func() error) error {
+	i := slices.IndexFunc(a.fresh.Steps, func(s daytwo.Step) bool { return s.Action == target.Action && s.Object == target.Object })
+	return a.write(a.fresh.Steps[i], do)
 }
 
 // stage writes those of the desired objects that have a step, then verifies them.
-func stage[T any](a *applier, desired []T, name func(T) string, write func(T, daytwo.Step) error) error {
-	var written []string
+func stage[T any](a *applier, desired []T, name func(T) string, write func(T, rancherapi.Target) error) error {
+	targets, written := map[string]rancherapi.Target{}, map[string]bool{}
+	for _, target := range a.fresh.Targets {
+		targets[target.Object] = target
+	}
 	for _, object := range desired {
-		if i := slices.IndexFunc(a.fresh.Steps, func(s daytwo.Step) bool { return s.Object == name(object) }); i >= 0 {
-			step := a.fresh.Steps[i]
-			if err := progress.Do(a.options.Progress, step, func() error { return write(object, step) }); err != nil {
+		if target, planned := targets[name(object)]; planned {
+			if err := write(object, target); err != nil {
 				return err
 			}
-			written = append(written, step.Object)
+			written[target.Object] = true
 		}
 	}
 	if len(written) == 0 {
 		return nil
 	}
 	err := a.replan()
-	left := slices.DeleteFunc(slices.Clone(a.fresh.Changes),
-		func(c rancherapi.Change) bool { return !slices.Contains(written, c.Object) })
-	if len(left) > 0 {
+	if left := slices.DeleteFunc(slices.Clone(a.fresh.Changes), func(c rancherapi.Change) bool { return !written[c.Object] }); len(left) > 0 {
 		return &NotStoredError{Changes: left}
 	}
 	return err
@@ -108,65 +148,86 @@ func take[T any](list *[]T, matches func(T) bool) (taken T) {
 }
 
 func (a *applier) drivers(ctx context.Context) error {
-	for _, step := range a.fresh.Steps {
-		if step.Action != rancherapi.ActionActivateDriver {
+	for _, target := range a.fresh.Targets {
+		if target.Action != rancherapi.ActionActivateDriver {
 			continue
 		}
-		driver := path.Base(step.Object)
-		err := progress.Do(a.options.Progress, step, func() error {
-			if err := a.do(ctx, http.MethodPost, "/v3/nodedrivers/"+url.PathEscape(driver)+"?action=activate", nil, nil); err != nil {
-				return err
-			}
-			return a.poll(ctx, step.Object, func(ctx context.Context) ([]string, error) {
-				err := a.get(ctx, machineConfigs(driver+"Config").collection(rancherapi.DefaultNamespace)+"?limit=1", nil)
-				if hasStatus(err, http.StatusNotFound) {
-					return []string{"Rancher to download the driver"}, nil
-				}
-				return nil, optional(err)
-			})
-		})
-		if err != nil {
+		if err := a.carryOut(target, func() error {
+			return a.do(ctx, http.MethodPost, "/v3/nodedrivers/"+url.PathEscape(target.Driver)+"?action=activate", nil, nil)
+		}); err != nil {
 			return err
 		}
-		take(&a.live.InactiveKinds, func(kind string) bool { return strings.EqualFold(kind, driver+"Config") })
+		kind := target.Driver + "Config"
+		if err := a.poll(ctx, waiting, target.Object, func(ctx context.Context) ([]string, error) {
+			err := a.get(ctx, machineConfigs(kind).collection(rancherapi.DefaultNamespace)+"?limit=1", nil)
+			if rancherSaid(err, http.StatusNotFound) {
+				return []string{"Rancher to download the driver"}, nil
+			}
+			return nil, optional(err)
+		}); err != nil {
+			return err
+		}
+		a.live.InactiveKinds = slices.DeleteFunc(a.live.InactiveKinds, func(k string) bool { return strings.EqualFold(k, kind) })
 	}
 	return nil
 }
 
 func (a *applier) credentials(ctx context.Context) error {
 	name := func(c rancherapi.CloudCredential) string { return daytwo.ObjectName("CloudCredential", "", c.Name) }
-	return stage(a, a.fresh.Desired.Credentials, name, func(desired rancherapi.CloudCredential, _ daytwo.Step) error {
-		stored, err := a.writeCredential(ctx, desired)
-		take(&a.live.Credentials, func(c rancherapi.CloudCredential) bool { return c.ID == desired.ID })
-		a.live.Credentials = append(a.live.Credentials, stored)
-		return err
+	return stage(a, a.fresh.Desired.Credentials, name, func(c rancherapi.CloudCredential, target rancherapi.Target) error {
+		live := take(&a.live.Credentials, func(live rancherapi.CloudCredential) bool { return live.ID == c.ID })
+		err := a.carryOut(target, func() (err error) {
+			c, err = a.writeCredential(ctx, live, c)
+			return err
+		})
+		if a.live.Credentials = append(a.live.Credentials, c); err != nil || target.Action == rancherapi.ActionUpdate {
+			return err
+		}
+		// Until a standard user's rights arrive, the webhook refuses a cluster that uses
+		// the credential, and another run would not find it.
+		return a.awaitReadable(ctx, target.Object, credentialPath(c.ID))
 	})
 }
 
 func (a *applier) configs(ctx context.Context) error {
-	name := func(m rancherapi.MachineConfig) string { return machineConfigs(m.Kind).object(m.Key()) }
-	return stage(a, a.fresh.Desired.MachineConfigs, name, func(m rancherapi.MachineConfig, step daytwo.Step) (err error) {
-		live := take(&a.live.MachineConfigs, func(m rancherapi.MachineConfig) bool { return name(m) == step.Object })
-		if step.Action == rancherapi.ActionUpdate {
-			m, err = update(ctx, a.Client, machineConfigs(m.Kind), m.Key(), live, m)
-		} else if m, err = create(ctx, a.Client, machineConfigs(m.Kind), m.Key(), m); hasStatus(err, http.StatusNotFound) &&
-			!isNotFound(err) {
-			err = fmt.Errorf("%w; have an administrator activate the node driver", err)
+	return stage(a, a.fresh.Desired.MachineConfigs, configName, func(m rancherapi.MachineConfig, target rancherapi.Target) error {
+		live := take(&a.live.MachineConfigs, func(m rancherapi.MachineConfig) bool { return configName(m) == target.Object })
+		a.noteReplacing(target, &m.ObjectMeta, live, m)
+		stored, err := store(ctx, a, target, machineConfigs(m.Kind), keyOf(m.ObjectMeta), live, m)
+		if rancherSaid(err, http.StatusNotFound) && !isNotFound(err) {
+			return fmt.Errorf("%w; have an administrator activate the node driver", err)
 		}
-		a.live.MachineConfigs = append(a.live.MachineConfigs, m)
+		a.live.MachineConfigs = append(a.live.MachineConfigs, stored)
 		return err
 	})
 }
 
 func (a *applier) clusters(ctx context.Context) error {
-	return stage(a, a.fresh.Desired.Clusters, objectName, func(c rancherapi.Cluster, step daytwo.Step) (err error) {
-		live := take(&a.live.Clusters, func(c rancherapi.Cluster) bool { return objectName(c) == step.Object })
-		if step.Action == rancherapi.ActionUpdate {
-			c, err = update(ctx, a.Client, clusters, c.Key(), live, c)
-		} else if c, err = create(ctx, a.Client, clusters, c.Key(), c); err == nil {
-			_, err = a.identified(ctx, c)
+	return stage(a, a.fresh.Desired.Clusters, objectName, func(c rancherapi.Cluster, target rancherapi.Target) error {
+		live := take(&a.live.Clusters, func(c rancherapi.Cluster) bool { return objectName(c) == target.Object })
+		a.noteReplacing(target, &c.ObjectMeta, live, c)
+		stored, err := store(ctx, a, target, clusters, c.Key(), live, c)
+		if a.live.Clusters = append(a.live.Clusters, stored); err == nil && target.Action == rancherapi.ActionCreate {
+			_, err = a.identified(ctx, stored)
 		}
-		a.live.Clusters = append(a.live.Clusters, c)
 		return err
 	})
+}
+
+// store creates or updates an object, and returns it as stored once the user may read it.
+func store[T any](ctx context.Context, a *applier, target rancherapi.Target, r resource, key types.NamespacedName, live, desired T) (
+	stored T, err error,
+) {
+	err = a.carryOut(target, func() (err error) {
+		if target.Action == rancherapi.ActionUpdate {
+			stored, err = update(ctx, a.Client, r, key, live, desired)
+		} else {
+			stored, err = create(ctx, a.Client, r, key, desired)
+		}
+		return err
+	})
+	if err == nil && target.Action == rancherapi.ActionCreate {
+		err = a.awaitReadable(ctx, target.Object, r.path(key))
+	}
+	return stored, err
 }

@@ -1,11 +1,9 @@
 package rancherclient_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -23,6 +21,7 @@ import (
 const proxy = "/k8s/clusters/local/apis/"
 
 func TestEachObjectIsCreatedOnceAndInOrderOnEveryVersionByEveryUser(t *testing.T) {
+	t.Parallel()
 	for _, version := range profiles {
 		for _, standard := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s standard=%t", version, standard), func(t *testing.T) {
@@ -45,6 +44,7 @@ func TestEachObjectIsCreatedOnceAndInOrderOnEveryVersionByEveryUser(t *testing.T
 }
 
 func TestConfigValuesReachRancherWithTheirTypes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "custom-rke2"))
 	testkit.Equal[any](t, rke(r.stored("Cluster"))["machineGlobalConfig"], tree.Map{"cni": "cilium", "disable": []any{"rke2-ingress-nginx"},
@@ -52,6 +52,7 @@ func TestConfigValuesReachRancherWithTheirTypes(t *testing.T) {
 }
 
 func TestPlanningWritesNothingAndMintsNothing(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	r.apply(d)
 	r = r.as(ranchertest.AdminToken)
@@ -64,6 +65,7 @@ func TestPlanningWritesNothingAndMintsNothing(t *testing.T) {
 }
 
 func TestWhatTheWebhookAddsForAnAdmissionTemplateIsNoChange(t *testing.T) {
+	t.Parallel()
 	for _, version := range profiles[1:] {
 		r, d := newRig(t, version), sample(t, "custom-rke2")
 		spec := &d.Clusters[0].Spec
@@ -78,6 +80,7 @@ func TestWhatTheWebhookAddsForAnAdmissionTemplateIsNoChange(t *testing.T) {
 }
 
 func TestAnUpdateKeepsFinalizersSchemasTriggersAndUnknownFields(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Rancher28), sample(t, "amazonec2") // whose webhook restores nothing
 	r.apply(d)
 	r.edit("Cluster", func(cluster tree.Map) {
@@ -100,6 +103,7 @@ func TestAnUpdateKeepsFinalizersSchemasTriggersAndUnknownFields(t *testing.T) {
 }
 
 func TestAChangeToASharedConfigReplacesBothPools(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	d.Credentials = []rancherapi.CloudCredential{rancherapi.NewCloudCredential("shop-aws",
 		rancherapi.VmwarevsphereCredential{Password: "hunter2"})}
@@ -118,7 +122,7 @@ func TestAChangeToASharedConfigReplacesBothPools(t *testing.T) {
 	blocked := r.plan(d)
 	testkit.Equal(t, testkit.Codes(blocked.Plan, daytwo.Blocker), []daytwo.Code{"ReplacesMachines", "ReplacesMachines"})
 	testkit.Equal(t, blocked.Changes[0].String(), `~ cpuCount: "2" -> "4"  [replaces-machines: 5]`)
-	is(t, r.Apply(r.ctx, blocked), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, r.Apply(r.ctx, blocked), daytwo.ErrBlocked)
 	testkit.Equal(t, r.recorder.Writes(), nil)
 
 	r.fake.SetLag(40)
@@ -131,6 +135,7 @@ func TestAChangeToASharedConfigReplacesBothPools(t *testing.T) {
 }
 
 func TestMovingToAnEqualConfigKeepsTheMachines(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	r.apply(d)
 	old := r.names("Machine")
@@ -140,6 +145,7 @@ func TestMovingToAnEqualConfigKeepsTheMachines(t *testing.T) {
 }
 
 func TestMovingOffAConfigThatAlsoChangesIsPlannedInFull(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	r.apply(d)
 	twin := sample(t, "amazonec2").MachineConfigs[1]
@@ -152,15 +158,17 @@ func TestMovingOffAConfigThatAlsoChangesIsPlannedInFull(t *testing.T) {
 }
 
 func TestABadClusterNameCreatesNoMachineConfig(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"a", "c-abc12"} {
 		r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 		d.Clusters[0].Name = name
-		is(t, r.Apply(r.ctx, r.plan(d, rancherapi.CodeInvalidName)), daytwo.ErrBlocked)
+		testkit.ErrorIs(t, r.Apply(r.ctx, r.plan(d, rancherapi.CodeInvalidName)), daytwo.ErrBlocked)
 		testkit.Equal(t, r.recorder.Writes(), nil)
 	}
 }
 
 func TestTheLastTaintLeavesTheSpecButNotTheNodes(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	d.Clusters[0].Pools()[1].Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
 	r.apply(d)
@@ -171,6 +179,7 @@ func TestTheLastTaintLeavesTheSpecButNotTheNodes(t *testing.T) {
 }
 
 func TestANullChartValueIsStoredWithAWarning(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	r.apply(d)
 	d.Clusters[0].Spec.RKEConfig.ChartValues["rke2-coredns"] = tree.Map{"limits": tree.Map{"cpu": nil}}
@@ -181,16 +190,17 @@ func TestANullChartValueIsStoredWithAWarning(t *testing.T) {
 }
 
 func TestWhatTheServerPrunedIsReported(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Rancher28), sample(t, "custom-rke2")
 	d.Clusters[0].Spec.RKEConfig.DataDirectories.K8sDistro = "/data"
-	is(t, r.plan(d).Err(), daytwo.ErrBlocked)
-	lost, _ := errors.AsType[*rancherclient.NotStoredError](r.Apply(r.ctx, r.plan(d, rancherapi.CodeUnsupportedField)))
-	testkit.Equal(t, strings.HasSuffix(lost.Error(), `+ spec.rkeConfig.dataDirectories.k8sDistro: "/data"`), true)
+	testkit.ErrorIs(t, r.plan(d).Err(), daytwo.ErrBlocked)
+	lost := testkit.ErrorAs[*rancherclient.NotStoredError](t, r.Apply(r.ctx, r.plan(d, rancherapi.CodeUnsupportedField)))
+	testkit.Contains(t, lost.Error(), `+ spec.rkeConfig.dataDirectories.k8sDistro: "/data"`)
 
 	// No machine may start from a config that lost a field.
 	r, d = newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	d.MachineConfigs[0].Fields["encryptEverything"] = true
-	lost, _ = errors.AsType[*rancherclient.NotStoredError](r.Apply(r.ctx, r.plan(d, rancherapi.CodeUnknownField)))
+	lost = testkit.ErrorAs[*rancherclient.NotStoredError](t, r.Apply(r.ctx, r.plan(d, rancherapi.CodeUnknownField)))
 	testkit.Equal(t, lost.Changes[0].Path, "encryptEverything")
 	testkit.Equal(t, r.names("Cluster"), nil)
 }
@@ -207,6 +217,7 @@ func (r *rig) interfering(interfere func()) *rancherclient.Client {
 }
 
 func TestAConflictPlansAgainAndStopsAtMoreThanWasApproved(t *testing.T) {
+	t.Parallel()
 	resize := func(n int) func(tree.Map) {
 		return func(c tree.Map) { tree.Get[tree.Map](rke(c), "machinePools", "[1]")["quantity"] = n }
 	}
@@ -227,35 +238,38 @@ func TestAConflictPlansAgainAndStopsAtMoreThanWasApproved(t *testing.T) {
 			r.apply(d)
 			d.Clusters[0].Pools()[1].Quantity = new(int32(1))
 			plan := r.plan(d, rancherapi.CodeDeletesMachines)
-			is(t, r.interfering(func() { r.edit("Cluster", test.other) }).Apply(r.ctx, plan), test.want)
+			testkit.ErrorIs(t, r.interfering(func() { r.edit("Cluster", test.other) }).Apply(r.ctx, plan), test.want)
 			testkit.Equal(t, r.plan(d).Empty(), test.want == nil)
 		})
 	}
 }
 
 func TestApplyNeitherTakesOverNorRevivesACluster(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "custom-k3s")
 	create := r.plan(d)
 	theirs := sample(t, "custom-k3s")
 	theirs.Clusters[0].Labels["team"] = "other"
 	r.apply(theirs)
-	is(t, r.Apply(r.ctx, create), daytwo.ErrPlanChanged)
+	testkit.ErrorIs(t, r.Apply(r.ctx, create), daytwo.ErrPlanChanged)
 
 	update := r.plan(d)
 	testkit.NoError(t, r.ApplyDelete(r.ctx, r.planDelete(d.Clusters[0].Key())))
-	is(t, r.Apply(r.ctx, update), daytwo.ErrPlanChanged)
+	testkit.ErrorIs(t, r.Apply(r.ctx, update), daytwo.ErrPlanChanged)
 }
 
 func TestAStoredPlanNeedsItsDeclarationAgain(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
-	plan := testkit.ViaJSON(t, r.plan(d))
-	is(t, r.Apply(r.ctx, plan), daytwo.ErrInvalidInput)
+	plan := stored(t, r.plan(d))
+	testkit.ErrorIs(t, r.Apply(r.ctx, plan), daytwo.ErrInvalidInput)
 	plan.Declaration = d
 	testkit.NoError(t, r.Apply(r.ctx, plan))
 	testkit.Equal(t, r.names("Cluster"), []string{"shop"})
 }
 
 func TestAnInactiveDriverIsActivatedOnlyOnceAccepted(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.fake.SetLag(2)
 	d := rancherapi.Declaration{
@@ -268,6 +282,7 @@ func TestAnInactiveDriverIsActivatedOnlyOnceAccepted(t *testing.T) {
 }
 
 func TestCredentialsAreRotatedInPlaceAndDeletedOnlyWhenUnused(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Rancher28), sample(t, "amazonec2")
 	d.Clusters[0].Spec.CloudCredentialSecretName = ""
 	d.Clusters[0].Pools()[0].CloudCredentialSecretName = "shop-aws"
@@ -289,6 +304,7 @@ func TestCredentialsAreRotatedInPlaceAndDeletedOnlyWhenUnused(t *testing.T) {
 
 // A PEM block ends in a newline, and so does a variable that was read from a file.
 func TestSpaceAroundACredentialsValuesIsNoChange(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	credential := rancherapi.NewCloudCredential("backups", rancherapi.S3Credential{SecretKey: "s\n", DefaultEndpointCA: "a\nb\n"})
 	credential.Description, credential.Secrets["accessKey"] = "for etcd\n", "id\r"
@@ -300,10 +316,11 @@ func TestSpaceAroundACredentialsValuesIsNoChange(t *testing.T) {
 	// It would be created again on every run.
 	credential.Name = "backups "
 	_, err := rancherapi.Validate(rancherapi.Declaration{Credentials: []rancherapi.CloudCredential{credential}}, rancherapi.ValidateOptions{})
-	is(t, err, daytwo.ErrInvalidInput)
+	testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 }
 
 func TestEmptyListsThatAStandardUserSeesAsNullAreNoChangeAndNoConflict(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, "v2.12.3").standardUser(), sample(t, "amazonec2")
 	config := d.Clusters[0].Spec.RKEConfig
 	config.MachineGlobalConfig["disable"] = []string{}
@@ -316,6 +333,7 @@ func TestEmptyListsThatAStandardUserSeesAsNullAreNoChangeAndNoConflict(t *testin
 }
 
 func TestAHarvesterCredentialIsUpdatedWithoutResendingItsKubeconfig(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	d := rancherapi.Declaration{Credentials: []rancherapi.CloudCredential{
 		rancherapi.NewCloudCredential("hv", rancherapi.HarvesterCredential{ClusterID: "c-1", KubeconfigContent: "users: []"})}}
@@ -326,6 +344,7 @@ func TestAHarvesterCredentialIsUpdatedWithoutResendingItsKubeconfig(t *testing.T
 }
 
 func TestSecretsStayOutOfSnapshotsPlansAndErrors(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	declare := func(secret string) {
 		spec := &d.Clusters[0].Spec
@@ -349,7 +368,5 @@ func TestSecretsStayOutOfSnapshotsPlansAndErrors(t *testing.T) {
 	testkit.Equal(t, status(err), 422)
 	out := fmt.Sprintf("%s %s %s %s %+v %v %+v", testkit.JSON(t, []any{created, plan, s, exported}), created, plan, err, r.Client,
 		d.Credentials, d.Credentials)
-	if strings.Contains(out, "s3cr3t") || strings.Contains(out, "not-a-secret") {
-		t.Fatalf("a secret shows in:\n%s", out)
-	}
+	testkit.Lacks(t, out, "s3cr3t", "not-a-secret")
 }

@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 // Options say how to reach a Rancher. Only URL and Token are required.
@@ -68,7 +68,7 @@ func New(o Options) (*Client, error) {
 	// Rancher's page for API keys shows the URL with /v3.
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/v3"), "/v1")
 	o.PollInterval, o.MaxReplySize = cmp.Or(o.PollInterval, 2*time.Second), cmp.Or(o.MaxReplySize, 256<<20)
-	o.Progress = progress.Serial(o.Progress)
+	o.Progress = apply.Serial(o.Progress)
 	c := &Client{options: o, base: base}
 	transport, err := rest.TransportFor(c.RESTConfig("local"))
 	if err != nil {

@@ -53,6 +53,7 @@ func typePaths(into sets.Set[string], path string, t reflect.Type) sets.Set[stri
 }
 
 func TestTheTypesHaveEverySpecFieldOfTheRealCRD(t *testing.T) {
+	t.Parallel()
 	var crd apiextensionsv1.CustomResourceDefinition
 	testkit.NoError(t, yaml.Unmarshal(testkit.File(t, testkit.Data(t, clusterCRD)).Data, &crd))
 	theirs := schemaPaths(sets.New[string](), "spec", crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"])
@@ -63,6 +64,7 @@ func TestTheTypesHaveEverySpecFieldOfTheRealCRD(t *testing.T) {
 }
 
 func TestWhatIsSentPassesStrictValidationByTheRealCRD(t *testing.T) {
+	t.Parallel()
 	server := kubetest.Start(t, kubetest.Options{CRDPaths: []string{testkit.Data(t, clusterCRD)}})
 	checked := 0
 	check := func(r *rig) {
@@ -96,7 +98,7 @@ func TestWhatIsSentPassesStrictValidationByTheRealCRD(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := newRig(t, ranchertest.Recorded)
 		for range 2 {
-			r.apply(declaration(t, ranchertest.Recorded), everyRisk...)
+			r.write(declaration(t, ranchertest.Recorded), everyRisk...)
 		}
 		check(r)
 	})

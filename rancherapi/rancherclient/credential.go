@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,7 @@ const (
 
 func (c *Client) credentials(ctx context.Context) ([]rancherapi.CloudCredential, error) {
 	all, err := list[tree.Map](ctx, c, credentialsPath, nil)
-	if err = optional(err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	found := make([]rancherapi.CloudCredential, len(all))
@@ -36,6 +37,8 @@ func (c *Client) credentials(ctx context.Context) ([]rancherapi.CloudCredential,
 	}
 	return found, nil
 }
+
+func credentialPath(id string) string { return credentialsPath + "/" + url.PathEscape(id) }
 
 func credentialFrom(object tree.Map) rancherapi.CloudCredential {
 	credential := rancherapi.CloudCredential{
@@ -57,12 +60,14 @@ func credentialFrom(object tree.Map) rancherapi.CloudCredential {
 
 // writeCredential returns the credential as stored. /v3 merges a PUT, and has
 // no guard against a concurrent one.
-func (c *Client) writeCredential(ctx context.Context, desired rancherapi.CloudCredential) (rancherapi.CloudCredential, error) {
+func (c *Client) writeCredential(ctx context.Context, before, desired rancherapi.CloudCredential) (rancherapi.CloudCredential, error) {
 	method, path := http.MethodPost, credentialsPath
 	var live, stored tree.Map
 	if desired.ID != "" {
-		method, path = http.MethodPut, path+"/"+url.PathEscape(desired.ID)
-		if err := c.get(ctx, path, &live); err != nil {
+		method, path = http.MethodPut, credentialPath(desired.ID)
+		if err := c.get(ctx, path, &live); isNotFound(err) || err == nil && !reflect.DeepEqual(credentialFrom(live), before) {
+			return desired, outdated(path)
+		} else if err != nil {
 			return desired, err
 		}
 	}
@@ -75,19 +80,13 @@ func (c *Client) writeCredential(ctx context.Context, desired rancherapi.CloudCr
 	}
 	body := tree.Map{"type": "cloudCredential", "name": desired.Name, "annotations": annotations,
 		desired.Driver + credentialSuffix: tree.From(fields)}
-	if desired.Description != "" {
+	if desired.Description != before.Description {
 		body["description"] = desired.Description
 	}
 	if err := c.do(ctx, method, path, body, &stored, slices.Collect(maps.Values(desired.Secrets))...); err != nil {
 		return desired, err
 	}
-	credential := credentialFrom(stored)
-	if method == http.MethodPut {
-		return credential, nil
-	}
-	// Until a standard user's rights arrive, the webhook refuses a cluster that uses
-	// the credential, and another run would not find it.
-	return credential, c.awaitReadable(ctx, "CloudCredential/"+desired.Name, path+"/"+url.PathEscape(credential.ID))
+	return credentialFrom(stored), nil
 }
 
 // DeleteCredential deletes a cloud credential by its ID. One that a visible
@@ -111,7 +110,7 @@ func (c *Client) DeleteCredential(ctx context.Context, id string) error {
 			return fmt.Errorf("%s still uses %s", daytwo.ObjectName(clusters.kind, cluster.Metadata.Namespace, cluster.Metadata.Name), id)
 		}
 	}
-	if err := c.do(ctx, http.MethodDelete, credentialsPath+"/"+url.PathEscape(id), nil, nil); !isNotFound(err) {
+	if err := c.do(ctx, http.MethodDelete, credentialPath(id), nil, nil); !isNotFound(err) {
 		return err
 	}
 	return nil

@@ -10,46 +10,82 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // ApplyDelete deletes the cluster and waits until it is gone. It never talks to
-// the cluster itself, so a dead one is no different.
+// the cluster itself, so a dead one is no different. A namesake, or a cluster that
+// has grown, gives [daytwo.ErrPlanChanged].
 func (c *Client) ApplyDelete(ctx context.Context, plan rancherapi.DeletePlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
-		return err
+	r, key := c.newRun(plan.Steps), types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
+	var deleted rancherapi.Cluster
+	err := plan.Err()
+	if err == nil {
+		err = r.replanning(ctx, func() (err error) {
+			deleted, err = r.delete(ctx, key, plan)
+			return err
+		})
 	}
-	key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
-	s, err := c.ObserveCluster(ctx, key)
+	if err == nil && deleted.Name != "" {
+		step := waitStep(key)
+		step.Description = "until it is gone"
+		err = r.ledger.Do(step, func() error {
+			return c.poll(ctx, waiting, step.Object, func(ctx context.Context) ([]string, error) { return c.remains(ctx, deleted) })
+		})
+	}
+	var after apply.Aftermath
+	if deleted.Name != "" {
+		after.LeftBehind = []string{objectName(deleted) + " is being deleted, which Rancher carries on and nothing can stop"}
+	}
+	return r.ledger.Close(err, after)
+}
+
+// delete returns the cluster, if it is now being deleted.
+func (r *run) delete(ctx context.Context, key types.NamespacedName, plan rancherapi.DeletePlan) (none rancherapi.Cluster, err error) {
+	s, err := r.ObserveCluster(ctx, key)
 	if err != nil {
-		return err
+		return none, err
+	} else if len(s.Clusters) == 0 && s.Restricted {
+		taken, err := r.nameTaken(ctx, key)
+		if taken {
+			err = &Error{Method: http.MethodGet, Path: clusters.path(key), Status: http.StatusForbidden,
+				Message: "the cluster exists, but this user has no rights on it (" + s.Unread.Clusters + ")"}
+		}
+		return none, err
 	}
 	fresh, err := rancherapi.PlanDelete(s, key, plan.Options)
-	if err = cmp.Or(err, progress.Within(fresh.Plan, plan.Plan)); err != nil || fresh.Empty() {
-		return err
+	if err != nil || fresh.Empty() {
+		return none, err
 	}
-	return progress.Do(c.options.Progress, fresh.Steps[0], func() error {
-		if len(s.Clusters) == 0 {
-			taken, err := c.nameTaken(ctx, key)
-			if taken {
-				return &Error{Method: http.MethodGet, Path: clusters.path(key), Status: http.StatusForbidden,
-					Message: "the cluster exists, but this user has no rights on it"}
-			}
+	var grown string
+	if plan.Machines != nil && fresh.Machines != nil && *fresh.Machines > *plan.Machines {
+		grown = fmt.Sprintf("%d machines instead of %d", *fresh.Machines, *plan.Machines)
+	}
+	if err := apply.Bind(effects(plan.Plan, plan.UID, "")).Check(fresh.Plan, effects(fresh.Plan, fresh.UID, grown)); err != nil {
+		return none, err
+	}
+	if s.Clusters[0].DeletionTimestamp != nil {
+		r.ledger.Remaining(nil)
+	} else if err := r.write(fresh.Steps[0], func() error {
+		options := tree.Map{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": tree.Map{"uid": string(fresh.UID)}}
+		if err := r.do(ctx, http.MethodDelete, clusters.path(key), options, nil); !isNotFound(err) {
 			return err
 		}
-		if fresh.UID != plan.UID {
-			return fmt.Errorf("%w: another cluster has taken the name", daytwo.ErrPlanChanged)
-		}
-		if s.Clusters[0].DeletionTimestamp == nil {
-			options := tree.Map{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": tree.Map{"uid": string(plan.UID)}}
-			if err := c.do(ctx, http.MethodDelete, clusters.path(key), options, nil); err != nil && !isNotFound(err) {
-				return err
-			}
-		}
-		return c.poll(ctx, fresh.Steps[0].Object, func(ctx context.Context) ([]string, error) { return c.remains(ctx, s.Clusters[0]) })
-	})
+		return nil
+	}); err != nil {
+		return none, err
+	}
+	return s.Clusters[0], nil
+}
+
+// effects are those of a plan whose steps all act on one cluster.
+func effects(plan daytwo.Plan, uid types.UID, to string) (all []apply.Effect) {
+	for _, step := range plan.Steps {
+		all = append(all, apply.Effect{Action: step.Action, Object: step.Object, UID: string(uid), To: to, Disruption: step.Disruption})
+	}
+	return all
 }
 
 // remains lists what is left of a deleted cluster.
@@ -88,7 +124,7 @@ func (c *Client) nameTaken(ctx context.Context, key types.NamespacedName) (bool,
 	}
 	probe := tree.Map{"apiVersion": clusters.apiVersion(), "kind": clusters.kind, "metadata": metadata, "spec": tree.Map{}}
 	switch err := c.do(ctx, http.MethodPost, clusters.collection(key.Namespace)+"?dryRun=All", probe, nil); {
-	case hasStatus(err, http.StatusConflict):
+	case rancherSaid(err, http.StatusConflict):
 		return true, nil
 	case err != nil:
 		return false, fmt.Errorf("cannot tell whether the cluster is gone: %w", err)

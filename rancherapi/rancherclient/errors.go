@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -29,6 +31,10 @@ type Error struct {
 	Message string `json:"message"`
 	// Field is the field at fault, if the reply names one.
 	Field string `json:"field,omitempty"`
+
+	// foreign marks the reply of something in front of Rancher, which proves nothing.
+	foreign    bool
+	retryAfter time.Duration
 }
 
 func (e *Error) Error() string {
@@ -38,6 +44,8 @@ func (e *Error) Error() string {
 		hint = "the token is good, but its user may not read the cloud credential"
 	} else if e.Status == http.StatusUnauthorized {
 		hint = "the token is wrong, has expired or is scoped to a cluster"
+	} else if e.foreign && (e.Status == http.StatusForbidden || e.Status == http.StatusNotFound) {
+		hint = "this is not Rancher's reply, so check the URL and any proxy in front of it"
 	}
 	return strings.Join(slices.DeleteFunc([]string{text, e.Field, e.Message, hint}, func(s string) bool { return s == "" }), ": ")
 }
@@ -48,22 +56,23 @@ func (e *Error) Is(target error) bool {
 		e.Status == http.StatusInternalServerError && strings.Contains(e.Message, "clusterauthtokens"))
 }
 
-// temporary reports whether the same request may succeed later.
-func (e *Error) temporary() bool {
-	return e.turnedAway() || e.Is(ErrNotAvailable) || e.Status >= http.StatusBadGateway && e.Status <= http.StatusGatewayTimeout
-}
-
-// turnedAway reports a passing failure that is known to have stored nothing. Rancher's
-// webhook fails while it restarts, and when its cache lacks the Secret that it has
-// just written for a pod security template.
-func (e *Error) turnedAway() bool {
-	return e.Status == http.StatusTooManyRequests ||
-		e.Status == http.StatusInternalServerError && strings.Contains(e.Message, "failed calling webhook")
+// fromRancher tells Rancher's replies from those of an ingress or a sign-in proxy. Its
+// header is on the empty and plain ones too; the body counts in case a proxy drops that.
+func fromRancher(response *http.Response, body []byte) bool {
+	if response.Header.Get("X-Api-Cattle-Auth") != "" {
+		return true
+	}
+	var reply tree.Map
+	_ = json.Unmarshal(body, &reply) // what is no JSON has no keys
+	has := func(key string) bool { return reply[key] != nil }
+	return has("kind") && has("apiVersion") || has("gitVersion") || tree.Get[string](reply, "Code", "Code") != "" ||
+		reply["type"] == "collection" || reply["type"] == "error" && has("status") || has("type") && (has("links") || has("baseType"))
 }
 
 // newError reads an error body, leaving out the secrets that it may repeat.
 func newError(method, path string, response *http.Response, body []byte, secrets []string) *Error {
-	e := &Error{Method: method, Path: path, Status: response.StatusCode, Message: string(body)}
+	e := &Error{Method: method, Path: path, Status: response.StatusCode, Message: string(body),
+		foreign: !fromRancher(response, body), retryAfter: apply.RetryAfter(response.Header)}
 	// Field names match in any case. Code is a number from Kubernetes, text from /v1
 	// and /v3, and an object from the proxy to downstream clusters.
 	var reply struct {
@@ -110,7 +119,19 @@ func hasStatus(err error, statuses ...int) bool {
 // CRD, or from an ingress whose Rancher is down.
 func isNotFound(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	return ok && e.Status == http.StatusNotFound && e.Code == "NotFound"
+	return ok && !e.foreign && e.Status == http.StatusNotFound && e.Code == "NotFound"
 }
 
-func isForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
+func rancherSaid(err error, statuses ...int) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && !e.foreign && slices.Contains(statuses, e.Status)
+}
+
+func isForbidden(err error) bool { return rancherSaid(err, http.StatusForbidden) }
+
+// seesNone reports how /v1 refuses a list to a user who has rights on no object of
+// the kind: with an empty 404, or with PermissionDenied if the user may create one.
+func seesNone(err error) bool {
+	e, _ := errors.AsType[*Error](err)
+	return rancherSaid(err, http.StatusNotFound) || isForbidden(err) && e.Code == "PermissionDenied"
+}

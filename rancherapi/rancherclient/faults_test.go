@@ -2,6 +2,10 @@ package rancherclient_test
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -30,9 +34,37 @@ func sweepAs(t *testing.T, standard bool, prepare func(*rig), run job) {
 		prepare(r)
 		return faults.World[tree.Map]{
 			Run:   func(ctx context.Context, wrap faults.Wrap) error { return run(ctx, connect(t, r.fake, r.token, wrap)) },
-			State: r.state,
+			State: r.state, Meddle: r.meddle,
 		}
 	})
+}
+
+// meddle labels the object of a write, or describes a credential.
+func (r *rig) meddle(write faults.Request) func() error {
+	for _, kind := range []string{"Cluster", "Amazonec2Config", "CloudCredential"} {
+		for i, object := range r.fake.Objects(kind) {
+			if !strings.HasSuffix(write.URI, "/"+r.names(kind)[i]) {
+				continue
+			}
+			place := []string{"metadata", "labels", "other"}
+			if kind == "CloudCredential" {
+				place = []string{"description"}
+				request := httptest.NewRequestWithContext(r.ctx, http.MethodPut, write.URI, strings.NewReader(`{"description":"writer","amazonec2credentialConfig":{}}`))
+				request.Header.Set("Authorization", "Bearer "+ranchertest.AdminToken)
+				r.fake.ServeHTTP(httptest.NewRecorder(), request)
+			} else {
+				object["metadata"].(tree.Map)["labels"] = tree.Map{"other": "writer"}
+				r.fake.Put(object)
+			}
+			return func() error {
+				if now := r.fake.Objects(kind); write.Method != http.MethodDelete && tree.Get[string](now[i], place...) != "writer" {
+					return fmt.Errorf("%s has lost %s", write.URI, place)
+				}
+				return nil
+			}
+		}
+	}
+	return nil
 }
 
 func (r *rig) state() tree.Map {
@@ -41,7 +73,10 @@ func (r *rig) state() tree.Map {
 	for _, kind := range []string{"Cluster", "Amazonec2Config", "LinodeConfig", "CloudCredential"} {
 		objects := r.fake.Objects(kind)
 		for _, object := range objects {
-			object["metadata"] = tree.Get[any](object, "metadata", "annotations")
+			annotations := tree.Get[tree.Map](object, "metadata", "annotations")
+			delete(annotations, "daytwo.io/replacing") // it lists Machines only if they could be read
+			object["metadata"] = annotations
+			delete(object, "description")
 			delete(object, "status")
 			delete(tree.Get[tree.Map](object, "spec"), "cloudCredentialSecretName")
 		}
@@ -61,17 +96,22 @@ func applying(d rancherapi.Declaration) job {
 		if err == nil {
 			err = client.Apply(ctx, plan)
 		}
+		if err == nil && len(plan.Doomed) > 0 {
+			err = client.Wait(ctx, plan)
+		}
 		return err
 	}
 }
 
-func withShop(r *rig) { r.apply(sample(r.t, "amazonec2")) }
+func withShop(r *rig) { r.write(sample(r.t, "amazonec2")) }
 
 func TestFaultsWhileCreating(t *testing.T) {
+	t.Parallel()
 	sweep(t, func(*rig) {}, applying(sample(t, "amazonec2")))
 }
 
 func TestFaultsWhileUpdating(t *testing.T) {
+	t.Parallel()
 	d := sample(t, "amazonec2")
 	d.Credentials[0].Secrets["secretKey"] = "rotated"
 	d.MachineConfigs[1].Fields["rootSize"] = "100"
@@ -80,6 +120,7 @@ func TestFaultsWhileUpdating(t *testing.T) {
 }
 
 func TestFaultsWhileRestoring(t *testing.T) {
+	t.Parallel()
 	sweep(t, func(r *rig) {
 		withShop(r)
 		testkit.NoError(r.t, r.ApplyOperation(r.ctx,
@@ -99,6 +140,7 @@ func TestFaultsWhileRestoring(t *testing.T) {
 }
 
 func TestFaultsWhileDeleting(t *testing.T) {
+	t.Parallel()
 	sweep(t, withShop, func(ctx context.Context, client *rancherclient.Client) error {
 		s, err := client.ObserveCluster(ctx, shop)
 		if err != nil {
@@ -113,6 +155,7 @@ func TestFaultsWhileDeleting(t *testing.T) {
 }
 
 func TestFaultsWhileActivatingADriver(t *testing.T) {
+	t.Parallel()
 	sweepAs(t, false, func(*rig) {}, applying(rancherapi.Declaration{
 		Credentials:    []rancherapi.CloudCredential{rancherapi.NewCloudCredential("linode", rancherapi.LinodeCredential{Token: "linode-token"})},
 		MachineConfigs: []rancherapi.MachineConfig{rancherapi.NewMachineConfig("small", rancherapi.LinodeConfig{Region: "eu-west"})},
@@ -120,6 +163,7 @@ func TestFaultsWhileActivatingADriver(t *testing.T) {
 }
 
 func TestFaultsWhileDeletingACredential(t *testing.T) {
+	t.Parallel()
 	var id string
 	sweepAs(t, false, func(r *rig) {
 		r.apply(rancherapi.Declaration{Credentials: sample(r.t, "amazonec2").Credentials})

@@ -77,7 +77,7 @@ func (c *Client) Kubeconfig(ctx context.Context, key types.NamespacedName, o Kub
 		tree.Map{"apiVersion": "ext.cattle.io/v1", "kind": "Kubeconfig", "spec": spec}, &reply)
 	// A standard user gets 403 for a resource that the server lacks. One that is about
 	// the cluster comes from a server that has it, and would honour the TTL.
-	if hasStatus(err, http.StatusNotFound, http.StatusForbidden) && !strings.Contains(err.Error(), "not allowed to access cluster") {
+	if rancherSaid(err, http.StatusNotFound, http.StatusForbidden) && !strings.Contains(err.Error(), "not allowed to access cluster") {
 		return c.generateKubeconfig(ctx, cluster)
 	} else if err != nil {
 		return Kubeconfig{}, err
@@ -93,13 +93,11 @@ func (c *Client) awaitAccess(ctx context.Context, cluster rancherapi.Cluster) er
 	if cluster.Status.Ready {
 		return nil
 	}
-	polls := 0
-	return c.poll(ctx, objectName(cluster), func(ctx context.Context) ([]string, error) {
-		if polls++; isForbidden(c.get(ctx, managementPath(cluster), nil)) && polls < settlePolls {
-			return []string{"the right to use it"}, nil
-		}
-		return nil, nil // asking for the kubeconfig shows any other failure
-	})
+	// A user can have the right to a kubeconfig without this one, so asking for that decides.
+	if err := c.awaitReadable(ctx, objectName(cluster), managementPath(cluster)); ctx.Err() != nil {
+		return err
+	}
+	return nil
 }
 
 // available asks the cluster itself, which makes no token.
@@ -122,14 +120,14 @@ func (c *Client) available(ctx context.Context, cluster rancherapi.Cluster, wait
 		err := c.get(ctx, base+"/apis/cluster.cattle.io/v3", &group)
 		served := slices.ContainsFunc(tree.Get[[]any](group, "resources"),
 			func(r any) bool { return tree.Get[string](r, "name") == "clusterauthtokens" })
-		if err == nil && !served || hasStatus(err, http.StatusNotFound) {
+		if err == nil && !served || rancherSaid(err, http.StatusNotFound) {
 			return &Error{Method: http.MethodGet, Path: base + "/apis/cluster.cattle.io/v3", Status: http.StatusServiceUnavailable,
 				Code: "ClusterUnavailable", Message: "the cluster does not serve clusterauthtokens yet"}
 		}
 		return err
 	}
 	if wait {
-		return c.poll(ctx, objectName(cluster), func(ctx context.Context) ([]string, error) { return nil, probe(ctx) })
+		return c.poll(ctx, waiting, objectName(cluster), func(ctx context.Context) ([]string, error) { return nil, probe(ctx) })
 	} else if !copiesToken {
 		return nil
 	}

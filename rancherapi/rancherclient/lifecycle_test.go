@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
@@ -20,6 +21,7 @@ import (
 )
 
 func TestWaitDistrustsConditionsFromBeforeTheWrite(t *testing.T) {
+	t.Parallel()
 	for _, standard := range []bool{false, true} {
 		for _, change := range []func(*rancherapi.ClusterSpec){
 			func(s *rancherapi.ClusterSpec) { s.KubernetesVersion = "v1.31.1+rke2r1" },
@@ -56,12 +58,13 @@ func (r *rig) after(requests int, then func()) *rancherclient.Client {
 }
 
 func TestWaitRidesOutARestartAndSaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	plan := r.apply(sample(t, "custom-rke2"))
 	r.fake.Inject(ranchertest.Fault{Status: http.StatusBadGateway, Times: 12})
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	stopped, _ := errors.AsType[*daytwo.WaitError](r.after(30, cancel).Wait(ctx, plan))
+	stopped := testkit.ErrorAs[*daytwo.WaitError](t, r.after(30, cancel).Wait(ctx, plan))
 	testkit.Equal(t, stopped.Pending, []string{"at least one control plane, etcd, and worker node to be registered"})
 
 	testkit.NoError(t, r.fake.RegisterNode(edge, allRoles))
@@ -69,6 +72,7 @@ func TestWaitRidesOutARestartAndSaysWhatIsMissing(t *testing.T) {
 }
 
 func TestAnOldServerGivesTheCommandThoughNoKubeconfigAndLeaksNoToken(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Rancher26).standardUser()
 	r.fake.SetLag(4) // the token shows before its commands do
 	r.apply(sample(t, "custom-rke2"))
@@ -80,7 +84,7 @@ func TestAnOldServerGivesTheCommandThoughNoKubeconfigAndLeaksNoToken(t *testing.
 
 	for range 3 {
 		_, err = r.Kubeconfig(r.ctx, edge, rancherclient.KubeconfigOptions{})
-		is(t, err, rancherclient.ErrNotAvailable)
+		testkit.ErrorIs(t, err, rancherclient.ErrNotAvailable)
 	}
 	testkit.Equal(t, r.names("Token"), nil)
 
@@ -92,6 +96,7 @@ func TestAnOldServerGivesTheCommandThoughNoKubeconfigAndLeaksNoToken(t *testing.
 }
 
 func TestOnlyTwoFailuresOfTheKubeconfigActionMeanNotYet(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		status        int
 		code, message string
@@ -113,6 +118,7 @@ func TestOnlyTwoFailuresOfTheKubeconfigActionMeanNotYet(t *testing.T) {
 }
 
 func TestAKubeconfigHasATTLWhereTheServerTakesOneAndIsRevocable(t *testing.T) {
+	t.Parallel()
 	for version, ttl := range map[string]time.Duration{ranchertest.Rancher28: 0, ranchertest.Recorded: time.Hour} {
 		r := newRig(t, version).standardUser()
 		r.apply(sample(t, "custom-rke2"))
@@ -124,11 +130,12 @@ func TestAKubeconfigHasATTLWhereTheServerTakesOneAndIsRevocable(t *testing.T) {
 		testkit.NoError(t, r.RevokeKubeconfig(r.ctx, kubeconfig.ID))
 		testkit.Equal(t, r.names("Token"), nil)
 		testkit.Equal(t, status(r.RevokeKubeconfig(r.ctx, kubeconfig.ID)), http.StatusNotFound)
-		is(t, r.RevokeKubeconfig(r.ctx, "tokens/"), daytwo.ErrInvalidInput)
+		testkit.ErrorIs(t, r.RevokeKubeconfig(r.ctx, "tokens/"), daytwo.ErrInvalidInput)
 	}
 }
 
 func TestAKubeconfigWaitsForTheRightsOfANewClustersCreator(t *testing.T) {
+	t.Parallel()
 	for _, version := range profiles {
 		r := newRig(t, version).standardUser()
 		r.fake.SetLag(8)
@@ -140,10 +147,11 @@ func TestAKubeconfigWaitsForTheRightsOfANewClustersCreator(t *testing.T) {
 }
 
 func TestARefusedKubeconfigIsNotReplacedByOneWithoutTheTTL(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded).standardUser()
 	r.apply(sample(t, "custom-rke2"))
-	r.fake.Inject(ranchertest.Fault{Method: http.MethodGet, Path: "/v3/clusters/", Status: http.StatusForbidden, Times: 1 << 30})
-	r.fake.Inject(ranchertest.Fault{Path: "/kubeconfigs", Status: http.StatusForbidden,
+	r.fake.Inject(ranchertest.Fault{Method: http.MethodGet, Path: "/v3/clusters/", Status: http.StatusForbidden, Times: always, Header: ranchers})
+	r.fake.Inject(ranchertest.Fault{Path: "/kubeconfigs", Status: http.StatusForbidden, Header: ranchers,
 		Body: `{"reason":"Forbidden","message":"kubeconfigs.ext.cattle.io is forbidden: user u is not allowed to access cluster c"}`})
 	_, err := r.Kubeconfig(r.ctx, edge, rancherclient.KubeconfigOptions{TTL: time.Hour})
 	testkit.Equal(t, status(err), http.StatusForbidden)
@@ -151,6 +159,7 @@ func TestARefusedKubeconfigIsNotReplacedByOneWithoutTheTTL(t *testing.T) {
 }
 
 func TestRegistrationWaitsOutAnUnfilledCommand(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "custom-rke2"))
 	for _, command := range []string{"", "curl | sh -s - --token {token}"} {
@@ -170,6 +179,7 @@ func (r *rig) planDelete(key types.NamespacedName, accepted ...daytwo.Code) ranc
 }
 
 func TestDeleteWaitsUntilAllIsGoneThoughTheClusterIsDead(t *testing.T) {
+	t.Parallel()
 	for _, version := range profiles {
 		for _, standard := range []bool{false, true} {
 			r := newRig(t, version)
@@ -178,7 +188,7 @@ func TestDeleteWaitsUntilAllIsGoneThoughTheClusterIsDead(t *testing.T) {
 			}
 			r.apply(sample(t, "amazonec2"))
 			r.fake.Inject(ranchertest.Fault{Path: "/k8s/clusters/c-m-", Times: 99, Status: http.StatusServiceUnavailable})
-			is(t, r.ApplyDelete(r.ctx, r.planDelete(shop)), daytwo.ErrBlocked)
+			testkit.ErrorIs(t, r.ApplyDelete(r.ctx, r.planDelete(shop)), daytwo.ErrBlocked)
 			r.fake.SetLag(7) // a standard user gets 403 long before the cluster is gone
 			testkit.NoError(t, r.ApplyDelete(r.ctx, r.planDelete(shop, rancherapi.CodeDeletesMachines)))
 			testkit.Equal(t, [][]string{r.names("Cluster"), r.names("Amazonec2Config"), r.names("Machine"), r.names("Token")}, make([][]string, 4))
@@ -189,6 +199,7 @@ func TestDeleteWaitsUntilAllIsGoneThoughTheClusterIsDead(t *testing.T) {
 }
 
 func TestForbiddenIsNeverTakenForGone(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "custom-rke2")
 	r.apply(d)
 	stranger := r.standardUser()
@@ -198,6 +209,7 @@ func TestForbiddenIsNeverTakenForGone(t *testing.T) {
 }
 
 func TestAUserWhoMayNotListUsersCanStillConfirmADeletion(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded).standardUser()
 	r.apply(sample(t, "custom-rke2"))
 	r.fake.Inject(ranchertest.Fault{Path: "/v3/users", Times: 99, Status: http.StatusOK, Body: `{"type":"collection","data":[]}`})
@@ -206,6 +218,7 @@ func TestAUserWhoMayNotListUsersCanStillConfirmADeletion(t *testing.T) {
 }
 
 func TestANotFoundFromAnIngressIsNeverTakenForGone(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.fake.Inject(ranchertest.Fault{Status: http.StatusNotFound, Body: "default backend - 404"})
 	_, err := r.ObserveCluster(r.ctx, edge)
@@ -213,15 +226,16 @@ func TestANotFoundFromAnIngressIsNeverTakenForGone(t *testing.T) {
 }
 
 func TestDeleteSparesANamesakeAndAClusterThatGainedNodes(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "custom-rke2")
 	r.apply(d)
 	old := r.planDelete(edge)
 	testkit.NoError(t, r.ApplyDelete(r.ctx, old))
 	r.apply(d)
-	is(t, r.ApplyDelete(r.ctx, old), daytwo.ErrPlanChanged)
+	testkit.ErrorIs(t, r.ApplyDelete(r.ctx, old), daytwo.ErrPlanChanged)
 	empty := r.planDelete(edge)
 	testkit.NoError(t, r.fake.RegisterNode(edge, allRoles))
-	is(t, r.ApplyDelete(r.ctx, empty), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, r.ApplyDelete(r.ctx, empty), daytwo.ErrBlocked)
 }
 
 func (r *rig) planOperation(o rancherapi.OperationOptions) rancherapi.OperationPlan {
@@ -229,10 +243,11 @@ func (r *rig) planOperation(o rancherapi.OperationOptions) rancherapi.OperationP
 	o.Allow = allow(rancherapi.CodeRestoresEtcd)
 	plan, err := rancherapi.PlanOperation(r.observe(shop), shop, o)
 	testkit.NoError(r.t, err)
-	return testkit.ViaJSON(r.t, plan)
+	return testkit.ViaJSON(r.t, plan, cmpopts.IgnoreFields(plan, "Desired"))
 }
 
 func TestEachOperationRunsOnceForItsID(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	r.apply(d)
 	r.fake.SetLag(5)
@@ -245,7 +260,7 @@ func TestEachOperationRunsOnceForItsID(t *testing.T) {
 		{Action: rancherapi.ActionRotateEncryptionKeys, ID: "e"},
 	} {
 		plan := r.planOperation(o)
-		is(t, r.WaitOperation(r.ctx, plan), daytwo.ErrInvalidInput)
+		testkit.ErrorIs(t, r.WaitOperation(r.ctx, plan), daytwo.ErrInvalidInput)
 		testkit.NoError(t, r.ApplyOperation(r.ctx, plan))
 		testkit.NoError(t, r.WaitOperation(r.ctx, plan))
 		testkit.Equal(t, r.observe(shop).ControlPlanes[0].Operations[o.Action].Generation, plan.Generation)
@@ -265,13 +280,15 @@ func TestEachOperationRunsOnceForItsID(t *testing.T) {
 }
 
 func TestAServerTooOldForAnOperationIsNotAsked(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Rancher26)
 	r.apply(sample(t, "amazonec2"))
 	plan := r.planOperation(rancherapi.OperationOptions{Action: rancherapi.ActionRotateCertificates, ID: "a"})
-	is(t, r.ApplyOperation(r.ctx, plan), daytwo.ErrBlocked)
+	testkit.ErrorIs(t, r.ApplyOperation(r.ctx, plan), daytwo.ErrBlocked)
 }
 
 func TestTwoCallersWithOneIDRequestOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "amazonec2"))
 	plan := r.planOperation(rancherapi.OperationOptions{Action: rancherapi.ActionSnapshot, ID: "nightly"})
@@ -280,6 +297,7 @@ func TestTwoCallersWithOneIDRequestOnce(t *testing.T) {
 }
 
 func TestAFailedOperationIsAnError(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "amazonec2"))
 	plan := r.planOperation(rancherapi.OperationOptions{Action: rancherapi.ActionSnapshot, ID: "nightly"})

@@ -6,12 +6,12 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -24,7 +24,7 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		namespaces.Insert(cluster.Key().Namespace)
 	}
 	for _, config := range d.MachineConfigs {
-		namespaces.Insert(config.Key().Namespace)
+		namespaces.Insert(keyOf(config.ObjectMeta).Namespace)
 	}
 	for _, namespace := range sets.List(namespaces) {
 		all, restricted, err := listAll[tree.Map](ctx, c, clusters, namespace)
@@ -41,10 +41,13 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		s.Clusters, s.Restricted = append(s.Clusters, concerned...), s.Restricted || restricted
 	}
 	var err error
-	if s.Credentials, err = c.credentials(ctx); err != nil {
-		return s, err
+	// Rancher keeps no name unique, so a declared credential that is not seen would be made again.
+	if s.Credentials, err = c.credentials(ctx); len(d.Credentials) == 0 {
+		err = unread(ctx, &s.Unread.Credentials, err)
 	}
-	err = c.observeAround(ctx, &s, d)
+	if err == nil {
+		err = c.observeAround(ctx, &s, d)
+	}
 	return s, err
 }
 
@@ -86,7 +89,10 @@ func (c *Client) rereadNulls(ctx context.Context, listed []rancherapi.Cluster) (
 func (c *Client) ObserveCluster(ctx context.Context, key types.NamespacedName) (rancherapi.Snapshot, error) {
 	s := rancherapi.Snapshot{Clusters: []rancherapi.Cluster{}, Machines: []rancherapi.Machine{}}
 	cluster, err := c.Cluster(ctx, key)
-	if s.Restricted = isForbidden(err); s.Restricted || isNotFound(err) {
+	if s.Restricted = isForbidden(err); s.Restricted {
+		s.Unread.Clusters = err.Error()
+		return s, nil
+	} else if isNotFound(err) {
 		return s, nil
 	} else if err != nil {
 		return s, err
@@ -95,96 +101,92 @@ func (c *Client) ObserveCluster(ctx context.Context, key types.NamespacedName) (
 	if err := c.observeAround(ctx, &s, rancherapi.Declaration{}); err != nil {
 		return s, err
 	}
-	if s.ControlPlanes, err = c.controlPlane(ctx, cluster.Key()); err != nil {
+	s.ControlPlanes, err = c.controlPlane(ctx, cluster.Key())
+	s.Restricted = s.Restricted || isForbidden(err)
+	if err := unread(ctx, &s.Unread.ControlPlanes, err); err != nil {
 		return s, err
 	}
 	s.EtcdSnapshots, err = c.etcdSnapshots(ctx, cluster.Namespace)
+	err = unread(ctx, &s.Unread.EtcdSnapshots, err)
 	return s, err
 }
 
 // observeAround adds what belongs to the live and the declared clusters.
 func (c *Client) observeAround(ctx context.Context, s *rancherapi.Snapshot, d rancherapi.Declaration) (err error) {
-	if s.RancherVersion, err = c.rancherVersion(ctx); err != nil {
+	s.RancherVersion, err = c.rancherVersion(ctx)
+	if err := unread(ctx, &s.Unread.RancherVersion, err); err != nil {
 		return err
 	}
 	distributions, configs := sets.New[string](), slices.Clone(d.MachineConfigs)
 	for _, cluster := range slices.Concat(s.Clusters, d.Clusters) {
-		distributions.Insert(cluster.Distribution())
-		for _, pool := range cluster.Pools() {
-			// With another apiVersion, it is a template of a Cluster API provider.
-			ref := pool.MachineConfigRef
-			if ref.Kind != "" && (ref.APIVersion == "" || ref.APIVersion == machineConfigs(ref.Kind).apiVersion()) {
-				config := rancherapi.MachineConfig{Kind: ref.Kind}
-				config.Namespace, config.Name = cluster.Namespace, ref.Name
-				configs = append(configs, config)
-			}
-		}
+		distributions.Insert(rke.Distribution(cluster.Spec.KubernetesVersion))
+		configs = append(configs, configsOf(cluster)...)
 	}
 	for _, distribution := range sets.List(distributions) {
 		releases, err := list[rancherapi.Release](ctx, c, "/v1-"+distribution+"-release/releases", nil)
-		if err = dispensable(ctx, err); err != nil {
+		if err := unread(ctx, &s.Unread.Releases, err); err != nil {
 			return err
 		}
 		s.Releases = append(s.Releases, releases...)
 	}
-	if s.Machines, err = c.machines(ctx, s.Clusters); err != nil {
+	if s.Machines, err = c.machines(ctx, s.Clusters); seesNone(err) {
+		s.Restricted = true
+	} else if err := unread(ctx, &s.Unread.Machines, err); err != nil {
 		return err
 	}
 	return c.observeConfigs(ctx, s, configs)
 }
 
-// optional forgives a server or a user who lacks something that a plan can do without.
+// optional forgives Rancher's own word that something is absent, or not for this user.
 func optional(err error) error {
-	if hasStatus(err, http.StatusForbidden, http.StatusNotFound) {
+	if rancherSaid(err, http.StatusForbidden, http.StatusNotFound) {
 		return nil
 	}
 	return err
 }
 
-// dispensable forgives any lasting failure to read something that a plan reports
-// as unknown, so that a broken cache of /v1 does not stop a repair.
-func dispensable(ctx context.Context, err error) error {
-	if err == nil || transient(err) || ctx.Err() != nil {
+// unread keeps the error of an optional read for the planner, so that a broken cache
+// of /v1 stops only the changes that depend on it. A server that asks for a pause gets it.
+func unread(ctx context.Context, into *string, err error) error {
+	if err == nil || ctx.Err() != nil || hasStatus(err, http.StatusTooManyRequests) {
 		return err
 	}
-	logr.FromContextOrDiscard(ctx).V(1).Info("going on without an optional input", "error", err.Error())
+	*into = err.Error()
 	return nil
 }
 
 func (c *Client) rancherVersion(ctx context.Context) (string, error) {
 	var setting tree.Map
 	err := c.get(ctx, "/v3/settings/server-version", &setting)
-	return tree.Get[string](setting, "value"), optional(err)
+	return tree.Get[string](setting, "value"), err
 }
 
 func (c *Client) observeConfigs(ctx context.Context, s *rancherapi.Snapshot, wanted []rancherapi.MachineConfig) error {
 	s.MachineConfigs = []rancherapi.MachineConfig{}
 	keys, listed := sets.New[types.NamespacedName](), sets.New[string]()
 	for _, config := range wanted {
-		keys.Insert(config.Key())
+		keys.Insert(keyOf(config.ObjectMeta))
 	}
 	for _, config := range wanted {
-		kind, namespace := machineConfigs(config.Kind), config.Key().Namespace
+		kind, namespace := machineConfigs(config.Kind), keyOf(config.ObjectMeta).Namespace
 		if listed.Has(kind.collection(namespace)) {
 			continue
 		}
 		listed.Insert(kind.collection(namespace))
 		all, _, err := listAll[rancherapi.MachineConfig](ctx, c, kind, namespace)
-		if hasStatus(err, http.StatusNotFound) {
+		if rancherSaid(err, http.StatusNotFound) {
 			s.InactiveKinds = append(s.InactiveKinds, config.Kind)
 		} else if err != nil {
 			return err
 		}
 		s.MachineConfigs = append(s.MachineConfigs,
-			slices.DeleteFunc(all, func(m rancherapi.MachineConfig) bool { return !keys.Has(m.Key()) })...)
+			slices.DeleteFunc(all, func(m rancherapi.MachineConfig) bool { return !keys.Has(keyOf(m.ObjectMeta)) })...)
 	}
 	return nil
 }
 
-// machines returns nil if the user may not see any. /v1 knows which version of
-// Cluster API the server has.
+// machines asks /v1, which knows which version of Cluster API the server has.
 func (c *Client) machines(ctx context.Context, of []rancherapi.Cluster) ([]rancherapi.Machine, error) {
-	const label = "cluster.x-k8s.io/cluster-name"
 	keys, namespaces := sets.New[types.NamespacedName](), sets.New[string]()
 	for _, cluster := range of {
 		keys.Insert(cluster.Key())
@@ -192,16 +194,16 @@ func (c *Client) machines(ctx context.Context, of []rancherapi.Cluster) ([]ranch
 	}
 	query := url.Values{}
 	if len(of) == 1 {
-		query.Set("labelSelector", label+"="+of[0].Name) // some servers ignore it
+		query.Set("labelSelector", rke.ClusterLabel+"="+of[0].Name) // some servers ignore it
 	}
 	found := []rancherapi.Machine{}
 	for _, namespace := range sets.List(namespaces) {
 		all, err := visible[rancherapi.Machine](ctx, c, machines, namespace, query)
 		if err != nil {
-			return nil, dispensable(ctx, err)
+			return nil, err
 		}
 		for _, m := range all {
-			if m.Annotations = nil; keys.Has(types.NamespacedName{Namespace: m.Namespace, Name: m.Labels[label]}) {
+			if m.Annotations = nil; keys.Has(types.NamespacedName{Namespace: m.Namespace, Name: m.Labels[rke.ClusterLabel]}) {
 				found = append(found, m)
 			}
 		}
@@ -212,7 +214,7 @@ func (c *Client) machines(ctx context.Context, of []rancherapi.Cluster) ([]ranch
 func (c *Client) controlPlane(ctx context.Context, key types.NamespacedName) ([]rancherapi.ControlPlane, error) {
 	var object tree.Map
 	if err := c.get(ctx, controlPlanes.path(key), &object); err != nil {
-		return nil, optional(err)
+		return nil, err
 	}
 	status := tree.Get[tree.Map](object, "status")
 	operation := func(field string) rancherapi.OperationStatus {
@@ -243,13 +245,13 @@ func (c *Client) controlPlane(ctx context.Context, key types.NamespacedName) ([]
 func (c *Client) etcdSnapshots(ctx context.Context, namespace string) ([]rancherapi.EtcdSnapshot, error) {
 	all, err := visible[tree.Map](ctx, c, etcdSnapshots, namespace, nil)
 	if err != nil {
-		return nil, dispensable(ctx, err)
+		return nil, err
 	}
 	found := make([]rancherapi.EtcdSnapshot, len(all))
 	for i, e := range all {
 		found[i] = rancherapi.EtcdSnapshot{Namespace: namespace, Name: tree.Get[string](e, "metadata", "name"),
-			Cluster: tree.Get[string](e, "spec", "clusterName"),
-			Usable:  !tree.Get[bool](e, "status", "missing") && tree.Get[string](e, "snapshotFile", "status") != "failed"}
+			UID: types.UID(tree.Get[string](e, "metadata", "uid")), Cluster: tree.Get[string](e, "spec", "clusterName"),
+			Usable: !tree.Get[bool](e, "status", "missing") && tree.Get[string](e, "snapshotFile", "status") != "failed"}
 	}
 	return found, nil
 }

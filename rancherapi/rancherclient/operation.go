@@ -3,37 +3,53 @@ package rancherclient
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
-	"github.com/daytwo/daytwo/internal/progress"
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
 // ApplyOperation requests the operation, unless its ID is on record by now. The
 // trigger and the record go in one guarded write, so no retry runs it twice.
 func (c *Client) ApplyOperation(ctx context.Context, plan rancherapi.OperationPlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
+	r, err := c.newRun(plan.Steps), plan.Err()
+	if err == nil {
+		err = r.replanning(ctx, func() error { return r.request(ctx, plan) })
+	}
+	return r.ledger.Close(err, apply.Aftermath{})
+}
+
+func (r *run) request(ctx context.Context, plan rancherapi.OperationPlan) error {
+	s, fresh, err := r.replanOperation(ctx, plan)
+	if err != nil {
 		return err
 	}
-	return c.replanning(ctx, func() error {
-		s, fresh, err := c.replanOperation(ctx, plan)
-		if err = cmp.Or(err, progress.Within(fresh.Plan, plan.Plan)); err != nil || fresh.Empty() {
-			return err
+	// A plan of the first release holds no UID of the snapshot.
+	request := func(p rancherapi.OperationPlan) []apply.Effect {
+		to := fmt.Sprint("generation ", p.Generation)
+		if plan.SnapshotUID != "" && s.EtcdSnapshots != nil {
+			to += ", from the snapshot with the UID " + cmp.Or(string(p.SnapshotUID), "(none)")
 		}
-		return progress.Do(c.options.Progress, fresh.Steps[0], func() error {
-			stored, err := update(ctx, c, clusters, fresh.Desired.Key(), s.Clusters[0], fresh.Desired)
-			if err == nil && (stored.Spec.RKEConfig == nil ||
-				!reflect.DeepEqual(stored.Spec.RKEConfig.Triggers, fresh.Desired.Spec.RKEConfig.Triggers)) {
-				return &NotStoredError{Changes: []rancherapi.Change{{Object: objectName(stored),
-					Path: string(plan.Options.Action) + " generation", To: fmt.Sprint(fresh.Generation)}}}
-			}
-			return err
-		})
+		return effects(p.Plan, p.UID, to)
+	}
+	// Only the record of the ID, or a blocker, takes the step out of the fresh plan.
+	if err := apply.Bind(request(plan)).Check(fresh.Plan, request(fresh)); err != nil || fresh.Empty() {
+		return err
+	}
+	return r.write(fresh.Steps[0], func() error {
+		stored, err := update(ctx, r.Client, clusters, fresh.Desired.Key(), s.Clusters[0], fresh.Desired)
+		if err == nil && (stored.Spec.RKEConfig == nil ||
+			!reflect.DeepEqual(stored.Spec.RKEConfig.Triggers, fresh.Desired.Spec.RKEConfig.Triggers)) {
+			return &NotStoredError{Changes: []rancherapi.Change{{Object: objectName(stored),
+				Path: string(plan.Options.Action) + " generation", To: fmt.Sprint(fresh.Generation)}}}
+		}
+		return err
 	})
 }
 
@@ -43,9 +59,11 @@ func (c *Client) replanOperation(ctx context.Context, plan rancherapi.OperationP
 	key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
 	if s, err = c.ObserveCluster(ctx, key); err != nil {
 		return s, fresh, err
+	} else if len(s.Clusters) == 0 && !s.Restricted {
+		return s, fresh, apply.Changed("%s is gone", clusters.object(key))
 	}
-	if fresh, err = rancherapi.PlanOperation(s, key, plan.Options); err == nil && fresh.UID != plan.UID {
-		err = fmt.Errorf("%w: another cluster has taken the name %s", daytwo.ErrPlanChanged, plan.Name)
+	if fresh, err = rancherapi.PlanOperation(s, key, plan.Options); err == nil && plan.UID != "" {
+		err = apply.Same("the UID of "+clusters.object(key), plan.UID, fresh.UID)
 	}
 	return s, fresh, err
 }
@@ -54,18 +72,33 @@ func (c *Client) replanOperation(ctx context.Context, plan rancherapi.OperationP
 // again. Only for an administrator is an operation that failed an error: other
 // users may not read its outcome.
 func (c *Client) WaitOperation(ctx context.Context, plan rancherapi.OperationPlan) error {
+	key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
+	r := c.newRun([]daytwo.Step{waitStep(key)})
+	err := r.waitOperation(ctx, key, plan)
+	after := apply.Aftermath{Resume: resumeWait}
+	if errors.Is(err, errOperationFailed) {
+		after.Resume = "mend the cause, which Rancher shows on the cluster, and request it again with a new ID"
+	}
+	return r.ledger.Close(err, after)
+}
+
+var errOperationFailed = errors.New("failed; a new attempt needs a new ID")
+
+func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan rancherapi.OperationPlan) error {
 	action := plan.Options.Action
-	_, fresh, err := c.replanOperation(ctx, plan)
-	if err != nil {
+	var fresh rancherapi.OperationPlan
+	if err := r.poll(ctx, waiting, clusters.object(key), func(ctx context.Context) (_ []string, err error) {
+		_, fresh, err = r.replanOperation(ctx, plan)
+		return nil, err
+	}); err != nil {
 		return err
 	} else if !fresh.Has(rancherapi.CodeAlreadyRequested) {
 		return input.Errorf("the %s %q was never requested", action, plan.Options.ID)
 	}
-	key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
-	return c.wait(ctx, key, nil, func(plane rancherapi.ControlPlane) ([]string, error) {
+	return r.wait(ctx, key, nil, func(plane rancherapi.ControlPlane) ([]string, error) {
 		switch state := plane.Operations[action]; {
 		case state.Failed && state.Generation == fresh.Generation:
-			return nil, fmt.Errorf("the %s %q failed; a new attempt needs a new ID", action, plan.Options.ID)
+			return nil, fmt.Errorf("the %s %q %w", action, plan.Options.ID, errOperationFailed)
 		case state.Finished < fresh.Generation:
 			return []string{fmt.Sprintf("the %s to finish (%s)", action, cmp.Or(plane.Ready.Message, "not started"))}, nil
 		}

@@ -82,6 +82,7 @@ func declaration(t *rapid.T, version string) rancherapi.Declaration {
 }
 
 func TestAfterApplyThePlanIsEmptyAndNoMachineWentUnannounced(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		version := pick(t, profiles...)
 		r := newRig(t, version)
@@ -102,10 +103,11 @@ func TestAfterApplyThePlanIsEmptyAndNoMachineWentUnannounced(t *testing.T) {
 }
 
 func TestAfterExportThePlanIsEmpty(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		version := pick(t, profiles...)
 		r := newRig(t, version)
-		r.apply(declaration(t, version), everyRisk...)
+		r.write(declaration(t, version), everyRisk...)
 		exported, err := rancherapi.Export(r.observe(shop), shop, rancherapi.ExportOptions{WithSecrets: pick(t, false, true)})
 		testkit.NoError(t, err)
 		text, err := exported.Declaration.YAML()
@@ -119,9 +121,10 @@ func TestAfterExportThePlanIsEmpty(t *testing.T) {
 }
 
 func TestPlanningIsPure(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r, d := newRig(t, ranchertest.Recorded), declaration(t, ranchertest.Recorded)
-		r.apply(declaration(t, ranchertest.Recorded), everyRisk...)
+		r.write(declaration(t, ranchertest.Recorded), everyRisk...)
 		s, err := r.Observe(r.ctx, d)
 		testkit.NoError(t, err)
 		inputs := func() string {
@@ -137,7 +140,7 @@ func TestPlanningIsPure(t *testing.T) {
 		slices.Reverse(s.Machines)
 		second, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{})
 		testkit.NoError(t, err)
-		testkit.Equal(t, testkit.JSON(t, testkit.ViaJSON(t, second)), testkit.JSON(t, first))
+		testkit.Equal(t, testkit.JSON(t, stored(t, second)), testkit.JSON(t, first))
 	})
 }
 
@@ -158,6 +161,7 @@ func fleet(t testkit.T, n int) rancherapi.Declaration {
 }
 
 func TestPlanningMoreClustersMakesNoMoreRequests(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), fleet(t, 10)
 	r.apply(d)
 	r = r.as(r.token)

@@ -1,6 +1,7 @@
 package rancherclient_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -26,14 +27,23 @@ func exchange(t *testing.T, file, name string) recorded.Exchange {
 	return all[slices.IndexFunc(all, func(e recorded.Exchange) bool { return e.Name == name })]
 }
 
+func headerOf(e recorded.Exchange) http.Header {
+	header := http.Header{}
+	for key, value := range e.Response.Headers {
+		header.Set(key, value)
+	}
+	return header
+}
+
 // answer makes the next requests to a path get recorded replies.
 func (r *rig) answer(method, path string, exchanges ...recorded.Exchange) {
 	for _, e := range exchanges {
-		r.fake.Inject(ranchertest.Fault{Method: method, Path: path, Status: e.Response.Status, Body: e.Response.Text()})
+		r.fake.Inject(ranchertest.Fault{Method: method, Path: path, Status: e.Response.Status, Body: e.Response.Text(), Header: headerOf(e)})
 	}
 }
 
 func TestEveryRecordedErrorAndClusterIsUnderstood(t *testing.T) {
+	t.Parallel()
 	failures, objects := 0, 0
 	for _, file := range []string{"01-auth", "02-settings", "03-cluster-v1", "04-cluster-k8s", "05-cluster-status",
 		"06-registration-tokens", "07-kubeconfig", "08-credentials-machine-configs", "09-errors"} {
@@ -82,6 +92,7 @@ func exportsCleanly(t *testing.T, s rancherapi.Snapshot, key types.NamespacedNam
 }
 
 func TestWhatWasSentToARealRancherPlansAsUnchanged(t *testing.T) {
+	t.Parallel()
 	const file = "08-credentials-machine-configs"
 	reply := func(file, name string) daytwo.File {
 		return daytwo.File{Name: name, Data: exchange(t, file, name).Response.Body}
@@ -104,6 +115,7 @@ func TestWhatWasSentToARealRancherPlansAsUnchanged(t *testing.T) {
 }
 
 func TestRecordedListsAreUnderstood(t *testing.T) {
+	t.Parallel()
 	const file = "08-credentials-machine-configs"
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "custom-rke2")
 	d.Clusters[0].Name = "ace"
@@ -123,10 +135,11 @@ func TestRecordedListsAreUnderstood(t *testing.T) {
 	r.answer("GET", "/v1/provisioning", exchange(t, "03-cluster-v1", "list-follow-next-pagesize-1"),
 		exchange(t, "03-cluster-v1", "list-follow-next-pagesize-2"))
 	_, err = r.Observe(r.ctx, d)
-	testkit.Equal(t, strings.HasSuffix(err.Error(), "leads in a circle"), true)
+	testkit.Contains(t, err.Error(), "leads in a circle")
 }
 
 func TestRecordedRegistrationKubeconfigsAndStatusAreUnderstood(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "custom-rke2"))
 	r.answer("GET", "registrationtokens", exchange(t, "06-registration-tokens", "v3-list-poll-0"),
@@ -150,6 +163,9 @@ func TestRecordedRegistrationKubeconfigsAndStatusAreUnderstood(t *testing.T) {
 	r.answer("GET", "/clusters/timeline", exchange(t, "05-cluster-status", "v1-after-45s"))
 	r.answer("GET", "/rkecontrolplanes/", exchange(t, "05-cluster-status", "rkecontrolplane-after-45s"))
 	s := r.observe(timeline)
-	pending, _ := s.Pending(timeline, nil)
-	testkit.Equal(t, []string{"waiting for " + pending[0]}, []string{s.ControlPlanes[0].Ready.Message})
+	r.answer("GET", "/clusters/timeline", exchange(t, "05-cluster-status", "v1-after-45s"))
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	stopped := testkit.ErrorAs[*daytwo.WaitError](t, r.after(3, cancel).Wait(ctx, rancherapi.ApplyPlan{Clusters: []string{"fleet-default/timeline"}}))
+	testkit.Equal(t, "waiting for "+stopped.Pending[0], s.ControlPlanes[0].Ready.Message)
 }

@@ -29,7 +29,7 @@ func (c *Client) Registration(ctx context.Context, key types.NamespacedName) (ra
 		rancherapi.Registration
 		Name string `json:"name"`
 	}
-	err = c.poll(ctx, objectName(cluster), func(ctx context.Context) ([]string, error) {
+	err = c.poll(ctx, awaitingRights, objectName(cluster), func(ctx context.Context) ([]string, error) {
 		// Only /v3 both serves standard users and puts the token into the commands.
 		tokens, err := list[token](ctx, c, "/v3/clusterregistrationtokens", url.Values{"clusterId": {cluster.Status.ClusterName}})
 		for _, t := range tokens {
@@ -37,7 +37,7 @@ func (c *Client) Registration(ctx context.Context, key types.NamespacedName) (ra
 				found = t.Registration
 			}
 		}
-		if found.Linux == "" && (err == nil || isForbidden(err)) {
+		if found.Linux == "" && err == nil {
 			return []string{"a registration command, which needs the setting server-url, and the right to add nodes"}, nil
 		}
 		return nil, err

@@ -2,8 +2,8 @@ package rancherclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,19 +11,14 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-logr/logr"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
-)
-
-const (
-	maxRetries    = 4
-	maxRetryAfter = 2 * time.Minute
 )
 
 func (c *Client) get(ctx context.Context, path string, reply any) error {
@@ -35,33 +30,20 @@ func (c *Client) get(ctx context.Context, path string, reply any) error {
 func (c *Client) do(ctx context.Context, method, path string, body tree.Map, reply any, secrets ...string) error {
 	_, tokenSecret, _ := strings.Cut(c.options.Token, ":")
 	secrets = append(append(tree.Secrets(body), secrets...), c.options.Token, tokenSecret)
-	for attempt := 0; ; attempt++ {
+	waiter := apply.Waiter{Service: repeatable, Interval: c.options.PollInterval / 2}
+	if method == http.MethodPost {
+		waiter.Service = once
+	}
+	return waiter.Wait(ctx, daytwo.Step{Object: method + " " + path}, func(ctx context.Context) ([]string, error) {
 		response, data, err := c.send(ctx, method, path, body) //nolint:bodyclose // send has read and closed it
-		pause := c.options.PollInterval / 8 << attempt
 		if err == nil && response.StatusCode < http.StatusMultipleChoices {
-			return decodeReply(method, path, data, reply)
+			return nil, decodeReply(method+" "+path, response, data, reply)
 		} else if err == nil {
-			err, pause = newError(method, path, response, data, secrets), max(pause, retryAfter(response))
+			err = newError(method, path, response, data, secrets)
 		}
-		refusal, refused := errors.AsType[*Error](err)
-		safe := method != http.MethodPost || refused && refusal.turnedAway()
-		if !safe || !transient(err) || errors.Is(err, ErrNotAvailable) || attempt == maxRetries || pause > maxRetryAfter {
-			return err
-		}
-		logr.FromContextOrDiscard(ctx).V(1).Info("retrying", "after", pause, "error", err.Error())
-		if err := pauseAfter(ctx, err, pause); err != nil {
-			return err
-		}
-	}
-}
-
-func pauseAfter(ctx context.Context, failure error, pause time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("%w; gave up retrying: %w", failure, ctx.Err())
-	case <-time.After(pause):
-		return nil
-	}
+		logr.FromContextOrDiscard(ctx).V(1).Info("a request failed", "error", err.Error())
+		return nil, err
+	})
 }
 
 func (c *Client) send(ctx context.Context, method, path string, body tree.Map) (*http.Response, []byte, error) {
@@ -91,33 +73,19 @@ func (c *Client) send(ctx context.Context, method, path string, body tree.Map) (
 	return response, data, nil
 }
 
-func decodeReply(method, path string, data []byte, reply any) error {
-	if reply == nil {
-		return nil
+// decodeReply also judges a reply that nobody reads: a sign-in page is a 200 too.
+func decodeReply(request string, response *http.Response, data []byte, reply any) (err error) {
+	switch {
+	case reply == nil && response.StatusCode == http.StatusNoContent:
+	case !fromRancher(response, data):
+		err = errors.New("it is not a list or an object of Rancher's, so check the URL and any sign-in proxy in front of it")
+	case reply != nil || len(data) > 0:
+		err = utiljson.Unmarshal(data, cmp.Or[any](reply, &struct{}{}))
 	}
-	if err := utiljson.Unmarshal(data, reply); err != nil {
-		return fmt.Errorf("%s %s: this is not a reply of Rancher's API: %w", method, path, err)
+	if err != nil {
+		return fmt.Errorf("%s: this is not a reply of Rancher's API: %w", request, err)
 	}
 	return nil
-}
-
-// transient reports whether waiting may cure the error.
-func transient(err error) bool {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.temporary()
-	}
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, network := errors.AsType[*url.Error](err)
-	return network && !untrusted && !errors.Is(err, context.Canceled)
-}
-
-func retryAfter(response *http.Response) time.Duration {
-	value := response.Header.Get("Retry-After")
-	if date, err := http.ParseTime(value); err == nil {
-		return time.Until(date)
-	}
-	seconds, _ := strconv.ParseInt(value, 10, 32) // 0 if absent, and clamped if huge
-	return time.Duration(seconds) * time.Second
 }
 
 // list reads every page of a collection from any of the three APIs. The result

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -25,6 +24,7 @@ import (
 )
 
 func TestBadOptionsAreRefused(t *testing.T) {
+	t.Parallel()
 	for _, o := range []rancherclient.Options{
 		{URL: "rancher.example.com", Token: "a:b"},
 		{URL: "http://rancher.example.com", Token: "a:b"},
@@ -35,12 +35,13 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		{URL: "https://rancher.example.com", Token: "a:b", CACerts: []byte("PEM"), Insecure: true},
 	} {
 		_, err := rancherclient.New(o)
-		is(t, err, daytwo.ErrInvalidInput)
-		testkit.Equal(t, strings.Contains(err.Error(), "hunter2"), false)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
+		testkit.Lacks(t, err.Error(), "hunter2")
 	}
 }
 
 func TestCertificatesAreVerifiedAndTheRESTConfigReachesACluster(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.apply(sample(t, "amazonec2"))
 	server := httptest.NewUnstartedServer(r.fake)
@@ -51,8 +52,7 @@ func TestCertificatesAreVerifiedAndTheRESTConfigReachesACluster(t *testing.T) {
 	client, err := rancherclient.New(o)
 	testkit.NoError(t, err)
 	_, err = client.Cluster(r.ctx, shop)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	testkit.Equal(t, untrusted, true)
+	_ = testkit.ErrorAs[*tls.CertificateVerificationError](t, err)
 
 	o.CACerts = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	client, err = rancherclient.New(o)
@@ -66,6 +66,7 @@ func TestCertificatesAreVerifiedAndTheRESTConfigReachesACluster(t *testing.T) {
 }
 
 func TestTheTokenGoesToNoOtherHost(t *testing.T) {
+	t.Parallel()
 	var visits atomic.Int32
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { visits.Add(1) }))
 	defer other.Close()
@@ -91,6 +92,7 @@ func TestTheTokenGoesToNoOtherHost(t *testing.T) {
 }
 
 func TestEveryPageIsReadAndALoopIsAnError(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded).standardUser(), fleet(t, 3)
 	r.apply(d)
 	onePerPage := func(parameter, token string) *rig {
@@ -105,10 +107,11 @@ func TestEveryPageIsReadAndALoopIsAnError(t *testing.T) {
 	}
 	testkit.Equal(t, onePerPage("limit", ranchertest.AdminToken).plan(d).Empty(), true)
 	_, err := onePerPage("pagesize", r.token).Observe(r.ctx, d)
-	testkit.Equal(t, strings.HasSuffix(fmt.Sprint(err), "leads in a circle"), true)
+	testkit.Contains(t, fmt.Sprint(err), "leads in a circle")
 }
 
 func TestEveryErrorBodyGivesOneType(t *testing.T) {
+	t.Parallel()
 	for body, want := range map[string][3]string{
 		`{"kind":"Status","status":"Failure","reason":"Conflict","code":409,"message":"m"}`:            {"Conflict", "m"},
 		`{"type":"error","status":409,"code":"Conflict","message":"m","fieldName":"f","type":"error"}`: {"Conflict", "m", "f"},
@@ -122,12 +125,13 @@ func TestEveryErrorBodyGivesOneType(t *testing.T) {
 		r := newRig(t, ranchertest.Recorded)
 		r.fake.Inject(ranchertest.Fault{Status: http.StatusTeapot, Body: body})
 		_, err := r.Cluster(r.ctx, shop)
-		e, _ := errors.AsType[*rancherclient.Error](err)
+		e := testkit.ErrorAs[*rancherclient.Error](t, err)
 		testkit.Equal(t, [3]string{e.Code, e.Message, e.Field}, want)
 	}
 }
 
 func TestRetriesAreBoundedAndHonourRetryAfter(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		times, status, requests int
 		retryAfter              string
@@ -152,6 +156,7 @@ func TestRetriesAreBoundedAndHonourRetryAfter(t *testing.T) {
 
 // The webhook writes a Secret for a pod security template, and then looks for it in a cache.
 func TestAWriteThatAWebhookFailedOnIsRepeatedAndItsCauseIsKept(t *testing.T) {
+	t.Parallel()
 	const cause = `failed to get secret: secrets "edge-admission-configuration-psact" not found`
 	review := fmt.Sprintf(`{"kind":"AdmissionReview","request":{"object":{"message":"quoted"}},`+
 		`"response":{"allowed":false,"status":{"status":"Failure","message":%q}}}`, cause)
@@ -160,7 +165,7 @@ func TestAWriteThatAWebhookFailedOnIsRepeatedAndItsCauseIsKept(t *testing.T) {
 			"message": fmt.Sprintf(`failed calling webhook "w": an error on the server (%q) has prevented the request`, review)})}
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "custom-rke2")
 	r.fake.Inject(fault)
-	e, _ := errors.AsType[*rancherclient.Error](r.Apply(r.ctx, r.plan(d)))
+	e := testkit.ErrorAs[*rancherclient.Error](t, r.Apply(r.ctx, r.plan(d)))
 	testkit.Equal(t, e.Message, `failed calling webhook "w": an error on the server: `+cause)
 
 	fault.Times = 1
@@ -169,27 +174,30 @@ func TestAWriteThatAWebhookFailedOnIsRepeatedAndItsCauseIsKept(t *testing.T) {
 }
 
 func TestCancellingEndsAPauseBetweenRetries(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	r.fake.Inject(ranchertest.Fault{Status: 429, Header: http.Header{"Retry-After": {"100"}}})
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	_, err := r.after(1, cancel).Cluster(ctx, shop)
-	is(t, err, context.Canceled)
+	testkit.ErrorIs(t, err, context.Canceled)
 }
 
 func TestACreationWhoseReplyIsLostIsNotRepeated(t *testing.T) {
+	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 	server := httptest.NewServer(r.fake)
 	defer server.Close()
 	client, err := rancherclient.New(rancherclient.Options{URL: server.URL, Token: r.token})
 	testkit.NoError(t, err)
 	r.fake.Inject(ranchertest.Fault{Method: http.MethodPost, Lands: true})
-	is(t, client.Apply(r.ctx, r.plan(d)), io.EOF)
+	testkit.ErrorIs(t, client.Apply(r.ctx, r.plan(d)), io.EOF)
 	r.apply(d)
 	testkit.Equal(t, len(r.names("CloudCredential")), 1)
 }
 
 func TestRepliesThatAreHugeOrNotRanchersAreErrors(t *testing.T) {
+	t.Parallel()
 	for body, want := range map[string]string{
 		strings.Repeat(" ", 2000) + "{}": "larger than 1000 bytes",
 		"<html>Log in</html>":            "not a reply of Rancher's API",
@@ -205,12 +213,6 @@ func TestRepliesThatAreHugeOrNotRanchersAreErrors(t *testing.T) {
 	}
 }
 
-func TestAnOptionalInputThatCannotBeReadIsReportedAsUnknown(t *testing.T) {
-	r := newRig(t, ranchertest.Recorded)
-	r.fake.Inject(ranchertest.Fault{Path: "-release/", Status: http.StatusInternalServerError})
-	testkit.Equal(t, testkit.Codes(r.plan(sample(t, "custom-k3s")).Plan, daytwo.Warning), []daytwo.Code{"InputUnknown"})
-}
-
 func FuzzErrorBody(f *testing.F) {
 	f.Add(`{"Code":{"Code":7},"message":"token-admin:not-a-secret"}`)
 	f.Add("404 page not found")
@@ -218,7 +220,8 @@ func FuzzErrorBody(f *testing.F) {
 		r := newRig(t, ranchertest.Recorded)
 		r.fake.Inject(ranchertest.Fault{Status: http.StatusConflict, Body: body})
 		_, err := r.Cluster(r.ctx, shop)
-		e, _ := errors.AsType[*rancherclient.Error](err)
-		testkit.Equal(t, e.Status == http.StatusConflict && !strings.Contains(e.Message, r.token), true)
+		e := testkit.ErrorAs[*rancherclient.Error](t, err)
+		testkit.Equal(t, e.Status, http.StatusConflict)
+		testkit.Lacks(t, e.Message, r.token)
 	})
 }

@@ -3,10 +3,10 @@ package rancherclient
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
@@ -46,6 +46,25 @@ func (r resource) object(key types.NamespacedName) string {
 
 func objectName(c rancherapi.Cluster) string { return clusters.object(c.Key()) }
 
+func keyOf(meta metav1.ObjectMeta) types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(meta.Namespace, rancherapi.DefaultNamespace), Name: meta.Name}
+}
+
+func configName(m rancherapi.MachineConfig) string {
+	return machineConfigs(m.Kind).object(keyOf(m.ObjectMeta))
+}
+
+// configsOf returns the kinds and names of the machine configs that a cluster uses.
+func configsOf(cluster rancherapi.Cluster) (configs []rancherapi.MachineConfig) {
+	for _, pool := range cluster.Pools() {
+		// With another apiVersion, it is a template of a Cluster API provider.
+		if ref := pool.MachineConfigRef; ref.Kind != "" && (ref.APIVersion == "" || ref.APIVersion == machineConfigs(ref.Kind).apiVersion()) {
+			configs = append(configs, rancherapi.MachineConfig{Kind: ref.Kind, ObjectMeta: metav1.ObjectMeta{Namespace: cluster.Namespace, Name: ref.Name}})
+		}
+	}
+	return configs
+}
+
 func managementPath(c rancherapi.Cluster) string {
 	return "/v3/clusters/" + url.PathEscape(c.Status.ClusterName)
 }
@@ -62,8 +81,7 @@ func listAll[T any](ctx context.Context, c *Client, r resource, namespace string
 	if items, err = list[T](ctx, c, r.collection(namespace), url.Values{"limit": {"500"}}); !isForbidden(err) {
 		return items, false, err
 	}
-	// /v1 refuses a kind on which the user has no rights at all.
-	if items, err = visible[T](ctx, c, r, namespace, nil); hasStatus(err, http.StatusForbidden, http.StatusNotFound) {
+	if items, err = visible[T](ctx, c, r, namespace, nil); seesNone(err) {
 		return []T{}, true, nil
 	}
 	return items, true, err

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"time"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
@@ -23,6 +24,8 @@ var (
 	edge     = types.NamespacedName{Name: "edge"}
 	allRoles = rancherapi.NodeOptions{Etcd: true, ControlPlane: true, Worker: true}
 	profiles = []string{ranchertest.Rancher26, ranchertest.Rancher28, ranchertest.Recorded}
+	// ranchers makes an injected reply Rancher's own.
+	ranchers = http.Header{"X-Api-Cattle-Auth": {"true"}}
 )
 
 const awsSecret = "aws-secret-value"
@@ -104,6 +107,12 @@ func (r *rig) plan(d rancherapi.Declaration, accepted ...daytwo.Code) rancherapi
 	return plan
 }
 
+// write applies a declaration that only sets the scene.
+func (r *rig) write(d rancherapi.Declaration, accepted ...daytwo.Code) {
+	r.t.Helper()
+	testkit.NoError(r.t, r.Apply(r.ctx, r.plan(d, accepted...)))
+}
+
 // apply also requires that nothing is left to do afterwards.
 func (r *rig) apply(d rancherapi.Declaration, accepted ...daytwo.Code) rancherapi.ApplyPlan {
 	r.t.Helper()
@@ -141,11 +150,9 @@ func (r *rig) names(kind string) (names []string) {
 
 func rke(cluster tree.Map) tree.Map { return tree.Get[tree.Map](cluster, "spec", "rkeConfig") }
 
-func is(t testkit.T, err, target error) {
-	t.Helper()
-	if !errors.Is(err, target) {
-		t.Fatalf("got the error %v, want %v", err, target)
-	}
+// stored returns the plan as its JSON gives it back.
+func stored(t testkit.T, plan rancherapi.ApplyPlan) rancherapi.ApplyPlan {
+	return testkit.ViaJSON(t, plan, cmpopts.IgnoreFields(plan, "Declaration", "Desired"))
 }
 
 func status(err error) int {

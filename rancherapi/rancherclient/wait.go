@@ -2,15 +2,15 @@ package rancherclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
@@ -25,44 +25,54 @@ const settlePolls = 15
 // An administrator's wait rests on the spec that reached the nodes. Other users
 // may not read that, so the cluster must look ready for 15 polls in a row.
 func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
-	if err := plan.Err(); err != nil {
-		return err
-	}
+	var keys []types.NamespacedName
+	var steps []daytwo.Step
 	for _, cluster := range plan.Clusters {
 		namespace, name, _ := strings.Cut(cluster, "/")
 		key := types.NamespacedName{Namespace: namespace, Name: name}
-		if err := c.wait(ctx, key, plan.Doomed, func(rancherapi.ControlPlane) ([]string, error) { return nil, nil }); err != nil {
-			return err
+		keys, steps = append(keys, key), append(steps, waitStep(key))
+	}
+	r, err := c.newRun(steps), plan.Err()
+	for _, key := range keys {
+		if err == nil {
+			err = r.wait(ctx, key, plan.Doomed, func(rancherapi.ControlPlane) ([]string, error) { return nil, nil })
 		}
 	}
-	return nil
+	return r.ledger.Close(err, apply.Aftermath{Resume: resumeWait})
+}
+
+const resumeWait = "wait again, or run the same command: Rancher carries on meanwhile, and nothing is written twice"
+
+func waitStep(key types.NamespacedName) daytwo.Step {
+	return daytwo.Step{Action: rancherapi.ActionWait, Object: clusters.object(key), Description: "until it matches its spec",
+		Disruption: daytwo.NoDisruption}
 }
 
 // wait first lets check judge the control plane, if the user may read it.
-func (c *Client) wait(ctx context.Context, key types.NamespacedName, doomed []string,
+func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []string,
 	check func(rancherapi.ControlPlane) ([]string, error),
 ) error {
-	key, err := checkKey(key)
-	if err != nil {
-		return err
-	}
-	calm := 0
-	step := daytwo.Step{Action: rancherapi.ActionWait, Object: clusters.object(key), Description: "until it matches its spec"}
-	return progress.Do(c.options.Progress, step, func() error {
-		return c.poll(ctx, step.Object, func(ctx context.Context) ([]string, error) {
+	var replaced *replacing
+	calm, step := 0, waitStep(key)
+	return r.ledger.Do(step, func() error {
+		return r.poll(ctx, waiting, step.Object, func(ctx context.Context) ([]string, error) {
 			streak := calm + 1
 			calm = 0
-			s, err := c.observeProgress(ctx, key)
+			s, err := r.look(ctx, key)
+			if err == nil && replaced == nil {
+				replaced, err = r.replacements(ctx, s.cluster)
+			}
 			if err != nil {
 				return nil, err
-			}
-			for _, plane := range s.ControlPlanes {
-				if pending, err := check(plane); len(pending) > 0 || err != nil {
+			} else if s.machines == nil && (replaced.Unlisted || len(replaced.Machines) > 0) {
+				return nil, errors.New("this user may not list Machines, so it cannot tell when they have been replaced")
+			} else if s.plane.Name != "" {
+				if pending, err := check(s.plane); len(pending) > 0 || err != nil {
 					return pending, err
 				}
 			}
-			pending, certain := s.Pending(key, doomed)
-			if len(pending) == 0 && !certain && streak < settlePolls {
+			pending, certain := s.pending(slices.Concat(doomed, replaced.Machines))
+			if len(pending) == 0 && (!certain || replaced.Unlisted) && streak < settlePolls {
 				calm, pending = streak, []string{"the cluster to stay ready, since its conditions may be stale"}
 			}
 			return pending, nil
@@ -70,16 +80,21 @@ func (c *Client) wait(ctx context.Context, key types.NamespacedName, doomed []st
 	})
 }
 
-func (c *Client) observeProgress(ctx context.Context, key types.NamespacedName) (s rancherapi.Snapshot, err error) {
-	cluster, err := c.Cluster(ctx, key)
-	if err != nil {
+// look does without an input only on Rancher's word that the user has no right to it.
+func (c *Client) look(ctx context.Context, key types.NamespacedName) (s standing, err error) {
+	if s.cluster, err = c.Cluster(ctx, key); err != nil {
 		return s, err
-	} else if cluster.DeletionTimestamp != nil {
-		return s, fmt.Errorf("%s is being deleted", objectName(cluster))
+	} else if s.cluster.DeletionTimestamp != nil {
+		return s, fmt.Errorf("%s is being deleted", objectName(s.cluster))
 	}
-	s.Clusters = []rancherapi.Cluster{cluster}
-	if s.ControlPlanes, err = c.controlPlane(ctx, key); err == nil {
-		s.Machines, err = c.machines(ctx, s.Clusters)
+	planes, err := c.controlPlane(ctx, s.cluster.Key())
+	if err == nil {
+		s.plane = planes[0]
+	} else if optional(err) != nil {
+		return s, err
+	}
+	if s.machines, err = c.machines(ctx, []rancherapi.Cluster{s.cluster}); seesNone(err) {
+		return s, nil
 	}
 	return s, err
 }
@@ -90,23 +105,11 @@ func (c *Client) identified(ctx context.Context, cluster rancherapi.Cluster) (ra
 		return cluster, nil
 	}
 	key := cluster.Key()
-	err := c.poll(ctx, objectName(cluster), func(ctx context.Context) (pending []string, err error) {
+	err := c.poll(ctx, waiting, objectName(cluster), func(ctx context.Context) (pending []string, err error) {
 		if cluster, err = c.Cluster(ctx, key); err == nil && cluster.Status.ClusterName == "" {
 			pending = []string{"the management cluster", cluster.Status.Conditions.Get("Created").Message}
 		}
 		return slices.DeleteFunc(pending, func(text string) bool { return strings.TrimSpace(text) == "" }), err
 	})
 	return cluster, err
-}
-
-// poll waits until nothing is pending, and rides out a Rancher that restarts.
-func (c *Client) poll(ctx context.Context, object string, check func(context.Context) ([]string, error)) error {
-	step := daytwo.Step{Action: rancherapi.ActionWait, Object: object}
-	return progress.Wait(ctx, c.options.Progress, step, c.options.PollInterval, func(ctx context.Context) ([]string, error) {
-		pending, err := check(ctx)
-		if ctx.Err() == nil && (transient(err) || hasStatus(err, http.StatusInternalServerError)) {
-			return []string{err.Error()}, nil
-		}
-		return pending, err
-	})
 }

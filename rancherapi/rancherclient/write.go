@@ -10,55 +10,79 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-// errStale means that the plan must be made again.
-var errStale = errors.New("the object changed after it was read")
+// run is one call of an Apply or a Wait method.
+type run struct {
+	*Client
+	ledger *apply.Ledger
+	limit  apply.Limit
+}
+
+func (c *Client) newRun(steps []daytwo.Step) *run {
+	return &run{Client: c, ledger: apply.NewLedger(waiting, c.options.Progress, steps)}
+}
+
+var errReplan = errors.New("another writer got in first")
 
 // replanning runs a job, which observes and plans, again while others get in first.
-func (c *Client) replanning(ctx context.Context, job func() error) error {
-	for attempt := 0; ; attempt++ {
-		err := job()
-		if !errors.Is(err, errStale) && !hasStatus(err, http.StatusConflict) || attempt == maxRetries {
+func (r *run) replanning(ctx context.Context, job func() error) error {
+	for {
+		if err := job(); !errors.Is(err, errReplan) {
 			return err
 		}
-		if err := pauseAfter(ctx, err, c.options.PollInterval/8<<attempt); err != nil {
+		if err := apply.Sleep(ctx, daytwo.Step{Object: r.base.Host}, r.options.PollInterval/2, "another try after a conflict"); err != nil {
 			return err
 		}
 	}
 }
 
-// create returns the object as stored, once the user may read it.
+// write carries a step out. After a conflict that is worth another try, the error is errReplan.
+func (r *run) write(step daytwo.Step, do func() error) error {
+	if err := r.limit.Write(step, ""); err != nil {
+		return err
+	}
+	err := r.ledger.Do(step, do)
+	refusal, refused := errors.AsType[*Error](err)
+	if !refused || refusal.Status != http.StatusConflict {
+		return err
+	}
+	// A standard user's lists lag, but never show somebody else's object.
+	if gaveUp := r.limit.Conflict(step, ""); gaveUp != nil || refusal.Code == "AlreadyExists" && r.limit.Write(step, refusal.Code) != nil {
+		return errors.Join(err, gaveUp)
+	}
+	return errReplan
+}
+
+// outdated is the conflict that a write to the path would have been.
+func outdated(path string) error {
+	return &Error{Method: http.MethodPut, Path: path, Status: http.StatusConflict, Message: "the object changed after it was read"}
+}
+
+// create returns the object as stored.
 func create[T any](ctx context.Context, c *Client, r resource, key types.NamespacedName, object T) (stored T, err error) {
 	body := with(tree.From(object), tree.Map{"apiVersion": r.apiVersion(), "kind": r.kind})
-	if err := c.do(ctx, http.MethodPost, r.collection(key.Namespace), body, &stored); err != nil {
-		return stored, err
-	}
-	return stored, c.awaitReadable(ctx, r.object(key), r.path(key))
+	err = c.do(ctx, http.MethodPost, r.collection(key.Namespace), body, &stored)
+	return stored, err
 }
 
 // update makes the change from before to after in the live object, so that
 // finalizers and unknown fields survive. It returns the object as stored.
 func update[T any](ctx context.Context, c *Client, r resource, key types.NamespacedName, before, after T) (stored T, err error) {
-	// Controllers write the status all the time, which is no reason to plan again.
-	// This is no retry.OnError, which reports a cancelled attempt as a success.
-	for range maxRetries {
-		var live tree.Map
-		var typed T
-		if err := c.get(ctx, r.path(key), &live); isNotFound(err) {
-			return stored, errStale
-		} else if err = cmp.Or(err, tree.Into(live, &typed)); err != nil {
-			return stored, err
-		}
-		if !reflect.DeepEqual(planned(typed), planned(before)) {
-			return stored, errStale
-		}
-		err = c.do(ctx, http.MethodPut, r.path(key), tree.Overlay(live, tree.From(before), tree.From(after)), &stored)
-		if !hasStatus(err, http.StatusConflict) {
-			break
-		}
+	var live tree.Map
+	var typed T
+	if err := c.get(ctx, r.path(key), &live); isNotFound(err) {
+		return stored, outdated(r.path(key))
+	} else if err = cmp.Or(err, tree.Into(live, &typed)); err != nil {
+		return stored, err
 	}
+	if !reflect.DeepEqual(planned(typed), planned(before)) {
+		return stored, outdated(r.path(key))
+	}
+	err = c.do(ctx, http.MethodPut, r.path(key), tree.Overlay(live, tree.From(before), tree.From(after)), &stored)
 	return stored, err
 }
 
@@ -72,15 +96,4 @@ func planned(object any) tree.Map {
 		delete(tree.Get[tree.Map](view, "metadata"), field)
 	}
 	return view
-}
-
-// awaitReadable waits for the rights that a standard user gets on a new object a
-// moment after creating it.
-func (c *Client) awaitReadable(ctx context.Context, object, path string) error {
-	return c.poll(ctx, object, func(ctx context.Context) ([]string, error) {
-		if err := c.get(ctx, path, nil); !isForbidden(err) {
-			return nil, err
-		}
-		return []string{"the right to read it"}, nil
-	})
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -127,15 +128,15 @@ func (s *Server) admitCluster(c call, r ref, old tree.Map, dryRun bool) reply {
 
 // applyAdmissionTemplate adds or removes the argument and the file of a pod
 // security admission template.
-func (s *Server) applyAdmissionTemplate(c rancherapi.Cluster, rke tree.Map) {
+func (s *Server) applyAdmissionTemplate(c rancherapi.Cluster, config tree.Map) {
 	const key = "kube-apiserver-arg"
-	path, secret := "/etc/rancher/"+c.Distribution()+"/config/rancher-psact.yaml", c.Name+"-admission-configuration-psact"
-	arg, args := "admission-control-config-file="+path, tree.Get[[]any](rke, "machineGlobalConfig", key)
-	if text := tree.Get[string](rke, "machineGlobalConfig", key); text != "" {
+	path, secret := "/etc/rancher/"+rke.Distribution(c.Spec.KubernetesVersion)+"/config/rancher-psact.yaml", c.Name+"-admission-configuration-psact"
+	arg, args := "admission-control-config-file="+path, tree.Get[[]any](config, "machineGlobalConfig", key)
+	if text := tree.Get[string](config, "machineGlobalConfig", key); text != "" {
 		args = []any{text}
 	}
 	args = slices.DeleteFunc(args, func(a any) bool { return a == arg })
-	files := slices.DeleteFunc(tree.Get[[]any](rke, "machineSelectorFiles"), func(f any) bool {
+	files := slices.DeleteFunc(tree.Get[[]any](config, "machineSelectorFiles"), func(f any) bool {
 		return tree.Get[string](f, "fileSources", "[0]", "secret", "name") == secret
 	})
 	if c.Spec.PodSecurityAdmissionTemplate != "" {
@@ -149,11 +150,11 @@ func (s *Server) applyAdmissionTemplate(c rancherapi.Cluster, rke tree.Map) {
 			args = throughMap(args)
 		}
 	}
-	if delete(rke, "machineSelectorFiles"); len(files) > 0 {
-		rke["machineSelectorFiles"] = files
+	if delete(config, "machineSelectorFiles"); len(files) > 0 {
+		config["machineSelectorFiles"] = files
 	}
-	if delete(tree.Get[tree.Map](rke, "machineGlobalConfig"), key); len(args) > 0 {
-		at(rke, "machineGlobalConfig")[key] = args
+	if delete(tree.Get[tree.Map](config, "machineGlobalConfig"), key); len(args) > 0 {
+		at(config, "machineGlobalConfig")[key] = args
 	}
 }
 

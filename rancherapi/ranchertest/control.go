@@ -96,7 +96,8 @@ type Fault struct {
 	Times int
 	// Lands carries the request out before spoiling its reply.
 	Lands bool
-	// Status, Header and Body are the reply. Status 0 drops the connection.
+	// Status, Header and Body are the reply. Status 0 drops the connection. Without
+	// Rancher's header X-Api-Cattle-Auth or one of its bodies, it is a proxy's reply.
 	Status int
 	Header http.Header
 	Body   string

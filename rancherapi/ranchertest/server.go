@@ -22,6 +22,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -124,6 +125,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.lock()()
 	s.requests++
 	if !s.inject(w, r) {
+		w.Header().Set("X-Api-Cattle-Auth", strconv.FormatBool(s.user(r) != ""))
 		s.routes.ServeHTTP(w, r)
 	}
 }

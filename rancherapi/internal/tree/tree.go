@@ -39,6 +39,23 @@ func (p Path) String() string {
 	return strings.ReplaceAll(strings.Join(p, "."), ".[", "[")
 }
 
+// Parse returns the paths in a tree that are written as the text. Keys can hold
+// dots, so only the tree can tell where one ends.
+func Parse(m Map, text string) []Path { return parse(m, nil, text) }
+
+func parse(node any, path Path, text string) (found []Path) {
+	inner := children(node)
+	for _, key := range slices.Sorted(maps.Keys(inner)) {
+		here := append(slices.Clip(path), key)
+		if written := here.String(); written == text {
+			found = append(found, here)
+		} else if strings.HasPrefix(text, written) {
+			found = append(found, parse(inner[key], here, text)...)
+		}
+	}
+	return found
+}
+
 // Lookup returns the value at a path, and whether there is one.
 func Lookup(node any, path ...string) (any, bool) {
 	for _, key := range path {

@@ -1,4 +1,4 @@
-package rancherapi
+package rancherclient
 
 import (
 	"cmp"
@@ -8,25 +8,28 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-// Pending lists what a cluster still lacks before it matches its spec, for a
-// reconciler that cannot block in a wait. The doomed are [ApplyPlan.Doomed], if any.
+// standing is one look at a cluster. What the user may not read is zero.
+type standing struct {
+	cluster  rancherapi.Cluster
+	plane    rancherapi.ControlPlane
+	machines []rancherapi.Machine
+}
+
+// pending lists what the cluster still lacks before it matches its spec, with the
+// doomed Machines gone.
 //
 // Just after a write, a cluster's conditions still show the old True. So an empty
-// list is certain only if the snapshot also has the control plane and the machines.
-func (s Snapshot) Pending(cluster types.NamespacedName, doomed []string) (pending []string, certain bool) {
-	c, exists := s.cluster(cluster)
-	switch {
-	case !exists:
-		return []string{"the cluster to exist"}, true
-	case c.DeletionTimestamp != nil:
-		return []string{"a cluster that is being deleted"}, true
-	case c.Status.ObservedGeneration < c.Generation:
+// list is certain only with the control plane and the machines.
+func (s standing) pending(doomed []string) (pending []string, certain bool) {
+	c, plane := s.cluster, s.plane
+	if c.Status.ObservedGeneration < c.Generation {
 		return []string{"Rancher to notice the change"}, true
 	}
 	required := []string{"Updated", "Ready"}
@@ -43,56 +46,54 @@ func (s Snapshot) Pending(cluster types.NamespacedName, doomed []string) (pendin
 			return []string{cmp.Or(strings.TrimPrefix(condition.Message, "waiting for "), "the condition "+name)}, true
 		}
 	}
-	plane := s.controlPlane(c)
 	if plane.Applied != nil && (plane.Ready.Status != "True" || !reflect.DeepEqual(nodeView(*plane.Applied), nodeView(c.Spec))) {
 		pending = append(pending, cmp.Or(plane.Ready.Message, "the new spec to reach every node"))
 	}
-	if s.Machines != nil {
-		pending = append(pending, s.pendingMachines(c, doomed)...)
+	if s.machines != nil {
+		pending = append(pending, s.pendingMachines(doomed)...)
 	}
-	return pending, plane.Applied != nil && s.Machines != nil
+	return pending, plane.Applied != nil && s.machines != nil
 }
 
-func (s Snapshot) pendingMachines(c Cluster, doomed []string) (pending []string) {
-	all := s.machines(c, "")
+func (s standing) pendingMachines(doomed []string) (pending []string) {
+	c, byPool := s.cluster, map[string][]rancherapi.Machine{}
+	for _, m := range s.machines {
+		byPool[rke.Pool(m.Labels)] = append(byPool[rke.Pool(m.Labels)], m)
+	}
+	all := byPool[""]
 	for _, pool := range c.Pools() {
-		machines := s.machines(c, pool.Name)
+		machines := byPool[pool.Name]
 		all = append(all, machines...)
 		running, machineSets := 0, sets.New[string]()
 		for _, m := range machines {
-			machineSets.Insert(m.Labels[machineSetLabel])
+			machineSets.Insert(m.Labels[rke.MachineSetLabel])
 			if m.Status.Phase == "Running" && m.DeletionTimestamp == nil && !slices.Contains(doomed, m.Namespace+"/"+m.Name) {
 				running++
 			}
 		}
 		sized := running == pool.Size() || pool.AutoscalingMinSize != nil && running >= int(*pool.AutoscalingMinSize)
 		if !pool.Paused && (!sized || len(machines) != running || len(machineSets) > 1) {
-			pending = append(pending, fmt.Sprintf("pool %s to settle at %s (%d exist, %d are running and current)",
-				pool.Name, count(pool.Size(), "machine"), len(machines), running))
+			pending = append(pending, fmt.Sprintf("pool %s to settle at a size of %d (%d exist, %d are running and current)",
+				pool.Name, pool.Size(), len(machines), running))
 		}
 	}
 	// A kubelet does not always report the build that it came with.
 	want, _, _ := strings.Cut(c.Spec.KubernetesVersion, "+")
-	behind := slices.DeleteFunc(all, func(m Machine) bool {
+	behind := slices.DeleteFunc(all, func(m rancherapi.Machine) bool {
 		has, _, _ := strings.Cut(m.Status.NodeInfo.KubeletVersion, "+")
 		return has == "" || strings.HasPrefix(want+"-", has+"-")
 	})
 	if len(behind) > 0 {
-		pending = append(pending, count(len(behind), "node")+" to run "+want)
+		pending = append(pending, fmt.Sprintf("%d of %d nodes to run %s", len(behind), len(s.machines), want))
 	}
 	return pending
 }
 
-func (s Snapshot) controlPlane(c Cluster) ControlPlane {
-	plane, _ := find(s.ControlPlanes, func(p ControlPlane) bool { return p.Name == c.Name && p.Namespace == c.Key().Namespace })
-	return plane
-}
-
 // nodeView returns the part of a spec that Rancher copies to the control plane.
-func nodeView(spec ClusterSpec) tree.Map {
-	rke := Cluster{Spec: spec}.rke()
-	rke.MachinePools, rke.MachinePoolDefaults, rke.InfrastructureRef = nil, PoolDefaults{}, nil
-	view := tree.From(ClusterSpec{KubernetesVersion: spec.KubernetesVersion, RKEConfig: &rke,
+func nodeView(spec rancherapi.ClusterSpec) tree.Map {
+	config := *cmp.Or(spec.RKEConfig, &rancherapi.RKEConfig{})
+	config.MachinePools, config.MachinePoolDefaults, config.InfrastructureRef = nil, rancherapi.PoolDefaults{}, nil
+	view := tree.From(rancherapi.ClusterSpec{KubernetesVersion: spec.KubernetesVersion, RKEConfig: &config,
 		AgentEnvVars: spec.AgentEnvVars, LocalClusterAuthEndpoint: spec.LocalClusterAuthEndpoint})
 	dropBlanks(view)
 	return view
