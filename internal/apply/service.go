@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"strconv"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,6 +90,6 @@ func RetryAfter(header http.Header) time.Duration {
 	if date, err := http.ParseTime(text); err == nil {
 		return max(time.Until(date), 0)
 	}
-	seconds, _ := time.ParseDuration(text + "s")
-	return max(seconds, 0)
+	seconds, _ := strconv.ParseInt(text, 10, 32) // 0 if absent, and clamped if huge
+	return time.Duration(max(seconds, 0)) * time.Second
 }
