@@ -45,7 +45,27 @@ type Service struct {
 // Passes reports whether the same request may succeed later.
 func (s Service) Passes(err error) bool { return s.tries(err) > 0 }
 
+// owned is an error that is read as its own service reads it.
+type owned struct {
+	error
+	service Service
+}
+
+func (o owned) Unwrap() error { return o.error }
+
+// Own marks an error as this service's, for a Waiter or a Ledger that works with
+// several and does not know them all. It returns nil for nil.
+func (s Service) Own(err error) error {
+	if err == nil {
+		return nil
+	}
+	return owned{err, s}
+}
+
 func (s Service) tries(err error) int {
+	if o, ok := errors.AsType[owned](err); ok {
+		return o.service.tries(o.error)
+	}
 	reply, answered := s.reply(err)
 	for _, e := range s.Exceptions {
 		if answered && (e.Status == 0 || e.Status == reply.Status) && (e.Code == "" || e.Code == reply.Code) {
@@ -70,6 +90,9 @@ func unreachable(err error) bool {
 }
 
 func (s Service) reply(err error) (Reply, bool) {
+	if o, ok := errors.AsType[owned](err); ok {
+		return o.service.reply(o.error)
+	}
 	if s.Reply != nil {
 		if reply, ok := s.Reply(err); ok {
 			return reply, true
