@@ -18,6 +18,7 @@ import (
 
 // checkEvictions reports what an eviction would lose, or what would stop it.
 func (v *survey) checkEvictions() []daytwo.Finding {
+	v.coverage.Check("disruption budgets", "pods that lose data or do not come back")
 	var findings []daytwo.Finding
 	for _, pod := range v.stranded {
 		findings = append(findings, finding.Risk(CodeToleratesDrain, workload(pod),

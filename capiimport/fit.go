@@ -34,8 +34,11 @@ type claimant struct {
 // checkFit places the pods that move on the new Nodes, which eviction itself
 // never checks. The choosiest and largest go first.
 func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
+	const fit = "room, selectors, taints and volume zones on the other Nodes"
+	v.coverage.Check(fit)
 	rooms, findings := v.rooms(to)
 	if len(rooms) == 0 && slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionRemove) }) {
+		v.coverage.Skip(fit, "no other Node is Ready and schedulable")
 		return append(findings, finding.Blocker(CodeNoNewNodes, v.Pools[0].object(),
 			"No Ready, schedulable Node could take its place.", "Create the replacement pools and wait for their Nodes."))
 	}
@@ -51,6 +54,7 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 			claimants = append(claimants, claimant{pod, requests(pod), suitable})
 		}
 		if dependsOnNeighbours(pod) {
+			v.coverage.Skip("pod affinity, spread rules, host ports and device claims", "they are not simulated")
 			findings = append(findings, finding.Warning(CodePlacementUnchecked, workload(pod),
 				"Its pod affinity, spread rules, host ports or device claims were not simulated.",
 				"Check that there are enough new Nodes, in enough zones."))

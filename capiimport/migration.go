@@ -37,12 +37,46 @@ type MigrationOptions struct {
 	Allow []daytwo.Allowance `json:"allow,omitempty"`
 }
 
-// MigrationPlan empties and removes old pools. Each step is about one pool.
+// MigrationPlan empties and removes old pools.
 type MigrationPlan struct {
 	daytwo.Plan
-	Pools   []string         `json:"pools"`
-	Nodes   []OldNode        `json:"nodes"`
-	Options MigrationOptions `json:"options"`
+	Pools []string       `json:"pools"`
+	Scope MigrationScope `json:"scope"`
+	// Operations is what the Steps show.
+	Operations []MigrationOperation `json:"operations"`
+	Nodes      []OldNode            `json:"nodes"`
+	Options    MigrationOptions     `json:"options"`
+}
+
+// MigrationOperation is a step, and the pool that it is about.
+type MigrationOperation struct {
+	daytwo.Step
+	Pool string `json:"pool"`
+}
+
+// MigrationScope is what an apply of the plan may touch.
+type MigrationScope struct {
+	Pools []ScopedPool `json:"pools"`
+	// LaterNodes takes in the Nodes that join those pools after the plan was made.
+	LaterNodes bool `json:"laterNodes"`
+	// OtherNodes holds a few Nodes outside the pools, by which the cluster is recognised.
+	OtherNodes []types.UID `json:"otherNodes"`
+}
+
+// ScopedPool is an old pool as it was reviewed. Its fields are those of [Pool].
+type ScopedPool struct {
+	Name    string       `json:"name"`
+	Cluster string       `json:"cluster,omitempty"`
+	UID     string       `json:"uid,omitempty"`
+	Changes []PoolChange `json:"changes,omitempty"`
+}
+
+// String lays the plan out for people, with its scope.
+func (p MigrationPlan) String() string {
+	if p.Empty() || !p.Scope.LaterNodes {
+		return p.Plan.String()
+	}
+	return fmt.Sprintf("%s\nScope: the Nodes of %s, with any that join before the run ends.", p.Plan, strings.Join(p.Pools, ", "))
 }
 
 // OldNode is a Node of an old pool, and what is left to do with it.
@@ -66,7 +100,7 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	if err != nil {
 		return MigrationPlan{}, input.Errorf("selector of the new nodes: %w", err)
 	}
-	plan := MigrationPlan{Options: o, Nodes: []OldNode{}}
+	plan := MigrationPlan{Options: o, Operations: []MigrationOperation{}, Nodes: []OldNode{}}
 	for _, pool := range s.Pools {
 		if slices.Contains(plan.Pools, pool.Name) {
 			return MigrationPlan{}, input.Errorf("the pool %s is named twice", pool.Name)
@@ -79,19 +113,38 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	survey := newSurvey(s, o.Abort)
 	plan.Nodes = append(plan.Nodes, survey.old...)
 	findings, phases := survey.findings, abortPhases()
+	survey.coverage.Check("the records of an earlier migration")
 	if !o.Abort {
 		findings, phases = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to)), migrationPhases()
 	}
+	plan.Scope = survey.scope(phases)
 	// All pools go through a phase before any starts the next, so that no pod
 	// moves from one old pool to another.
 	var steps []daytwo.Step
 	for _, phase := range phases {
 		for _, pool := range s.Pools {
-			steps = append(steps, phase.steps(pool, plan.Nodes)...)
+			if step := phase.step(pool, plan.Nodes); step.Description != "" {
+				plan.Operations, steps = append(plan.Operations, MigrationOperation{step, pool.Name}), append(steps, step)
+			}
 		}
 	}
-	plan.Plan = finding.Plan(findings, steps, o.Allow)
+	plan.Plan = survey.coverage.Plan(findings, steps, o.Allow)
 	return plan, nil
+}
+
+func (v *survey) scope(phases []phase) MigrationScope {
+	const enoughNodes = 10
+	scope := MigrationScope{LaterNodes: true, OtherNodes: []types.UID{}}
+	for _, node := range v.others[:min(len(v.others), enoughNodes)] {
+		scope.OtherNodes = append(scope.OtherNodes, node.UID)
+	}
+	for _, pool := range v.Pools {
+		changes := slices.DeleteFunc(slices.Clone(pool.Changes), func(c PoolChange) bool {
+			return !slices.ContainsFunc(phases, func(ph phase) bool { return ph.action == c.Action })
+		})
+		scope.Pools = append(scope.Pools, ScopedPool{pool.Name, pool.Cluster, pool.UID, changes})
+	}
+	return scope
 }
 
 // phase is one step of a pool: either a call to its cloud, or work on its Nodes.
@@ -122,30 +175,24 @@ func abortPhases() []phase {
 	}
 }
 
-func (ph phase) steps(pool Pool, nodes []OldNode) []daytwo.Step {
+// step has no description if nothing is left of the phase.
+func (ph phase) step(pool Pool, nodes []OldNode) daytwo.Step {
 	step := daytwo.Step{Action: ph.action, Object: pool.object(), Disruption: cmp.Or(ph.disruption, daytwo.NoDisruption)}
 	var lines []string
 	if ph.cloud != nil {
 		for _, part := range ph.cloud(pool) {
-			lines = append(lines, part.Description)
+			lines = append(lines, cmp.Or(part.Description, string(ph.action)+" it"))
 			if finding.Exceeds(part.Disruption, step.Disruption) {
 				step.Disruption = part.Disruption
 			}
 		}
-	} else if due := (MigrationPlan{Nodes: nodes}).NodesOf(step); len(due) > 0 {
+	} else if due := slices.DeleteFunc(slices.Clone(nodes), func(node OldNode) bool {
+		return node.Pool != pool.Name || !slices.Contains(node.Needs, ph.action)
+	}); len(due) > 0 {
 		lines = []string{fmt.Sprintf(ph.nodes, nameNodes(due))}
 	}
-	if step.Description = strings.Join(lines, "\n"); len(lines) == 0 {
-		return nil
-	}
-	return []daytwo.Step{step}
-}
-
-// NodesOf returns the Nodes that a step of the plan concerns.
-func (p MigrationPlan) NodesOf(step daytwo.Step) []OldNode {
-	return slices.DeleteFunc(slices.Clone(p.Nodes), func(node OldNode) bool {
-		return Pool{Name: node.Pool}.object() != step.Object || !slices.Contains(node.Needs, step.Action)
-	})
+	step.Description = strings.Join(lines, "\n")
+	return step
 }
 
 func nameNodes(nodes []OldNode) string {

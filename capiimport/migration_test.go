@@ -145,6 +145,15 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 	}
 }
 
+func TestMigrationSaysWhatItDidNotCheck(t *testing.T) {
+	snapshot, unread := smallCluster(), daytwo.Unchecked{What: "a check of the cloud's", Why: "denied"}
+	snapshot.Pools[0].Unchecked = []daytwo.Unchecked{unread}
+	snapshot.Pods[0].Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}}
+	plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+	testkit.NoError(t, err)
+	testkit.Contains(t, plan.String(), "Not checked: a check of the cloud's: denied", "Not checked: pod affinity, spread rules, host ports")
+}
+
 func TestMigrationResumesFromAFormat1Record(t *testing.T) {
 	snapshot := smallCluster()
 	snapshot.Pools[0], snapshot.Pods = capiimport.Pool{Name: "blue"}, nil // its machine is terminated
@@ -193,14 +202,15 @@ func TestMigrationPlanProperties(t *testing.T) {
 			t.Fatalf("%d CPUs were said to fit in %d", moving, free)
 		}
 		order := []daytwo.Action{"freeze", "taint", "cordon", "drain", "remove", "delete-nodes"}
-		testkit.Equal(t, slices.IsSortedFunc(plan.Steps, func(a, b daytwo.Step) int {
+		testkit.Equal(t, plan.Steps, slices.SortedStableFunc(slices.Values(plan.Steps), func(a, b daytwo.Step) int {
 			return slices.Index(order, a.Action) - slices.Index(order, b.Action)
-		}), true)
+		}))
 		snapshot.Nodes = rapid.Permutation(snapshot.Nodes).Draw(t, "nodes")
 		snapshot.Pods = rapid.Permutation(snapshot.Pods).Draw(t, "order")
 		shuffled, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
 		testkit.NoError(t, err)
-		testkit.Equal(t, shuffled, testkit.ViaJSON(t, plan))
+		testkit.ViaJSON(t, plan)
+		testkit.Equal(t, shuffled, plan)
 	})
 }
 
@@ -218,4 +228,7 @@ func ExamplePlanMigration() {
 	// 4     drain         eviction     Pool/blue: evict the pods of old
 	// 5     remove        replacement  Pool/blue: terminate its machines
 	// 6     delete-nodes  none         Pool/blue: delete what is left of old
+	//
+	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; the records of an earlier migration.
+	// Scope: the Nodes of blue, with any that join before the run ends.
 }

@@ -18,6 +18,14 @@ const MigrationTaint = "daytwo.io/migrating"
 // Auto Scaling group, an EKS node group or an AKS agent pool.
 type Pool struct {
 	Name string `json:"name"`
+	// Cluster is the cloud's name for the cluster in which the pool was looked up.
+	Cluster string `json:"cluster,omitempty"`
+	// UID tells the pool from an earlier one of its name. Where the cloud has none,
+	// the pool is recognised by its Nodes.
+	UID string `json:"uid,omitempty"`
+	// Busy means that the cloud is changing the pool. A migration waits for that
+	// before it judges what it would overwrite.
+	Busy bool `json:"busy,omitempty"`
 	// Gone means that the cloud has no such pool, or no longer.
 	Gone bool `json:"gone,omitempty"`
 
@@ -31,11 +39,27 @@ type Pool struct {
 
 	// Findings holds what the cloud has against moving the pool.
 	Findings []daytwo.Finding `json:"findings,omitempty"`
+	// Checked and Unchecked are as in [daytwo.Plan].
+	Checked   []string           `json:"checked,omitempty"`
+	Unchecked []daytwo.Unchecked `json:"unchecked,omitempty"`
 	// Freeze, Remove and Restore hold the steps that each of those calls still
 	// has to take. A list is empty when its call would write nothing.
 	Freeze  []daytwo.Step `json:"freeze,omitempty"`
 	Remove  []daytwo.Step `json:"remove,omitempty"`
 	Restore []daytwo.Step `json:"restore,omitempty"`
+	// Changes holds the settings that those calls would overwrite.
+	Changes []PoolChange `json:"changes,omitempty"`
+}
+
+// PoolChange is a setting of a pool that a step overwrites. An apply stops if it is
+// no longer as the plan showed it, so it leaves out what moves by itself, such as
+// the number of machines.
+type PoolChange struct {
+	// Action is [ActionFreeze], [ActionRemove] or [ActionRestore].
+	Action  daytwo.Action `json:"action"`
+	Setting string        `json:"setting"`
+	From    string        `json:"from"`
+	To      string        `json:"to"`
 }
 
 // has reports whether the cloud counts the Node as one of the pool's machines.

@@ -22,6 +22,7 @@ type survey struct {
 	podsOn   map[string][]*corev1.Pod // by Node name, without finished pods
 	evicted  []*corev1.Pod            // on old Nodes, and still to be evicted
 	findings []daytwo.Finding
+	coverage finding.Coverage
 	stranded []*corev1.Pod // on old Nodes, and would come back if evicted
 }
 
@@ -100,8 +101,10 @@ func (v *survey) sortPods(node *OldNode) {
 // notices a kubeconfig for another cluster, in which every pool looks empty.
 func (v *survey) checkPools() []daytwo.Finding {
 	var findings []daytwo.Finding
+	v.coverage.Check("a Node for every machine")
 	for _, pool := range v.Pools {
 		findings = append(findings, pool.Findings...)
+		v.coverage.Include(daytwo.Plan{Checked: pool.Checked, Unchecked: pool.Unchecked})
 		missing, registered := slices.Sorted(slices.Values(pool.ProviderIDs)), 0
 		for _, node := range v.old {
 			if node.Pool == pool.Name && slices.Contains(node.Needs, ActionRemove) {

@@ -109,6 +109,7 @@ func toAutoScalingGroup(in asgtypes.AutoScalingGroup) capa.AutoScalingGroup {
 	})
 	return capa.AutoScalingGroup{
 		Name:      value(in.AutoScalingGroupName),
+		ARN:       value(in.AutoScalingGroupARN),
 		Size:      capa.Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)},
 		SubnetIDs: sorted(strings.Fields(strings.ReplaceAll(value(in.VPCZoneIdentifier), ",", " "))),
 		Members: sortedBy(convert(staying, func(i asgtypes.Instance) capa.Member {

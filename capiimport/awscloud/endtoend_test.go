@@ -61,6 +61,7 @@ func addBudget(t *testing.T, c client.Client) {
 }
 
 func TestEndToEndOnMotoAndARealAPIServer(t *testing.T) {
+	t.Parallel()
 	moto, kube := awstest.StartMoto(t), kubetest.Start(t, kubetest.Options{Controllers: []string{"disruption"}})
 	state, _ := moto.Seed(t, named())
 	cloud := cloudAt(moto.Front(t, state).Endpoint, nil)
@@ -117,7 +118,8 @@ func TestEndToEndOnMotoAndARealAPIServer(t *testing.T) {
 	defer cancel()
 	// Until the replacement exists, the budget looks as if it could never allow an eviction.
 	options := capiimport.MigrationOptions{Allow: []daytwo.Allowance{{Code: capiimport.CodeBudgetForbids}}}
-	testkit.NoError(t, migrate(ctx, cloud, clientset, options, "batch", "web"))
+	m := migratorOf(cloud, clientset)
+	testkit.NoError(t, m.Apply(ctx, planMigration(t, m, options, "batch", "web")))
 	testkit.Equal(t, held, 3)
 
 	after := observe(t, cloud)

@@ -65,11 +65,7 @@ func (p Pools) restoreGroup(ctx context.Context, pool capa.OldPool) error {
 			return err
 		}
 	}
-	if err := p.resume(ctx, pool); err != nil {
-		return err
-	}
-	_, err := p.asg.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: recordTags(pool)})
-	return err
+	return p.resume(ctx, pool)
 }
 
 // raised returns the desired size that an abort sends: none, unless it is higher.

@@ -63,6 +63,9 @@ func newFleet(t testing.TB, state capa.Snapshot) *fleet {
 func (f *fleet) watch(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
 		reply, err := next.RoundTrip(r)
+		if r.Method == http.MethodGet {
+			return reply, err
+		}
 		pods, _ := f.kube.CoreV1().Pods("").List(context.Background(), metav1.ListOptions{})
 		f.aws.Edit(func(s *capa.Snapshot) {
 			for _, pod := range pods.Items {
@@ -75,26 +78,33 @@ func (f *fleet) watch(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-func migrate(ctx context.Context, cloud awscloud.Cloud, kube kubernetes.Interface, o capiimport.MigrationOptions, pools ...string) error {
-	m := migrator.Migrator{
+func migratorOf(cloud awscloud.Cloud, kube kubernetes.Interface) migrator.Migrator {
+	return migrator.Migrator{
 		Client: kube, Pools: cloud.Pools("prod"), Progress: cloud.Progress,
 		Concurrency: 2, PollInterval: time.Millisecond, ScanWait: time.Microsecond,
 	}
-	snapshot, err := m.Observe(ctx, pools...)
-	if err != nil {
-		return err
-	}
-	plan, err := capiimport.PlanMigration(snapshot, o)
-	if err != nil {
-		return err
-	}
-	return m.Apply(ctx, plan)
 }
 
-func (f *fleet) migrate(ctx context.Context, wrap faults.Wrap, o capiimport.MigrationOptions, pools ...string) error {
-	cloud := cloudAt(f.aws.Endpoint, func(next http.RoundTripper) http.RoundTripper { return wrap(f.watch(next)) })
+func planMigration(t testkit.T, m migrator.Migrator, o capiimport.MigrationOptions, pools ...string) capiimport.MigrationPlan {
+	t.Helper()
+	snapshot, err := m.Observe(context.Background(), pools...)
+	testkit.NoError(t, err)
+	plan, err := capiimport.PlanMigration(snapshot, o)
+	testkit.NoError(t, err)
+	return testkit.ViaJSON(t, plan)
+}
+
+func (f *fleet) migrator(wrap faults.Wrap) migrator.Migrator {
+	cloud := cloudAt(f.aws.Endpoint, func(http.RoundTripper) http.RoundTripper { return wrap(f.watch(f.aws)) })
 	cloud.Config.RetryMaxAttempts = 1 // so that a fault reaches our code
-	return migrate(ctx, cloud, f.kube, o, pools...)
+	return migratorOf(cloud, f.kube)
+}
+
+// separateRoles is the sample cluster, in which either pool can go without the other.
+func separateRoles() capa.Snapshot {
+	state := sample.Cluster("prod")
+	state.Instances[0].RoleARN, state.Instances[1].RoleARN = sample.IAM+"role/batch", sample.IAM+"role/batch"
+	return state
 }
 
 type outcome struct {
@@ -118,35 +128,61 @@ func (f *fleet) state(t testkit.T) (o outcome) {
 func calm(next http.RoundTripper) http.RoundTripper { return next }
 
 func TestFaultsWhileMigrating(t *testing.T) {
+	t.Parallel()
 	for _, pool := range []string{"batch", "web"} {
 		for name, abort := range map[string]bool{"migration": false, "abort": true} {
 			t.Run(pool+"/"+name, func(t *testing.T) {
-				faults.Sweep(t, func(t *testing.T) faults.World[outcome] {
-					state := sample.Cluster("prod")
-					state.Instances[0].RoleARN, state.Instances[1].RoleARN = sample.IAM+"role/batch", sample.IAM+"role/batch"
-					f := newFleet(t, state)
-					if abort {
-						testkit.NoError(t, cloudAt(f.aws.Endpoint, nil).Pools("prod").Freeze(t.Context(), pool))
-					}
-					return faults.World[outcome]{
-						IsWrite: awstest.IsWrite,
-						State:   func() outcome { return f.state(t) },
-						Run: func(ctx context.Context, wrap faults.Wrap) error {
-							return f.migrate(ctx, wrap, capiimport.MigrationOptions{Abort: abort}, pool)
-						},
-					}
-				})
+				t.Parallel()
+				faults.Sweep(t, func(t *testing.T) faults.World[outcome] { return migrationWorld(t, pool, abort) })
 			})
 		}
 	}
 }
 
+func migrationWorld(t *testing.T, pool string, abort bool) faults.World[outcome] {
+	f := newFleet(t, separateRoles())
+	if abort {
+		testkit.NoError(t, f.migrator(calm).Pools.Freeze(t.Context(), pool))
+	}
+	plan := planMigration(t, f.migrator(calm), capiimport.MigrationOptions{Abort: abort}, pool)
+	return faults.World[outcome]{
+		IsWrite: awstest.IsWrite,
+		Slow:    !abort, // some 160 runs, of 50 calls each
+		Run:     func(ctx context.Context, wrap faults.Wrap) error { return f.migrator(wrap).Apply(ctx, plan) },
+		State: func() outcome {
+			o := f.state(t)
+			for i := range o.Groups {
+				g := &o.Groups[i]
+				delete(g.Tags, "meddled")
+				g.SuspendedProcesses = append([]string{}, slices.DeleteFunc(g.SuspendedProcesses, func(p string) bool { return p == "HealthCheck" })...)
+			}
+			return o
+		},
+		Meddle: func(faults.Request) func() error {
+			f.aws.Edit(func(s *capa.Snapshot) {
+				for i := range s.AutoScalingGroups {
+					g := &s.AutoScalingGroups[i]
+					g.Tags["meddled"], g.SuspendedProcesses = "yes", append(g.SuspendedProcesses, "HealthCheck")
+				}
+			})
+			return func() error {
+				for _, g := range f.state(t).Groups {
+					if g.Tags["meddled"] != "yes" || !slices.Contains(g.SuspendedProcesses, "HealthCheck") {
+						return fmt.Errorf("%s has the tags %v, and has suspended %v", g.Name, g.Tags, g.SuspendedProcesses)
+					}
+				}
+				return nil
+			}
+		},
+	}
+}
+
 // cutAt cancels the run at its nth write to AWS, before or after that lands.
 func cutAt(n int, lands bool, cancel context.CancelFunc) faults.Wrap {
-	recorder := &faults.Recorder{IsWrite: awstest.IsWrite}
+	recorder, cut := &faults.Recorder{IsWrite: awstest.IsWrite}, new(atomic.Bool)
 	return func(next http.RoundTripper) http.RoundTripper {
 		return recorder.Wrap(roundTripper(func(r *http.Request) (*http.Response, error) {
-			if len(recorder.Writes()) < n {
+			if len(recorder.Writes()) < n || cut.Swap(true) {
 				return next.RoundTrip(r)
 			}
 			defer cancel()
@@ -161,6 +197,7 @@ func cutAt(n int, lands bool, cancel context.CancelFunc) faults.Wrap {
 }
 
 func TestAMigrationCutAtAnyWriteEndsTheSameAndTerminatesNoUndrainedNode(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(r *rapid.T) {
 		state := sample.Cluster("prod")
 		for i := range state.AutoScalingGroups {
@@ -172,14 +209,15 @@ func TestAMigrationCutAtAnyWriteEndsTheSameAndTerminatesNoUndrainedNode(t *testi
 		pools := rapid.Permutation([]string{"batch", "web"}).Draw(r, "pools")
 
 		f := newFleet(t, state)
+		plan := planMigration(r, f.migrator(calm), capiimport.MigrationOptions{}, pools...)
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 11), 1, 2).Draw(r, "cuts") {
 			ctx, cancel := context.WithCancel(t.Context())
-			if err := f.migrate(ctx, cutAt(n, rapid.Bool().Draw(r, "lands"), cancel), capiimport.MigrationOptions{}, pools...); ctx.Err() == nil {
+			if err := f.migrator(cutAt(n, rapid.Bool().Draw(r, "lands"), cancel)).Apply(ctx, plan); ctx.Err() == nil {
 				testkit.NoError(r, err)
 			}
 			cancel()
 		}
-		testkit.NoError(r, f.migrate(t.Context(), calm, capiimport.MigrationOptions{}, pools...))
+		testkit.NoError(r, f.migrator(calm).Apply(t.Context(), plan))
 
 		got, was := f.state(r), state.AutoScalingGroups[0].Size
 		testkit.Equal(r, []int{len(got.NodeGroups), len(got.Groups), len(got.Groups[0].Members), len(got.Nodes)}, []int{0, 1, 0, 1})

@@ -3,7 +3,6 @@ package awscloud
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capa"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 func migrationTaint() []types.Taint {
@@ -50,14 +48,10 @@ func (p Pools) restoreNodeGroup(ctx context.Context, step daytwo.Step, pool capa
 	if isTainted(pool.NodeGroup) {
 		request.Taints = &types.UpdateTaintsPayload{RemoveTaints: migrationTaint()}
 	}
-	if request.ScalingConfig != nil || request.Taints != nil {
-		if err := p.update(ctx, step, pool.Name, request); err != nil {
-			return err
-		}
+	if request.ScalingConfig == nil && request.Taints == nil {
+		return nil
 	}
-	keys := slices.Sorted(maps.Keys(pool.Tags))
-	_, err := p.eks.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &pool.NodeGroup.ARN, TagKeys: keys})
-	return err
+	return p.update(ctx, step, pool.Name, request)
 }
 
 func (p Pools) update(ctx context.Context, step daytwo.Step, name string, request *eks.UpdateNodegroupConfigInput) error {
@@ -67,11 +61,11 @@ func (p Pools) update(ctx context.Context, step daytwo.Step, name string, reques
 		return err
 	}
 	update := value(started.Update)
-	return progress.Wait(ctx, p.cloud.Progress, step, p.cloud.pollInterval(), func(ctx context.Context) ([]string, error) {
+	return p.cloud.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		if update.Status != types.UpdateStatusSuccessful {
 			out, err := p.eks.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &p.cluster, NodegroupName: &name, UpdateId: update.Id})
 			if err != nil {
-				return []string{brief(err)}, nil
+				return nil, err
 			}
 			update = value(out.Update)
 		}
@@ -93,13 +87,13 @@ func (p Pools) deleteNodeGroup(ctx context.Context, step daytwo.Step, pool capa.
 			return err
 		}
 	}
-	return progress.Wait(ctx, p.cloud.Progress, step, p.cloud.pollInterval(), func(ctx context.Context) ([]string, error) {
+	return p.cloud.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		out, err := p.eks.DescribeNodegroup(ctx, &eks.DescribeNodegroupInput{ClusterName: &p.cluster, NodegroupName: &pool.Name})
 		switch {
 		case hasCode(err, "ResourceNotFoundException"):
 			return nil, nil
 		case err != nil:
-			return []string{brief(err)}, nil
+			return nil, err
 		case value(out.Nodegroup).Status == types.NodegroupStatusDeleteFailed:
 			causes := convert(value(out.Nodegroup.Health).Issues, func(i types.Issue) string { return value(i.Message) })
 			return nil, fmt.Errorf("EKS could not delete it: %s", strings.Join(causes, "; "))

@@ -3,6 +3,7 @@ package awscloud
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -11,7 +12,8 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capa"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // Pools is the AWS side of a migration, for package migrator. A pool's name is
@@ -29,14 +31,21 @@ func (c Cloud) Pools(cluster string) Pools { return Pools{c, cluster, c.services
 func (p Pools) Observe(ctx context.Context, names ...string) ([]capiimport.Pool, error) {
 	o, err := p.read(ctx, names...)
 	if err != nil {
-		return nil, err
+		return nil, service.Own(err)
 	}
 	// Deleting a node group can cut off other instances that share its role.
 	if slices.ContainsFunc(o.NodeGroups, func(g capa.NodeGroup) bool { return slices.Contains(names, g.Name) }) {
-		o.note(capa.PartInstances, o.readInstances(ctx))
+		err := o.readInstances(ctx)
+		if service.Passes(err) || err != nil && ctx.Err() != nil {
+			return nil, service.Own(fmt.Errorf("reading the instances of the EKS cluster %s: %w", p.cluster, err))
+		}
+		o.note(capa.PartInstances, err)
 	}
 	pools, err := capa.DescribePools(o.Snapshot, names...)
-	return convert(pools, func(old capa.OldPool) capiimport.Pool { return old.Pool }), err
+	return convert(pools, func(old capa.OldPool) capiimport.Pool {
+		old.Cluster = p.cluster + " in " + p.cloud.Config.Region
+		return old.Pool
+	}), err
 }
 
 func (p Pools) read(ctx context.Context, names ...string) (*observer, error) {
@@ -66,9 +75,10 @@ func (p Pools) pool(ctx context.Context, name string) (capa.OldPool, error) {
 
 // await polls a pool until pending returns "".
 func (p Pools) await(ctx context.Context, step daytwo.Step, name string, pending func(capa.OldPool) string) (pool capa.OldPool, _ error) {
-	err := progress.Wait(ctx, p.cloud.Progress, step, p.cloud.pollInterval(), func(ctx context.Context) (_ []string, err error) {
-		if pool, err = p.pool(ctx, name); err != nil {
-			return []string{brief(err)}, nil
+	err := p.cloud.waiter().Wait(ctx, step, func(ctx context.Context) (_ []string, err error) {
+		pool, err = p.pool(ctx, name)
+		if err != nil {
+			return nil, err
 		}
 		return distinct([]string{pending(pool)}), nil
 	})
@@ -79,7 +89,7 @@ func (p Pools) await(ctx context.Context, step daytwo.Step, name string, pending
 // EKS takes one at a time.
 func (p Pools) settled(ctx context.Context, name string) (capa.OldPool, error) {
 	updating := func(pool capa.OldPool) string {
-		if pool.NodeGroup != nil && pool.NodeGroup.Status == "UPDATING" {
+		if pool.Busy {
 			return "an update of the node group"
 		}
 		return ""
@@ -88,27 +98,48 @@ func (p Pools) settled(ctx context.Context, name string) (capa.OldPool, error) {
 	if err != nil || updating(pool) == "" {
 		return pool, err
 	}
-	return p.await(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: "NodeGroup/" + name}, name, updating)
+	return p.await(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: daytwo.ObjectName("NodeGroup", "", name)}, name, updating)
 }
 
 // Freeze records the pool's size in a tag, suspends its launches, and caps it. A
 // node group gets the migration's taint; a self-managed group gets the tag that
 // tells the autoscaler of it, and its own scaling processes are suspended.
 func (p Pools) Freeze(ctx context.Context, name string) error {
-	for _, action := range []daytwo.Action{capa.ActionRecord, capa.ActionSuspend, capa.ActionCap} {
-		// Each step starts from a new reading, so the cap is that of a group that
-		// can no longer grow.
+	// Each step starts from a new reading, so the cap is that of a group that can
+	// no longer grow.
+	return p.converge(ctx, name, capiimport.ActionFreeze, func(pool capa.OldPool) []daytwo.Step { return pool.Freeze }, p.freeze)
+}
+
+// converge takes the first of the steps that are due, until a reading shows none.
+func (p Pools) converge(ctx context.Context, name string, action daytwo.Action,
+	due func(capa.OldPool) []daytwo.Step, take func(context.Context, daytwo.Step, capa.OldPool) error,
+) (err error) {
+	defer func() { err = service.Own(err) }()
+	var (
+		limit    apply.Limit
+		guard    poolchange.Guard
+		previous string
+	)
+	for {
 		pool, err := p.settled(ctx, name)
-		if err != nil || len(pool.Freeze) == 0 {
+		if err != nil || len(due(pool)) == 0 {
 			return err
 		}
-		if step := pool.Freeze[0]; step.Action == action {
-			if err := p.freeze(ctx, step, pool); err != nil {
-				return fmt.Errorf("%s: %w", step.Description, err)
+		step, state := due(pool)[0], poolchange.State(pool.Pool, action)
+		if err := guard.Check(pool.Pool, action); err != nil {
+			return err
+		}
+		if step.Description+state == previous { // Auto Scaling's reads lag behind its writes
+			previous, err = "", apply.Sleep(ctx, step, p.cloud.pollInterval(), "AWS to show the change")
+		} else if err = limit.Write(step, state); err == nil {
+			if previous, err = step.Description+state, take(ctx, step, pool); err != nil {
+				err = fmt.Errorf("%s: %w", step.Description, err)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return nil
 }
 
 func (p Pools) freeze(ctx context.Context, step daytwo.Step, pool capa.OldPool) (err error) {
@@ -130,7 +161,8 @@ func (p Pools) freeze(ctx context.Context, step daytwo.Step, pool capa.OldPool) 
 
 // Remove deletes a node group, or empties a self-managed group, which is left
 // for whatever created it to delete. It touches no machine that is not drained.
-func (p Pools) Remove(ctx context.Context, name string, drained []string) error {
+func (p Pools) Remove(ctx context.Context, name string, drained []string) (err error) {
+	defer func() { err = service.Own(err) }()
 	pool, err := p.settled(ctx, name)
 	if err != nil || len(pool.Remove) == 0 {
 		return err
@@ -147,14 +179,24 @@ func (p Pools) Remove(ctx context.Context, name string, drained []string) error 
 
 // Restore puts back what Freeze recorded, and removes the record last.
 func (p Pools) Restore(ctx context.Context, name string) error {
-	pool, err := p.settled(ctx, name)
-	if err != nil || len(pool.Restore) == 0 {
-		return err
+	return p.converge(ctx, name, capiimport.ActionRestore, func(pool capa.OldPool) []daytwo.Step { return pool.Restore }, p.restore)
+}
+
+// restore removes the record only once a reading shows the rest undone, since
+// nothing could be put back after that.
+func (p Pools) restore(ctx context.Context, step daytwo.Step, pool capa.OldPool) (err error) {
+	undone := poolchange.State(pool.Pool, capiimport.ActionRestore) == ""
+	switch managed := pool.NodeGroup != nil; {
+	case undone && managed:
+		_, err = p.eks.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &pool.NodeGroup.ARN, TagKeys: slices.Sorted(maps.Keys(pool.Tags))})
+	case undone:
+		_, err = p.asg.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: recordTags(pool)})
+	case managed:
+		err = p.restoreNodeGroup(ctx, step, pool)
+	default:
+		err = p.restoreGroup(ctx, pool)
 	}
-	if pool.NodeGroup == nil {
-		return p.restoreGroup(ctx, pool)
-	}
-	return p.restoreNodeGroup(ctx, pool.Restore[0], pool)
+	return err
 }
 
 func (p Pools) resume(ctx context.Context, pool capa.OldPool) error {

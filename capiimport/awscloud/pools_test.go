@@ -48,7 +48,7 @@ func TestASelfManagedGroupIsCappedThenEmptiedInstanceByInstance(t *testing.T) {
 	testkit.Equal(t, actions(server.Calls()), []string{"CreateOrUpdateTags", "SuspendProcesses", "UpdateAutoScalingGroup"})
 	testkit.Equal(t, group().Size, capa.Size{Min: 2, Max: 2, Desired: 2})
 	testkit.Equal(t, group().Tags["k8s.io/cluster-autoscaler/node-template/taint/daytwo.io/migrating"], "true:NoSchedule")
-	testkit.Equal(t, slices.Contains(group().SuspendedProcesses, "AZRebalance"), true)
+	testkit.Contains(t, strings.Join(group().SuspendedProcesses, " "), "AZRebalance")
 
 	testkit.NoError(t, pools.Remove(t.Context(), "batch", machines[:1]))
 	testkit.Equal(t, actions(server.Calls()), []string{"UpdateAutoScalingGroup", "TerminateInstanceInAutoScalingGroup"})
@@ -165,6 +165,5 @@ func TestAPoolThatCannotBeReadIsAnErrorNotGone(t *testing.T) {
 		return map[string]string{"autoscaling:DescribeAutoScalingGroups": "AccessDenied"}[call.Action]
 	}
 	_, err := cloudAt(server.Endpoint, nil).Pools("prod").Observe(t.Context(), "batch")
-	refusal, ok := errors.AsType[smithy.APIError](err)
-	testkit.Equal(t, ok && refusal.ErrorCode() == "AccessDenied", true)
+	testkit.Equal(t, testkit.ErrorAs[smithy.APIError](t, err).ErrorCode(), "AccessDenied")
 }

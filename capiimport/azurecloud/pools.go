@@ -19,6 +19,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capz"
+	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
 )
 
 // Pools is the agent pools of one cluster, as package migrator needs them.
@@ -34,7 +35,7 @@ func (c Cloud) Pools(id string) Pools { return Pools{c, id} }
 func (p Pools) Observe(ctx context.Context, names ...string) ([]capiimport.Pool, error) {
 	_, snapshot, err := p.read(ctx)
 	if err != nil {
-		return nil, err
+		return nil, service.Own(err)
 	}
 	described, err := capz.DescribePools(snapshot, names...)
 	pools := make([]capiimport.Pool, len(described))
@@ -86,28 +87,40 @@ func (p Pools) read(ctx context.Context) ([]daytwo.File, capz.Snapshot, error) {
 // change decides on a write each time that it has read the pool at rest.
 func (p Pools) change(ctx context.Context, action daytwo.Action, name string, decide func(livePool) (write, error)) error {
 	step := daytwo.Step{Action: action, Object: daytwo.ObjectName("Pool", "", name)}
-	return p.cloud.converge(ctx, step, func(ctx context.Context) (write, error) {
-		files, snapshot, err := p.read(ctx)
-		if err != nil {
-			return nil, err
+	var guard poolchange.Guard
+	return service.Own(p.cloud.convergeFrom(ctx, step, func(ctx context.Context) (write, string, error) {
+		pool, err := p.atRest(ctx, name)
+		if err != nil || pool.Gone {
+			return nil, "", err
 		}
-		i := slices.IndexFunc(snapshot.Pools, func(r capz.Resource) bool { return strings.EqualFold(r.Name(), name) })
-		if i < 0 {
-			return nil, nil
+		pool.step = step
+		change, err := decide(pool)
+		if err == nil && change != nil {
+			err = guard.Check(pool.Pool, action)
 		}
-		if err := idle(snapshot.Cluster, snapshot.Pools[i]); err != nil {
-			return nil, err
-		}
-		described, err := capz.DescribePools(snapshot, name)
-		if err != nil {
-			return nil, err
-		}
-		pool := livePool{OldPool: described[0], cloud: p.cloud, step: step}
-		if err := pool.find(snapshot.Pools[i].ID, files[1:]); err != nil {
-			return nil, err
-		}
-		return decide(pool)
-	})
+		return change, poolchange.State(pool.Pool, action), err
+	}))
+}
+
+// atRest reads a pool, unless an operation is under way on it or its cluster.
+func (p Pools) atRest(ctx context.Context, name string) (livePool, error) {
+	files, snapshot, err := p.read(ctx)
+	if err != nil {
+		return livePool{}, err
+	}
+	described, err := capz.DescribePools(snapshot, name)
+	if err != nil {
+		return livePool{}, err
+	}
+	pool := livePool{OldPool: described[0], cloud: p.cloud}
+	i := slices.IndexFunc(snapshot.Pools, func(r capz.Resource) bool { return strings.EqualFold(r.Name(), name) })
+	if i < 0 {
+		return pool, nil
+	}
+	if err = idle(snapshot.Cluster, snapshot.Pools[i]); err == nil {
+		err = pool.find(snapshot.Pools[i].ID, files[1:])
+	}
+	return pool, err
 }
 
 // livePool is a pool with the JSON from which it was judged.

@@ -1,7 +1,6 @@
 package azurecloud_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -73,6 +72,7 @@ func TestOnlyPassingRefusalsAreRetried(t *testing.T) {
 }
 
 func TestRetryAfterIsHonoured(t *testing.T) {
+	t.Parallel()
 	server := start(t)
 	once(server, http.MethodPut, func(w http.ResponseWriter) bool {
 		w.Header().Set("Retry-After", "1")
@@ -81,7 +81,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 	})
 	began := time.Now()
 	testkit.NoError(t, connect(server, nil).Pools(server.ClusterID).Freeze(t.Context(), "work"))
-	testkit.Equal(t, time.Since(began) >= time.Second, true)
+	testkit.Between(t, time.Since(began), time.Second, time.Hour)
 }
 
 func TestAFailedOperationIsAnError(t *testing.T) {
@@ -126,7 +126,7 @@ func TestAWriteThatIsUndoneEndsTheRun(t *testing.T) {
 		return false
 	})
 	err := connect(server, recorder.Wrap).Pools(server.ClusterID).Freeze(t.Context(), "work")
-	testkit.Contains(t, fmt.Sprint(err), "does not last", "something else manages it")
+	testkit.Contains(t, fmt.Sprint(err), "does not last (its taint daytwo.io/migrating is not set)", "something else manages it")
 	testkit.Between(t, len(recorder.Writes()), 2, 4)
 }
 
@@ -147,25 +147,9 @@ func TestRemoveDeletesOnlyAFrozenDrainedPool(t *testing.T) {
 	testkit.Equal(t, recorder.Writes()[1], "DELETE "+server.ClusterID+"/agentPools/work?api-version=2025-02-01")
 }
 
-func TestFaultsWhileChangingAPool(t *testing.T) {
-	for name, last := range map[string]func(context.Context, azurecloud.Pools) error{
-		"restore": func(ctx context.Context, p azurecloud.Pools) error { return p.Restore(ctx, "work") },
-		"remove":  func(ctx context.Context, p azurecloud.Pools) error { return p.Remove(ctx, "work", fiveMachines) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			faults.Sweep(t, func(t *testing.T) faults.World[map[string]object] {
-				server := start(t)
-				return faults.World[map[string]object]{
-					Run: func(ctx context.Context, wrap faults.Wrap) error {
-						p := connect(server, wrap).Pools(server.ClusterID)
-						if err := p.Freeze(ctx, "work"); err != nil {
-							return err
-						}
-						return last(ctx, p)
-					},
-					State: func() map[string]object { return pools(server) },
-				}
-			})
-		})
-	}
+func TestAnAutoscalerSettingThatChangesUnderAFreezeIsNotOverwritten(t *testing.T) {
+	server := start(t)
+	once(server, http.MethodPut, func(http.ResponseWriter) bool { server.SetPool("work", object{"maxCount": 99.0}); return false })
+	testkit.ErrorIs(t, connect(server, nil).Pools(server.ClusterID).Freeze(t.Context(), "work"), daytwo.ErrPlanChanged, "autoscaling", "to 99 nodes")
+	testkit.Equal(t, pools(server)["work"]["maxCount"], any(99.0))
 }

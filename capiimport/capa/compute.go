@@ -51,6 +51,7 @@ type Taint struct {
 // AutoScalingGroup runs nodes of the cluster, for a managed node group or not.
 type AutoScalingGroup struct {
 	Name               string            `json:"name"`
+	ARN                string            `json:"arn,omitempty"`
 	Size               Size              `json:"size"`
 	SubnetIDs          []string          `json:"subnetIDs,omitempty"`
 	SuspendedProcesses []string          `json:"suspendedProcesses,omitempty"`

@@ -90,6 +90,7 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 		} else {
 			pool.Gone = true
 		}
+		pool.bind(s)
 		for _, member := range pool.Group.Members {
 			pool.ProviderIDs = append(pool.ProviderIDs, member.ProviderID())
 		}

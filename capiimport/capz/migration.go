@@ -46,7 +46,7 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 	}
 	return mapped(names, func(name string) OldPool {
 		old := OldPool{Pool: capiimport.Pool{
-			Name: name, NodeLabels: map[string]string{"kubernetes.azure.com/agentpool": strings.ToLower(name)},
+			Name: name, Cluster: strings.ToLower(s.Cluster.ID), NodeLabels: map[string]string{"kubernetes.azure.com/agentpool": strings.ToLower(name)},
 			// Other clusters have pools of the same name, but not this node group.
 			ProviderIDPrefix: "azure://" + resourceID{subscription: c.id.subscription, group: c.NodeResourceGroup}.groupID() + "/",
 		}}
@@ -54,6 +54,7 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 		if old.Gone = !exists; exists {
 			p.name = name
 			old.describe(p)
+			old.bind(c, p)
 			old.Findings = append(old.Findings, c.checkMigration(p, names)...)
 		}
 		return old

@@ -3,59 +3,75 @@ package migrator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // migration is one run of Apply.
 type migration struct {
 	Migrator
-	approved capiimport.MigrationPlan
-	// The latest reading of the pools, and the plan made from it.
-	pools []capiimport.Pool
-	plan  capiimport.MigrationPlan
-	// drains counts the drains of each Node.
-	drains map[types.UID]int
+	binding
+	ledger *apply.Ledger
+	limit  apply.Limit
+	// latest is the last reading, and begun the operation taken since, if any.
+	latest reading
+	begun  *capiimport.MigrationOperation
+}
+
+// reading is the pools and the cluster at one time, and the plan made from them.
+type reading struct {
+	snapshot capiimport.MigrationSnapshot
+	plan     capiimport.MigrationPlan
 }
 
 // Apply carries the plan out. It observes and plans again after every step and
 // every batch of drained Nodes, which catches Nodes that appear meanwhile and
-// stops the evictions if the pods no longer fit.
+// stops the evictions if the pods no longer fit. Its error is a [*daytwo.ApplyError].
 func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
-		return err
-	}
 	m.Concurrency = max(m.Concurrency, 1)
 	m.PollInterval = cmp.Or(m.PollInterval, 5*time.Second)
 	m.ScanWait = cmp.Or(m.ScanWait, 20*time.Second)
-	m.Progress = progress.Serial(m.Progress)
-	run := migration{Migrator: m, approved: plan, drains: map[types.UID]int{}}
-	var previous daytwo.Step
+	m.Progress = apply.Serial(m.Progress)
+	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps)}
+	err := plan.Err()
+	if err == nil && !plan.Empty() {
+		err = r.run(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	return r.ledger.Close(err, r.aftermath(ctx))
+}
+
+func (r *migration) run(ctx context.Context) error {
+	var previous string
 	for {
-		err := run.replan(ctx)
-		if err != nil {
+		if err := r.replan(ctx); err != nil || r.latest.plan.Empty() {
 			return err
 		}
-		if err := progress.Within(run.plan.Plan, plan.Plan); err != nil || run.plan.Empty() {
-			return err
+		op := r.latest.plan.Operations[0]
+		state, err := r.latest.state(op), error(nil)
+		switch turn := fmt.Sprint(op, state); {
+		case op.Action == capiimport.ActionDrain: // each Node has a limit of its own
+		case turn == previous: // reads can lag behind writes
+			previous = ""
+			if err := apply.Sleep(ctx, op.Step, r.PollInterval, "the step to show"); err != nil {
+				return err
+			}
+			continue
+		default:
+			previous, err = turn, r.limit.Write(op.Step, state)
 		}
-		step := run.plan.Steps[0]
-		if step == previous { // the cloud's reads lag behind its writes
-			previous = daytwo.Step{}
-			err = progress.Sleep(ctx, step, m.PollInterval, "the step to show")
-		} else {
-			previous = step
-			err = progress.Do(m.Progress, step, func() error { return run.take(ctx, step) })
+		if err == nil {
+			r.begun = &op
+			err = r.ledger.Do(op.Step, func() error { return r.take(ctx, op) })
 		}
 		if err != nil {
 			return err
@@ -63,21 +79,52 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 	}
 }
 
-// replan rides out failed reads, once one has worked.
+func (r *migration) read(ctx context.Context) (now reading, err error) {
+	if now.snapshot, err = r.Observe(ctx, r.approved.Pools...); err == nil {
+		now.plan, err = capiimport.PlanMigration(now.snapshot, r.approved.Options)
+	}
+	return now, err
+}
+
+// replan reads until the approved plan can go on. It rides out failed reads, once
+// one has worked.
 func (r *migration) replan(ctx context.Context) error {
-	step := daytwo.Step{Action: capiimport.ActionWait, Object: r.approved.Steps[0].Object}
-	return progress.Wait(ctx, r.Progress, step, r.PollInterval, func(ctx context.Context) ([]string, error) {
-		snapshot, err := r.Observe(ctx, r.approved.Pools...)
+	look := func(ctx context.Context) ([]string, error) {
+		now, err := r.read(ctx)
 		if err != nil {
-			if r.pools == nil || ctx.Err() != nil || apierrors.IsForbidden(err) || errors.Is(err, daytwo.ErrInvalidInput) {
-				return nil, err
-			}
-			return []string{err.Error()}, nil
+			return nil, err
 		}
-		r.pools = snapshot.Pools
-		r.plan, err = capiimport.PlanMigration(snapshot, r.approved.Options)
-		return settling(r.plan.Findings), err
-	})
+		r.latest, r.begun = now, nil
+		if busy := now.busy(); len(busy) > 0 {
+			return busy, nil
+		}
+		if err := r.check(now); err != nil {
+			return nil, err
+		}
+		r.ledger.Remaining(now.plan.Steps)
+		if pending := settling(now.plan.Findings); len(pending) > 0 {
+			return pending, nil
+		}
+		return nil, now.plan.Err()
+	}
+	if r.latest.plan.Pools == nil {
+		if pending, err := look(ctx); err != nil || len(pending) == 0 {
+			return err
+		}
+	}
+	return r.waiter().Wait(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: r.approved.Steps[0].Object}, look)
+}
+
+// busy names the cloud's operation that the next write to a pool has to wait for.
+func (now reading) busy() []string {
+	if ops := now.plan.Operations; len(ops) > 0 && inCloud(ops[0].Action) && now.pool(ops[0].Pool).Busy {
+		return []string{"the cloud's operation on " + ops[0].Object}
+	}
+	return nil
+}
+
+func inCloud(action daytwo.Action) bool {
+	return action == capiimport.ActionFreeze || action == capiimport.ActionRemove || action == capiimport.ActionRestore
 }
 
 // settling returns the blockers if all are of a kind that time mends: a machine
@@ -95,29 +142,52 @@ func settling(findings []daytwo.Finding) (pending []string) {
 	return pending
 }
 
-func (r *migration) take(ctx context.Context, step daytwo.Step) error {
-	_, name, _ := strings.Cut(step.Object, "/")
-	nodes := r.plan.NodesOf(step)
-	switch step.Action {
+func (now reading) pool(name string) capiimport.Pool {
+	if i := slices.Index(now.plan.Pools, name); i >= 0 {
+		return now.snapshot.Pools[i]
+	}
+	return capiimport.Pool{Name: name, Gone: true}
+}
+
+// nodes returns the Nodes that an operation concerns.
+func (now reading) nodes(op capiimport.MigrationOperation) []capiimport.OldNode {
+	return slices.DeleteFunc(slices.Clone(now.plan.Nodes), func(node capiimport.OldNode) bool {
+		return node.Pool != op.Pool || !slices.Contains(node.Needs, op.Action)
+	})
+}
+
+// state sums up what an operation is to change.
+func (now reading) state(op capiimport.MigrationOperation) string {
+	parts := []string{poolchange.State(now.pool(op.Pool), op.Action)}
+	if nodes := now.nodes(op); len(nodes) > 0 {
+		parts = append(parts, fmt.Sprintf("%d Nodes still need it, such as %s", len(nodes), nodes[0].Name))
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) error {
+	nodes := r.latest.nodes(op)
+	switch op.Action {
 	case capiimport.ActionFreeze:
-		return r.Pools.Freeze(ctx, name)
+		return r.Pools.Freeze(ctx, op.Pool)
 	case capiimport.ActionTaint:
-		return r.editNodes(ctx, nodes, taint)
+		return r.editNodes(ctx, op.Action, nodes, taint)
 	case capiimport.ActionCordon:
-		if err := progress.Sleep(ctx, step, r.ScanWait, "the autoscaler's next scan"); err != nil {
+		if err := apply.Sleep(ctx, op.Step, r.ScanWait, "the autoscaler's next scan"); err != nil {
 			return err
 		}
-		return r.editNodes(ctx, nodes, cordon)
+		return r.editNodes(ctx, op.Action, nodes, cordon)
 	case capiimport.ActionDrain:
 		return r.drainNodes(ctx, nodes[:min(len(nodes), r.Concurrency)])
 	case capiimport.ActionRemove:
-		return r.Pools.Remove(ctx, name, drained(r.pools[slices.Index(r.plan.Pools, name)], nodes))
+		r.removed[op.Pool] = true
+		return r.Pools.Remove(ctx, op.Pool, drained(r.latest.pool(op.Pool), nodes))
 	case capiimport.ActionDeleteNodes:
-		return r.deleteNodes(ctx, nodes)
+		return r.eachNode(ctx, op.Action, nodes, r.deleteNode)
 	case capiimport.ActionRestore:
-		return r.Pools.Restore(ctx, name)
+		return r.Pools.Restore(ctx, op.Pool)
 	default:
-		return r.editNodes(ctx, nodes, uncordon)
+		return r.editNodes(ctx, op.Action, nodes, uncordon)
 	}
 }
 

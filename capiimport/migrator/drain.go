@@ -2,11 +2,7 @@ package migrator
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -17,34 +13,23 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
-// maxDrains bounds the drains of one Node. A pod whose template sets nodeName
-// passes both taint and cordon, and so comes back after each.
-const maxDrains = 5
-
 func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) error {
+	// A pod whose template sets nodeName passes both taint and cordon, and so comes
+	// back after each drain.
 	for _, node := range nodes {
-		if r.drains[node.UID]++; r.drains[node.UID] > maxDrains {
-			return fmt.Errorf("pods keep arriving on the cordoned node %s: look for a workload that sets spec.nodeName", node.Name)
+		const state = "pods keep arriving on the cordoned Node; look for a workload that sets spec.nodeName"
+		if err := r.limit.Write(nodeStep(capiimport.ActionDrain, node), state); err != nil {
+			return err
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, node := range nodes {
-		step := daytwo.Step{Action: capiimport.ActionDrain, Object: daytwo.ObjectName("Node", "", node.Name)}
 		group.Go(func() error {
-			return progress.Wait(ctx, r.Progress, step, r.PollInterval, func(ctx context.Context) ([]string, error) {
-				pending, err := r.evict(ctx, node)
-				if ctx.Err() != nil { // the timeout should name what was pending before it
-					return nil, ctx.Err()
-				}
-				if passing(err) {
-					return []string{err.Error()}, nil
-				}
-				return pending, err
+			return r.waiter().Wait(ctx, nodeStep(capiimport.ActionDrain, node), func(ctx context.Context) ([]string, error) {
+				return r.evict(ctx, node)
 			})
 		})
 	}
@@ -67,6 +52,7 @@ func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending [
 		return nil, err
 	}
 	helper := drain.Helper{Ctx: ctx, Client: m.Client, GracePeriodSeconds: -1} // each pod's own
+	var failure error
 	for _, pod := range pods.Items {
 		if !slices.Contains(node.Pods, pod.UID) {
 			continue
@@ -80,22 +66,13 @@ func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending [
 		case apierrors.IsNotFound(err), err == nil && dead:
 		case err == nil, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 			pending = append(pending, name+" to end")
-		case passing(err):
+		case apierrors.IsTooManyRequests(err): // a budget, which the message names
 			pending = append(pending, name+": "+err.Error())
+		case cluster.Passes(err): // the other pods need not wait for this one
+			failure = fmt.Errorf("evict %s: %w", name, err)
 		default:
 			return nil, fmt.Errorf("evict %s: %w", name, err)
 		}
 	}
-	return pending, nil
-}
-
-// passing reports whether a request to the cluster may work later: a budget held
-// it back, or the server, the network or a token failed.
-func passing(err error) bool {
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return refusal.Status().Code >= http.StatusInternalServerError ||
-			apierrors.IsTooManyRequests(err) || apierrors.IsConflict(err) || apierrors.IsUnauthorized(err)
-	}
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF)
+	return pending, failure
 }

@@ -3,6 +3,7 @@ package migrator
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // Migrator carries migrations out.
@@ -31,6 +33,14 @@ type Migrator struct {
 	// autoscaler must scan once. The default is 20 seconds, twice its interval.
 	ScanWait time.Duration
 	Progress daytwo.Progress
+}
+
+// cluster says which of the API server's errors pass. A credential plugin is run
+// again after a 401.
+var cluster = apply.Service{Exceptions: []apply.Exception{{Status: http.StatusUnauthorized, Tries: 2}}}
+
+func (m Migrator) waiter() apply.Waiter {
+	return apply.Waiter{Service: cluster, Interval: m.PollInterval, Progress: m.Progress}
 }
 
 // Observe reads the named pools and the cluster.

@@ -33,6 +33,8 @@ type world struct {
 	machines  []string // Node names
 	frozen    bool
 	undrained []string
+	// uid and most are the pool's identity and maximum size, if the cloud shows them.
+	uid, most string
 	// write runs each of the cloud's writes, and may break it.
 	write func(do func()) error
 }
@@ -80,6 +82,9 @@ func (w *world) launch(t testkit.T, name string, pods int) {
 
 func (w *world) Observe(context.Context, ...string) ([]capiimport.Pool, error) {
 	pool := sample.Pool("blue", w.machines...)
+	if pool.UID = w.uid; w.most != "" && !w.frozen {
+		pool.Changes = []capiimport.PoolChange{{Action: capiimport.ActionFreeze, Setting: "maximum size", From: w.most, To: "its size"}}
+	}
 	if w.frozen {
 		pool.Freeze, pool.Restore = nil, []daytwo.Step{{Description: "lift the cap"}}
 	}
@@ -121,17 +126,24 @@ func (w *world) state(t testkit.T) string {
 
 const migrated = "machines [] frozen true undrained []\nnew false [] map[]"
 
+func (w *world) migrator(c kubernetes.Interface, report daytwo.Progress) migrator.Migrator {
+	return migrator.Migrator{Client: c, Pools: w, Concurrency: 2, PollInterval: time.Millisecond, ScanWait: time.Microsecond, Progress: report}
+}
+
+func (w *world) plan(ctx context.Context, c kubernetes.Interface, o capiimport.MigrationOptions) (capiimport.MigrationPlan, error) {
+	snapshot, err := w.migrator(c, nil).Observe(ctx, "blue")
+	if err != nil {
+		return capiimport.MigrationPlan{}, err
+	}
+	return capiimport.PlanMigration(snapshot, o)
+}
+
 func (w *world) migrate(ctx context.Context, c kubernetes.Interface, o capiimport.MigrationOptions, report daytwo.Progress) error {
-	m := migrator.Migrator{Client: c, Pools: w, Concurrency: 2, PollInterval: time.Millisecond, ScanWait: time.Microsecond, Progress: report}
-	snapshot, err := m.Observe(ctx, "blue")
+	plan, err := w.plan(ctx, c, o)
 	if err != nil {
 		return err
 	}
-	plan, err := capiimport.PlanMigration(snapshot, o)
-	if err != nil {
-		return err
-	}
-	return m.Apply(ctx, plan)
+	return w.migrator(c, report).Apply(ctx, plan)
 }
 
 // inProcess returns a client whose evictions always succeed at once.
@@ -175,11 +187,13 @@ func (w *world) cutAt(n int, landed bool) *fake.Clientset {
 func TestAMigrationCutAtAnyWriteEndsTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, inProcess(), rapid.SliceOfN(rapid.IntRange(1, 3), 1, 4).Draw(t, "pods")...)
+		plan, err := w.plan(t.Context(), w.admin, capiimport.MigrationOptions{})
+		testkit.NoError(t, err)
 		for range rapid.IntRange(1, 3).Draw(t, "cuts") {
 			c := w.cutAt(rapid.IntRange(1, 20).Draw(t, "write"), rapid.Bool().Draw(t, "landed"))
-			t.Log(w.migrate(t.Context(), c, capiimport.MigrationOptions{}, nil))
+			t.Log(w.migrator(c, nil).Apply(t.Context(), plan))
 		}
-		testkit.NoError(t, w.migrate(t.Context(), w.cutAt(-1, false), capiimport.MigrationOptions{}, nil))
+		testkit.NoError(t, w.migrator(w.cutAt(-1, false), nil).Apply(t.Context(), plan))
 		testkit.Equal(t, w.state(t), migrated)
 	})
 }
@@ -190,10 +204,27 @@ func TestAbortPutsBackWhatWasThere(t *testing.T) {
 		before := w.state(t)
 		// One freeze, three taints, two cordons and six evictions precede any removal.
 		c := w.cutAt(rapid.IntRange(1, 12).Draw(t, "write"), rapid.Bool().Draw(t, "landed"))
-		testkit.Equal(t, w.migrate(t.Context(), c, capiimport.MigrationOptions{}, nil) != nil, true)
+		failure := testkit.ErrorAs[*daytwo.ApplyError](t, w.migrate(t.Context(), c, capiimport.MigrationOptions{}, nil))
+		testkit.Equal(t, failure.LeftBehind, w.leftBehind(t))
 		testkit.NoError(t, w.migrate(t.Context(), w.admin, capiimport.MigrationOptions{Abort: true}, nil))
 		testkit.Equal(t, w.state(t), before)
 	})
+}
+
+func (w *world) leftBehind(t testkit.T) []string {
+	lines := []string{}
+	if w.frozen {
+		lines = append(lines, "Pool/blue is frozen")
+	}
+	nodes, err := w.admin.CoreV1().Nodes().List(context.Background(), metav1.ListOptions{})
+	testkit.NoError(t, err)
+	for _, node := range nodes.Items {
+		if len(node.Spec.Taints) == 2 {
+			state := map[bool]string{false: "tainted", true: "cordoned and tainted"}[node.Spec.Unschedulable]
+			lines = append(lines, "Node/"+node.Name+" is "+state+" with daytwo.io/migrating")
+		}
+	}
+	return lines
 }
 
 // once runs do at the first event of the phase and action.
@@ -217,8 +248,8 @@ func TestAMachineThatAppearsMeanwhileIsAwaitedAndDrained(t *testing.T) {
 func TestEvictionsStopWhenThePodsNoLongerFit(t *testing.T) {
 	w := newWorld(t, inProcess(), 1, 1, 1)
 	fill := once(daytwo.Done, capiimport.ActionDrain, func() { w.addPod(t, sample.Pod("big", "new", "4")) })
-	blocked, ok := errors.AsType[*daytwo.BlockedError](w.migrate(t.Context(), w.admin, capiimport.MigrationOptions{}, fill))
-	testkit.Equal(t, ok && blocked.Findings[0].Code == capiimport.CodeNoCapacity, true)
+	blocked := testkit.ErrorAs[*daytwo.BlockedError](t, w.migrate(t.Context(), w.admin, capiimport.MigrationOptions{}, fill))
+	testkit.Equal(t, blocked.Findings[0].Code, capiimport.CodeNoCapacity)
 	_, err := w.admin.CoreV1().Pods("default").Get(t.Context(), "old-2-0", metav1.GetOptions{})
 	testkit.NoError(t, err)
 	testkit.Equal(t, len(w.machines), 3)
@@ -354,5 +385,5 @@ func TestASnapshotHoldsNoEnvironment(t *testing.T) {
 	snapshot, err := migrator.Migrator{Client: w.admin, Pools: w}.Observe(t.Context(), "blue")
 	testkit.NoError(t, err)
 	testkit.Equal(t, len(snapshot.Pods), 1)
-	testkit.Equal(t, strings.Contains(testkit.JSON(t, snapshot), "CANARY"), false)
+	testkit.Lacks(t, testkit.JSON(t, snapshot), "CANARY")
 }

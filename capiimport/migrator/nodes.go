@@ -8,27 +8,46 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // editNodes patches each Node under its resourceVersion, since a patch replaces
 // all of its taints. A Node that has gone is passed over.
-func (m Migrator) editNodes(ctx context.Context, nodes []capiimport.OldNode, edit nodeEdit) error {
-	for _, old := range nodes {
-		var err error // the retry's own result is nil after an attempt that timed out
-		_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-			err = m.editNode(ctx, old, edit)
-			return err
-		})
-		if client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("node %s: %w", old.Name, err)
+func (m Migrator) editNodes(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode, edit nodeEdit) error {
+	var limit apply.Limit
+	return m.eachNode(ctx, action, nodes, func(ctx context.Context, node capiimport.OldNode) error {
+		for {
+			if err := m.editNode(ctx, node, edit); !apierrors.IsConflict(err) {
+				return err
+			}
+			if err := limit.Conflict(nodeStep(action, node), ""); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// eachNode makes a write that can be repeated, and rides out the errors that pass.
+func (m Migrator) eachNode(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode,
+	write func(context.Context, capiimport.OldNode) error,
+) error {
+	for _, node := range nodes {
+		if err := m.waiter().Wait(ctx, nodeStep(action, node), func(ctx context.Context) ([]string, error) {
+			return nil, client.IgnoreNotFound(write(ctx, node))
+		}); err != nil {
+			return fmt.Errorf("node %s: %w", node.Name, err)
 		}
 	}
 	return nil
+}
+
+func nodeStep(action daytwo.Action, node capiimport.OldNode) daytwo.Step {
+	return daytwo.Step{Action: action, Object: daytwo.ObjectName("Node", "", node.Name)}
 }
 
 type nodeEdit func(*corev1.Node, capiimport.OldNode) error
@@ -78,13 +97,10 @@ func uncordon(node *corev1.Node, _ capiimport.OldNode) error {
 	return err
 }
 
-func (m Migrator) deleteNodes(ctx context.Context, nodes []capiimport.OldNode) error {
-	for _, node := range nodes {
-		err := m.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
-		// A conflict means that another machine has taken the name.
-		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-			return fmt.Errorf("node %s: %w", node.Name, err)
-		}
+func (m Migrator) deleteNode(ctx context.Context, node capiimport.OldNode) error {
+	err := m.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
+	if apierrors.IsConflict(err) { // another machine has taken the name
+		return nil
 	}
-	return nil
+	return err
 }

@@ -13,6 +13,7 @@ import (
 // when the cloud has finished, so any of them can be repeated.
 type Pools interface {
 	// Observe describes the pools that are migrated together, in the order given.
+	// A plan binds by each pool's Cluster, UID and Changes, where they are set.
 	Observe(ctx context.Context, names ...string) ([]capiimport.Pool, error)
 	// Freeze first records on the pool what Restore needs. It then stops the pool
 	// from growing or replacing machines, and gives it [capiimport.MigrationTaint]

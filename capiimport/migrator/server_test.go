@@ -9,9 +9,11 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
@@ -37,8 +39,15 @@ func liveWorld(t *testing.T, server *kubetest.Server, podsByNode ...int) *world 
 	return newWorld(t, admin, podsByNode...)
 }
 
-func TestARealBudgetPacesTheDrain(t *testing.T) {
+func TestFaultsAndBudgetsOnARealServer(t *testing.T) {
+	t.Parallel()
 	server := kubetest.Start(t, kubetest.Options{Controllers: []string{"disruption"}})
+	t.Run("migration", func(t *testing.T) { sweep(t, server, false) })
+	t.Run("abort", func(t *testing.T) { sweep(t, server, true) })
+	t.Run("a budget paces the drain", func(t *testing.T) { drainUnderABudget(t, server) })
+}
+
+func drainUnderABudget(t *testing.T, server *kubetest.Server) {
 	w := liveWorld(t, server, 2)
 	budgets := w.admin.PolicyV1().PodDisruptionBudgets("default")
 	_, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
@@ -58,9 +67,7 @@ func TestARealBudgetPacesTheDrain(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err = w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, once(daytwo.Waiting, capiimport.ActionDrain, cancel))
-	if wait, ok := errors.AsType[*daytwo.WaitError](err); !ok || !strings.Contains(wait.Error(), "old-0-1: Cannot evict pod") {
-		t.Fatalf("got %v, want a wait that names the pod that its budget holds", err)
-	}
+	testkit.Contains(t, testkit.ErrorAs[*daytwo.WaitError](t, err).Error(), "old-0-1: Cannot evict pod")
 	testkit.Equal(t, w.machines, []string{"old-0"})
 
 	w.addPod(t, sample.Pod("replacement", "new", "100m"))
@@ -69,25 +76,36 @@ func TestARealBudgetPacesTheDrain(t *testing.T) {
 	testkit.Equal(t, w.state(t), migrated)
 }
 
-func TestFaults(t *testing.T) {
-	server := kubetest.Start(t, kubetest.Options{})
-	for name, abort := range map[string]bool{"migration": false, "abort": true} {
-		t.Run(name, func(t *testing.T) {
-			faults.Sweep(t, func(t *testing.T) faults.World[string] {
-				w := liveWorld(t, server, 1)
-				if abort {
-					ctx, cancel := context.WithCancel(t.Context())
-					defer cancel()
-					err := w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, once(daytwo.Done, capiimport.ActionCordon, cancel))
-					testkit.ErrorIs(t, err, context.Canceled)
+func sweep(t *testing.T, server *kubetest.Server, abort bool) {
+	faults.Sweep(t, func(t *testing.T) faults.World[string] {
+		w := liveWorld(t, server, 1)
+		if abort {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			err := w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, once(daytwo.Done, capiimport.ActionCordon, cancel))
+			testkit.ErrorIs(t, err, context.Canceled)
+		}
+		plan, err := w.plan(t.Context(), w.admin, capiimport.MigrationOptions{Abort: abort})
+		testkit.NoError(t, err)
+		nodes := w.admin.CoreV1().Nodes()
+		return faults.World[string]{
+			Slow: true,
+			Run: func(ctx context.Context, wrap faults.Wrap) error {
+				return w.migrator(clientset(t, server, wrap), nil).Apply(ctx, plan)
+			},
+			State: func() string { return strings.ReplaceAll(w.state(t), "{meddled  PreferNoSchedule <nil>} ", "") },
+			// A patch of ours replaces the whole list of taints.
+			Meddle: func(faults.Request) func() error {
+				const patch = `[{"op": "add", "path": "/spec/taints/0", "value": {"key": "meddled", "effect": "PreferNoSchedule"}}]`
+				_, failure := nodes.Patch(t.Context(), "old-0", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+				return func() error {
+					node, err := nodes.Get(t.Context(), "old-0", metav1.GetOptions{})
+					if err == nil && node.Spec.Taints[0].Key != "meddled" {
+						return fmt.Errorf("the taints are %v", node.Spec.Taints)
+					}
+					return errors.Join(failure, client.IgnoreNotFound(err))
 				}
-				return faults.World[string]{
-					Run: func(ctx context.Context, wrap faults.Wrap) error {
-						return w.migrate(ctx, clientset(t, server, wrap), capiimport.MigrationOptions{Abort: abort}, nil)
-					},
-					State: func() string { return w.state(t) },
-				}
-			})
-		})
-	}
+			},
+		}
+	})
 }

@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/migrator"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/cli/kubeflags"
 )
@@ -44,7 +48,17 @@ func addMigrate(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return app.Finish(plan, func() error { return migrate.Apply(ctx, plan) })
+		return cli.Finish(app, plan, func(approved capiimport.MigrationPlan) error {
+			if err := errors.Join(
+				apply.Same("--pool", sortedTexts(approved.Pools), sortedTexts(pools)),
+				apply.Same("--to", approved.Options.To, options.To),
+				apply.Same("--abort", approved.Options.Abort, options.Abort),
+				apply.Same("--allow", sortedTexts(approved.Options.Allow), sortedTexts(options.Allow)),
+			); err != nil {
+				return err
+			}
+			return migrate.Apply(ctx, approved)
+		})
 	})
 	cmd.Example = "  capiimport migrate --name prod --pool old-a --pool old-b --apply"
 	common.workload = kubeflags.Add(cmd)
@@ -58,4 +72,14 @@ func addMigrate(app *cli.App) {
 	_ = cmd.MarkFlagRequired("pool") // fails only for an unknown flag
 	pollFlag(cmd, &migrate.PollInterval)
 	app.ApplyFlags(cmd)
+}
+
+// sortedTexts lets the values of a repeatable flag come in any order.
+func sortedTexts[V any](values []V) []string {
+	texts := []string{}
+	for _, value := range values {
+		texts = append(texts, fmt.Sprint(value))
+	}
+	slices.Sort(texts)
+	return texts
 }

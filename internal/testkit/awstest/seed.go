@@ -153,6 +153,7 @@ func (s seeder) groups() {
 			}),
 		}))
 		out := must(s.asg.DescribeAutoScalingGroups(s.ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{group.Name}}))
+		s.ids[group.ARN] = *out.AutoScalingGroups[0].AutoScalingGroupARN
 		launched := slices.Sorted(slices.Values(mapped(out.AutoScalingGroups[0].Instances, func(i asgtypes.Instance) string { return *i.InstanceId })))
 		for i, placeholder := range memberIDs(group)[:min(len(launched), len(group.Members))] {
 			s.ids[placeholder] = launched[i]

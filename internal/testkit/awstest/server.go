@@ -117,6 +117,19 @@ func (s *Server) Calls() []Call {
 	return calls
 }
 
+// RoundTrip serves a request in process, which is quicker than through a socket.
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	if r = r.WithContext(r.Context()); r.Body == nil {
+		r.Body = http.NoBody
+	}
+	reply := httptest.NewRecorder()
+	s.ServeHTTP(reply, r)
+	return reply.Result(), nil
+}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
@@ -164,7 +177,8 @@ func Action(method, uri, body string) string {
 	if form, _ := url.ParseQuery(body); uri == "/" {
 		return queryServices[form.Get("Version")] + ":" + form.Get("Action")
 	}
-	handler, _ := eksActions.Handler(httptest.NewRequest(method, uri, nil))
+	target, _ := url.Parse(uri) // it is that of a request
+	handler, _ := eksActions.Handler(&http.Request{Method: method, URL: target})
 	if route, ok := handler.(eksRoute); ok {
 		return "eks:" + route.action
 	}

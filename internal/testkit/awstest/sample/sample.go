@@ -86,8 +86,14 @@ func AddNodeGroup(s *capa.Snapshot, name string) {
 	})
 }
 
+// GroupARN returns the ARN of an Auto Scaling group, whose ID is new with each creation.
+func GroupARN(name, id string) string {
+	return "arn:aws:autoscaling:us-east-2:123456789012:autoScalingGroup:" + id + ":autoScalingGroupName/" + name
+}
+
 func addGroup(s *capa.Snapshot, name string, size capa.Size, tags map[string]string) {
 	group := capa.AutoScalingGroup{Name: name, Size: size, SubnetIDs: []string{"subnet-private-a", "subnet-private-b"}, Tags: tags}
+	group.ARN = GroupARN(name, "1")
 	for i, zone := range []string{"a", "b"} {
 		instance := capa.Instance{
 			ID: fmt.Sprintf("i-%s-%d", name, i), Type: "m5.large", Architecture: "x86_64", Zone: Region + zone,
