@@ -35,12 +35,12 @@ func addConfigure(app *cli.App) {
 			return err
 		}
 		saveManifests := func() error {
-			if write == "" || plan.Err() != nil {
+			if write == "" {
 				return nil
 			}
 			return os.WriteFile(write, []byte(plan.YAML()), 0o644)
 		}
-		if !app.Apply {
+		if !app.Apply && plan.Err() == nil {
 			if err := saveManifests(); err != nil {
 				return err
 			}
