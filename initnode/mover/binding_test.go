@@ -144,9 +144,10 @@ func TestWhateverChangesOnlyApprovedWritesAreMade(t *testing.T) {
 		r, m := fake(t, initnodetest.Mixed("ns", "c"))
 		command := rapid.SampledFrom([]string{"move", "repair", "retire"}).Draw(t, "command")
 		machines := rapid.SampledFrom([]string{"a", "b", "p", "q", "w"})
-		if command == "repair" {
+		switch command {
+		case "repair":
 			rapid.SampledFrom([]func(testkit.T, string){r.Kill, r.Pin}).Draw(t, "fault")(t, machines.Draw(t, "of"))
-		} else if command == "retire" {
+		case "retire":
 			leadWith(t, r, "p")
 		}
 		r.Settle(t)

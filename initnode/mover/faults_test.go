@@ -3,6 +3,7 @@ package mover_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,6 +52,9 @@ func sweep(t *testing.T, server *kubetest.Server) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if server != nil && (name == "repair" || name == "fleet") && os.Getenv("DAYTWO_FULL_SWEEPS") == "" {
+				t.Skip("a move and a retirement send the same kinds of write; make conformance sweeps this too")
+			}
 			t.Parallel()
 			faults.Sweep(t, func(t *testing.T) faults.World[string] {
 				c := initnodetest.Fake()
