@@ -90,6 +90,28 @@ func TestASizeThatKeepsComingBackEndsTheRunAndIsNamed(t *testing.T) {
 	}
 }
 
+func TestAPoolThatTheAutoscalerShrinksMeanwhileIsNoFight(t *testing.T) {
+	state := separateRoles()
+	group := &state.AutoScalingGroups[0]
+	for i := range 5 {
+		id := fmt.Sprint("i-more-", i)
+		group.Members, state.Instances = append(group.Members, capa.Member{ID: id, Zone: "us-east-2b"}), append(state.Instances, capa.Instance{ID: id})
+	}
+	group.Size = capa.Size{Max: 9, Desired: 7}
+	f := newFleet(t, state)
+	m := f.migrator(calm)
+	m.Concurrency, m.Progress = 1, func(e daytwo.Event) {
+		if e.Phase == daytwo.Done && e.Action == capiimport.ActionDrain {
+			f.aws.Edit(func(s *capa.Snapshot) {
+				group := &s.AutoScalingGroups[0]
+				group.Members, group.Size.Desired = group.Members[1:], group.Size.Desired-1
+			})
+		}
+	}
+	testkit.NoError(t, m.Apply(t.Context(), planMigration(t, m, capiimport.MigrationOptions{}, "batch")))
+	testkit.Equal(t, f.state(t).Groups[0].Size, capa.Size{})
+}
+
 func TestAMigrationsWaitEndsOnAnErrorThatCannotPassAndRidesOutOthers(t *testing.T) {
 	for _, c := range []struct{ pool, after, call, code, says string }{
 		{"web", "eks:UpdateNodegroupConfig", "eks:DescribeUpdate", "AccessDeniedException", "needs the IAM permission eks:DescribeUpdate"},

@@ -34,7 +34,7 @@ func (r *migration) aftermath(ctx context.Context) (after apply.Aftermath) {
 		}
 	}
 	if after.LeftBehind = append(r.latest.leftBehind(), after.LeftBehind...); len(after.LeftBehind) > 0 && !r.approved.Options.Abort {
-		after.Undo = fmt.Sprintf("run migrate --pool %s --abort --apply (in Go, plan with MigrationOptions.Abort); "+
+		after.Undo = fmt.Sprintf("run migrate --pool %s --abort --apply for this cluster (in Go, plan with MigrationOptions.Abort); "+
 			"evicted pods and removed machines do not come back", strings.Join(r.approved.Pools, ","))
 	}
 	return after

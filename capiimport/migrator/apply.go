@@ -162,7 +162,7 @@ func (now reading) state(op capiimport.MigrationOperation) string {
 	if nodes := now.nodes(op); len(nodes) > 0 {
 		parts = append(parts, fmt.Sprintf("%d Nodes still need it, such as %s", len(nodes), nodes[0].Name))
 	}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), op.Description)
 }
 
 func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) error {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -143,6 +144,21 @@ func TestADrainEndsOnAnErrorThatCannotPass(t *testing.T) {
 		failure := testkit.ErrorAs[*daytwo.ApplyError](t, err)
 		testkit.Equal(t, []int{len(failure.Done), len(failure.InDoubt), len(failure.Left)}, []int{3, 0, 3})
 	}
+}
+
+func TestADrainEndsWhenTwoBudgetsComeToSelectAPod(t *testing.T) {
+	c := inProcess()
+	w := newWorld(t, c, 1)
+	c.PrependReactor("create", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+		return true, nil, &apierrors.StatusError{ErrStatus: metav1.Status{Code: 500, Message: "This pod has more than one PodDisruptionBudget"}}
+	})
+	testkit.ErrorIs(t, w.patiently(t, once(daytwo.Started, capiimport.ActionDrain, func() {
+		for _, name := range []string{"a", "b"} {
+			testkit.NoError(t, c.Tracker().Add(&policyv1.PodDisruptionBudget{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}},
+			}))
+		}
+	})), daytwo.ErrBlocked, "BudgetsOverlap")
 }
 
 func TestARunThatLosesItsClusterSaysWhatMayBeLeft(t *testing.T) {

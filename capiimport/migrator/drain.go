@@ -29,7 +29,14 @@ func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) 
 	for _, node := range nodes {
 		group.Go(func() error {
 			return r.waiter().Wait(ctx, nodeStep(capiimport.ActionDrain, node), func(ctx context.Context) ([]string, error) {
-				return r.evict(ctx, node)
+				pending, err := r.evict(ctx, node)
+				// The API also answers 500, for good, when a second budget has come to select a pod.
+				if apierrors.IsInternalError(err) {
+					if now, _ := r.read(ctx); now.plan.Has(capiimport.CodeBudgetsOverlap) {
+						return nil, now.plan.Err()
+					}
+				}
+				return pending, err
 			})
 		})
 	}
