@@ -14,8 +14,10 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/capiimport/internal/sample"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -195,16 +197,14 @@ func TestReleaseRefusesAClusterThatKeepsItsKeysInObjects(t *testing.T) {
 func TestOnlyAPredictedChangeThatCanWorkCanBeAccepted(t *testing.T) {
 	changes := []capiimport.Change{{Effect: capiimport.EffectDelete, Object: "Addon/a"}, {Effect: capiimport.EffectError, Object: "Role/b"}}
 	allow := []daytwo.Allowance{{Code: capiimport.CodePredictedDelete}, {Code: capiimport.CodePredictedError}}
-	prediction := capiimport.NewPrediction(changes, nil, allow)
+	prediction := judge.New(changes, nil, finding.Coverage{}, allow)
 	testkit.Equal(t, codes(prediction.Plan), "[PredictedError] [PredictedDelete]")
 	testkit.Equal(t, actions(prediction.Plan), "[delete error]")
 }
 
-func ExampleCompareSettings() {
+func TestDriftNamesBothValues(t *testing.T) {
 	before := map[string]string{"version": "1.33", "addons.coredns": "v1.11"}
-	after := map[string]string{"version": "1.33"}
-	for _, finding := range capiimport.CompareSettings(before, after, nil).Findings {
-		fmt.Println(finding.Object, finding.Message)
-	}
-	// Output: Setting/addons.coredns It was "v1.11" and is now absent.
+	drift := judge.Drift(before, map[string]string{"version": "1.33"}, nil)
+	testkit.Equal(t, len(drift.Findings), 1)
+	testkit.Contains(t, drift.String(), "Setting/addons.coredns", `It was "v1.11" and is now absent.`)
 }

@@ -1,9 +1,6 @@
 package capiimport
 
-import (
-	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
-)
+import "github.com/daytwo/daytwo"
 
 // Effect classes a predicted change.
 type Effect string
@@ -44,39 +41,4 @@ type Prediction struct {
 	// Settings holds the live settings that were judged, by path. It leaves out
 	// secrets and what changes by itself, so that two readings can be compared.
 	Settings map[string]string `json:"settings"`
-}
-
-// NewPrediction builds a prediction from changes and further findings.
-func NewPrediction(changes []Change, findings []daytwo.Finding, allow []daytwo.Allowance) Prediction {
-	judgements := map[Effect]struct {
-		code       daytwo.Code
-		disruption daytwo.Disruption
-		risk       bool
-	}{
-		EffectCreate:       {CodePredictedCreate, daytwo.NoDisruption, true},
-		EffectMutate:       {CodePredictedMutate, daytwo.Restart, true},
-		EffectReimage:      {CodePredictedReimage, daytwo.Replacement, true},
-		EffectDelete:       {CodePredictedDelete, daytwo.Irreversible, true},
-		EffectIrreversible: {CodePredictedIrreversible, daytwo.Irreversible, true},
-		EffectRejected:     {CodePredictedRejected, daytwo.NoDisruption, false},
-		EffectError:        {CodePredictedError, daytwo.NoDisruption, false},
-		EffectUnknown:      {CodePredictedUnknown, daytwo.Irreversible, true},
-	}
-	var predicted []daytwo.Finding
-	var steps []daytwo.Step
-	for _, change := range changes {
-		judgement := judgements[change.Effect]
-		if change.Effect == EffectMutate && change.TagsOnly {
-			judgement.disruption = daytwo.NoDisruption
-		}
-		predicted = append(predicted, daytwo.Finding{
-			Code: judgement.code, Severity: daytwo.Blocker, Risk: judgement.risk,
-			Object: change.Object, Message: change.Description, Fix: change.Fix,
-		})
-		steps = append(steps, daytwo.Step{
-			Action: daytwo.Action(change.Effect), Object: change.Object,
-			Description: change.Description, Disruption: judgement.disruption,
-		})
-	}
-	return Prediction{Plan: finding.Plan(append(predicted, findings...), steps, allow), Changes: append([]Change{}, changes...)}
 }

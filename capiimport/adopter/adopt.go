@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/progress"
@@ -140,7 +141,7 @@ func (r *adoption) verify(ctx context.Context, stage int) error {
 		if err != nil || recorded == nil {
 			return fmt.Errorf("%w: the annotation %s was changed", daytwo.ErrPlanChanged, record.AdoptionKey)
 		}
-		drift := capiimport.CompareSettings(recorded.Baseline, prediction.Settings, r.plan.Options.Allow)
+		drift := judge.Drift(recorded.Baseline, prediction.Settings, r.plan.Options.Allow)
 		recorded.Verified, recorded.Baseline = stage+1, prediction.Settings
 		if recorded.Verified == len(r.stages) {
 			recorded.Baseline = nil

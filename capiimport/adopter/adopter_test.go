@@ -19,7 +19,9 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/adopter"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/capiimport/internal/sample"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
@@ -115,13 +117,13 @@ func (w *world) adopter(wrap faults.Wrap, report daytwo.Progress) adopter.Adopte
 			return next.RoundTrip(r)
 		}))
 	})
-	predict := func(_ context.Context, manifests daytwo.File) (capiimport.Prediction, error) {
+	predictor := func(_ context.Context, manifests daytwo.File) (capiimport.Prediction, error) {
 		w.judged = append(w.judged, string(manifests.Data))
-		prediction := capiimport.NewPrediction(w.predicted, nil, nil)
+		prediction := judge.New(w.predicted, nil, finding.Coverage{}, nil)
 		prediction.Settings = w.settings
 		return prediction, nil
 	}
-	return adopter.Adopter{Client: c, Predict: predict, PollInterval: time.Millisecond, Progress: report}
+	return adopter.Adopter{Client: c, Predict: predictor, PollInterval: time.Millisecond, Progress: report}
 }
 
 func (w *world) plain() adopter.Adopter { return w.adopter(new(faults.Recorder).Wrap, nil) }

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 )
 
 var errEmptyReply = errors.New("a reply was empty")
@@ -29,7 +30,7 @@ func toCluster(in *types.Cluster) (cluster capa.Cluster, vpcID string) {
 	authority, _ := base64.StdEncoding.DecodeString(value(value(in.CertificateAuthority).Data))
 	cluster = capa.Cluster{
 		Name: value(in.Name), ARN: value(in.Arn), Status: string(in.Status), Version: value(in.Version),
-		RoleARN: value(in.RoleArn), Tags: in.Tags, Authorities: capa.Fingerprints(authority),
+		RoleARN: value(in.RoleArn), Tags: in.Tags, Authorities: fingerprint.Certificates(authority),
 
 		SubnetIDs: sorted(vpc.SubnetIds), SecurityGroupIDs: sorted(vpc.SecurityGroupIds),
 		ClusterSecurityGroupID: value(vpc.ClusterSecurityGroupId),

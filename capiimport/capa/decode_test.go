@@ -10,6 +10,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -69,7 +70,7 @@ func TestFilesThatAreNoSnapshot(t *testing.T) {
 // The management cluster has no aws-node, and believing that would delete the real one.
 func TestObjectsFromAnotherClusterAreNotBelieved(t *testing.T) {
 	authority := func(der string) []string {
-		return capa.Fingerprints(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(der)}))
+		return fingerprint.Certificates(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(der)}))
 	}
 	s := prod(func(s *capa.Snapshot) { s.Addons, s.Cluster.Authorities = nil, authority("ours") })
 	s.Workload = &capa.Workload{Authorities: authority("ours")}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // PredictOptions adjusts [Predict].
@@ -39,7 +41,7 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 		p.controlPlane()
 		p.workers()
 	}
-	prediction := capiimport.NewPrediction(p.changes, p.findings, o.Allow)
+	prediction := judge.New(p.changes, p.findings, finding.Coverage{}, o.Allow)
 	prediction.Settings = s.settings()
 	return prediction, nil
 }

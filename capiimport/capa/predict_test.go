@@ -9,6 +9,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
 )
@@ -163,7 +164,7 @@ func TestSettingsShowChangesButNotDrift(t *testing.T) {
 		after := testkit.ViaJSON(t, s)
 		edit(&after)
 		was, is := predict(t, s, manifests, capa.Controller{}).Settings, predict(t, after, manifests, capa.Controller{}).Settings
-		return len(capiimport.CompareSettings(was, is, nil).Findings)
+		return len(judge.Drift(was, is, nil).Findings)
 	}
 	testkit.Equal(t, differences(func(s *capa.Snapshot) { s.NodeGroups[0].Size.Desired++; s.Instances = nil }), 0)
 	for i, edit := range []func(*capa.Snapshot){

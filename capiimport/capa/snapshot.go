@@ -57,7 +57,7 @@ type Cluster struct {
 	Version string            `json:"version,omitempty"`
 	RoleARN string            `json:"roleARN,omitempty"`
 	Tags    map[string]string `json:"tags,omitempty"`
-	// Authorities holds the [Fingerprints] of the cluster's CA.
+	// Authorities holds a digest of each certificate of the cluster's CA.
 	Authorities []string `json:"authorities,omitempty"`
 
 	SubnetIDs              []string `json:"subnetIDs,omitempty"`

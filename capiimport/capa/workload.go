@@ -1,9 +1,6 @@
 package capa
 
 import (
-	"crypto/sha256"
-	"encoding/pem"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -21,8 +19,8 @@ type Workload struct {
 	KubeProxy bool     `json:"kubeProxy"`
 	// Auth is nil if no ConfigMap was read, and empty if there is no aws-auth.
 	Auth *Auth `json:"auth,omitempty"`
-	// Authorities holds the [Fingerprints] of kube-root-ca.crt. They give away
-	// objects that come from another cluster.
+	// Authorities holds a digest of each certificate in kube-root-ca.crt. They give
+	// away objects that come from another cluster.
 	Authorities []string `json:"authorities,omitempty"`
 }
 
@@ -69,7 +67,7 @@ func NewWorkload(daemonSets []appsv1.DaemonSet, configMaps []corev1.ConfigMap) (
 	}
 	for _, configMap := range configMaps {
 		if is(configMap.ObjectMeta, "kube-root-ca.crt") {
-			w.Authorities = Fingerprints([]byte(configMap.Data["ca.crt"]))
+			w.Authorities = fingerprint.Certificates([]byte(configMap.Data["ca.crt"]))
 		}
 		if !is(configMap.ObjectMeta, "aws-auth") {
 			continue
@@ -84,16 +82,7 @@ func NewWorkload(daemonSets []appsv1.DaemonSet, configMaps []corev1.ConfigMap) (
 	return w, nil
 }
 
-// Fingerprints identifies each certificate of a PEM bundle.
-func Fingerprints(bundle []byte) []string {
-	var prints []string
-	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
-		prints = append(prints, digest(block.Bytes))
-	}
-	return prints
-}
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data))[:16] }
+func digest(data []byte) string { return fingerprint.Of(data) }
 
 // workloadIsForeign catches a kubeconfig that points elsewhere, such as at the
 // management cluster. Its lack of aws-node would have CAPA delete the real one.

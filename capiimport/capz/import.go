@@ -6,6 +6,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -124,7 +125,7 @@ func (p *ImportPlan) write(c *cluster, pools []pool) (findings []daytwo.Finding,
 		Object:  daytwo.ObjectName(credentials, w.options.Namespace, w.options.Credentials),
 		Message: fmt.Sprintf("It must exist, and be for subscription %s.", c.id.subscription),
 	})
-	return append(findings, capiimport.NewPrediction(in.changes, in.findings, nil).Findings...), nil
+	return append(findings, judge.New(in.changes, in.findings, finding.Coverage{}, nil).Findings...), nil
 }
 
 func (c *cluster) poolsNamed(names []string) ([]pool, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -31,7 +32,7 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 	if err != nil {
 		return capiimport.Prediction{}, err
 	}
-	prediction := capiimport.NewPrediction(in.changes, append(in.findings, c.checkState()...), o.Allow)
+	prediction := judge.New(in.changes, append(in.findings, c.checkState()...), finding.Coverage{}, o.Allow)
 	prediction.Settings = c.settings()
 	return prediction, nil
 }

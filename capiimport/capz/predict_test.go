@@ -10,6 +10,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capz"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -283,7 +284,7 @@ func TestSettingsShowOnlyRealChanges(t *testing.T) {
 			testkit.NoError(t, err)
 			readings = append(readings, prediction.Settings)
 		}
-		for _, f := range capiimport.CompareSettings(readings[0], readings[1], nil).Findings {
+		for _, f := range judge.Drift(readings[0], readings[1], nil).Findings {
 			paths = append(paths, f.Object)
 		}
 		return paths

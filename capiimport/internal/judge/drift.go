@@ -1,4 +1,4 @@
-package capiimport
+package judge
 
 import (
 	"fmt"
@@ -7,12 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-// CompareSettings reports each difference between two readings of
-// [Prediction.Settings] as a risk.
-func CompareSettings(before, after map[string]string, allow []daytwo.Allowance) daytwo.Plan {
+// Drift reports each difference between two readings of
+// [capiimport.Prediction.Settings] as a risk.
+func Drift(before, after map[string]string, allow []daytwo.Allowance) daytwo.Plan {
 	show := func(settings map[string]string, path string) string {
 		if value, ok := settings[path]; ok {
 			return strconv.Quote(value)
@@ -22,7 +23,7 @@ func CompareSettings(before, after map[string]string, allow []daytwo.Allowance) 
 	var findings []daytwo.Finding
 	for path := range sets.KeySet(before).Union(sets.KeySet(after)) {
 		if was, is := show(before, path), show(after, path); was != is {
-			findings = append(findings, finding.Risk(CodeCloudChanged, daytwo.ObjectName("Setting", "", path),
+			findings = append(findings, finding.Risk(capiimport.CodeCloudChanged, daytwo.ObjectName("Setting", "", path),
 				fmt.Sprintf("It was %s and is now %s.", was, is),
 				"Find out who changed it. Put it back or accept it, and adopt again to finish.\n"+
 					"To back out, release the Cluster; never delete it."))
