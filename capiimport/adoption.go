@@ -1,13 +1,18 @@
 package capiimport
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
@@ -29,14 +34,27 @@ type AdoptionPlan struct {
 	Name      string          `json:"name"`
 	Import    Import          `json:"import"`
 	Options   AdoptionOptions `json:"options"`
+	// Operations is what the steps stand for.
+	Operations []ManagementOperation `json:"operations,omitempty"`
+	// Management is [ManagementSnapshot.UID], and UIDs holds, by name, those of the
+	// manifests' objects that exist already.
+	Management types.UID            `json:"management,omitempty"`
+	UIDs       map[string]types.UID `json:"uids,omitempty"`
 }
 
 // PlanAdoption plans what is left of an import's stages.
 func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (AdoptionPlan, error) {
-	plan := AdoptionPlan{Namespace: s.Namespace, Import: imported, Options: o}
+	plan := AdoptionPlan{Namespace: s.Namespace, Import: imported, Options: o, Management: s.UID}
+	var checks finding.Coverage
 	if len(imported.Stages) == 0 && imported.Err() != nil {
-		plan.Plan = finding.Plan(imported.Findings, nil, o.Allow)
+		checks.Include(imported.Plan)
+		checks.Skip("the management cluster", "there are no manifests while the import is blocked")
+		plan.Plan = checks.Plan(imported.Findings, nil, o.Allow)
 		return plan, nil //nolint:nilerr // the plan holds the blockers
+	}
+	if slices.ContainsFunc(imported.Stages, func(stage Stage) bool { return stage.Manifests == "" && stage.Redacted != "" }) {
+		return AdoptionPlan{}, input.Errorf("the manifests hold a credential, so they were not saved: " +
+			"plan again, and pass both plans to adopter.Renew")
 	}
 	manifests, err := readManifests(daytwo.File{Name: "the manifests", Data: []byte(imported.Manifests())})
 	if err != nil {
@@ -49,24 +67,46 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 	if err != nil {
 		return AdoptionPlan{}, err
 	}
-	plan.Name = manifests.cluster().Name
+	plan.Name, plan.UIDs = manifests.cluster().Name, map[string]types.UID{}
+	for _, manifest := range manifests.objects {
+		if live, exists := s.stored(manifest); exists {
+			plan.UIDs[s.name(live)] = live.UID
+		}
+	}
+	checks.Check("how far the adoption has got")
 	progress, findings := s.adoptionSoFar(manifests, imported.ID)
-	var steps []daytwo.Step
 	if guard := guardName(s.Namespace, plan.Name); o.Guard && !s.Guards[guard] {
-		steps = append(steps, harmless(ActionGuard, guardObject(guard), "refuse to delete the Cluster, its control plane or its namespace"))
+		plan.Operations = append(plan.Operations,
+			guardOperation(ActionGuard, guard, "refuse to delete the Cluster, its control plane or its namespace"))
 	}
 	if progress.Verified < len(stages) {
 		creations, conflicts := s.planCreation(manifests)
-		steps, findings = append(steps, creations...), slices.Concat(findings, conflicts, s.checkMembers(plan.Name), imported.Findings)
+		plan.Operations = append(plan.Operations, creations...)
+		findings = slices.Concat(findings, conflicts, s.checkMembers(plan.Name), imported.Findings)
+		checks.Include(imported.Plan)
+		checks.Check("the kinds that the management cluster serves", "name clashes, pauses and deletions in the namespace")
+		checks.Skip("the objects as the management cluster stores them", "the apply judges them before each stage starts")
 		if !imported.Empty() {
 			findings = append(findings, finding.Blocker(CodeTagsMissing, daytwo.ObjectName("Cluster", s.Namespace, plan.Name),
 				fmt.Sprintf("%d tags are not set yet.", len(imported.Tags)), "Apply the import plan, which sets them."))
 		}
 	}
 	for i := progress.Verified; i < len(stages); i++ {
-		steps = append(steps, stageSteps(stages[i], i == 0, progress.Unpaused)...)
+		start := stageOperation(ActionUnpause, stages[i], stages[i].Description)
+		if i > 0 {
+			if start, err = s.planUpdate(stages[i-1], stages[i]); err != nil {
+				return AdoptionPlan{}, err
+			}
+		}
+		if i > 0 || !progress.Unpaused {
+			plan.Operations = append(plan.Operations,
+				stageOperation(ActionPredict, stages[i], "discover again, and stop if the stored objects would change the cloud"), start)
+		}
+		plan.Operations = append(plan.Operations,
+			stageOperation(ActionWait, stages[i], "until the provider has finished a pass without error"),
+			stageOperation(ActionVerify, stages[i], "compare the cloud with what it was before"))
 	}
-	plan.Plan = finding.Plan(findings, steps, o.Allow)
+	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), o.Allow)
 	return plan, nil
 }
 
@@ -83,22 +123,38 @@ func stagesUntil(stages []Stage, until string) ([]Stage, error) {
 	return stages, nil
 }
 
-func stageSteps(stage Stage, first, unpaused bool) []daytwo.Step {
-	object := daytwo.ObjectName("Stage", "", stage.Name)
-	start := ActionUpdate
-	if first {
-		start = ActionUnpause
+func stageOperation(action daytwo.Action, stage Stage, description string) ManagementOperation {
+	return ManagementOperation{Step: harmless(action, daytwo.ObjectName("Stage", "", stage.Name), description), Stage: stage.Name}
+}
+
+// planUpdate shows which stored values a stage replaces that the one before did not write.
+func (s ManagementSnapshot) planUpdate(previous, stage Stage) (ManagementOperation, error) {
+	update := stageOperation(ActionUpdate, stage, stage.Description)
+	before, errBefore := specsOf(previous)
+	after, errAfter := specsOf(stage)
+	update.Overwrites = map[string]string{}
+	for _, live := range s.Objects {
+		if name := s.name(live); before[name] != nil {
+			maps.Copy(update.Overwrites, fingerprint.Overwritten(name, before[name], after[name], live.Spec))
+		}
 	}
-	steps := []daytwo.Step{
-		harmless(ActionPredict, object, "discover again, and stop if the stored objects would change the cloud"),
-		harmless(start, object, stage.Description),
-		harmless(ActionWait, object, "until the provider has finished a pass without error"),
-		harmless(ActionVerify, object, "compare the cloud with what it was before"),
+	for _, field := range slices.Sorted(maps.Keys(update.Overwrites)) {
+		update.Description += "\nreplaces " + field + ", which is not as the stage " + previous.Name + " has it"
 	}
-	if first && unpaused {
-		return steps[2:]
+	return update, cmp.Or(errBefore, errAfter)
+}
+
+func specsOf(stage Stage) (map[string]map[string]string, error) {
+	objects, err := input.Manifests(daytwo.File{Name: "the stage " + stage.Name, Data: []byte(stage.Manifests)})
+	specs := map[string]map[string]string{}
+	for _, manifest := range objects {
+		var object unstructured.Unstructured
+		if err := manifest.Decode(&object); err != nil {
+			return nil, err
+		}
+		specs[daytwo.ObjectName(manifest.Kind, manifest.Namespace, manifest.Name)] = fingerprint.Spec(&object)
 	}
-	return steps
+	return specs, err
 }
 
 // adoptionSoFar reads the Cluster's record, and says why it is not ours to go on.
@@ -130,13 +186,13 @@ func (s ManagementSnapshot) adoptionSoFar(manifests manifestSet, id string) (rec
 	return record.Adoption{}, []daytwo.Finding{refusal}
 }
 
-func (s ManagementSnapshot) planCreation(manifests manifestSet) (steps []daytwo.Step, findings []daytwo.Finding) {
+func (s ManagementSnapshot) planCreation(manifests manifestSet) (creations []ManagementOperation, findings []daytwo.Finding) {
 	clusterName := manifests.cluster().Name
 	cluster, begun := s.find(coreGroup, "Cluster", clusterName)
 	for _, manifest := range manifests.objects {
 		kind := metav1.TypeMeta{APIVersion: manifest.APIVersion, Kind: manifest.Kind}
 		object := daytwo.ObjectName(manifest.Kind, s.Namespace, manifest.Name)
-		live, exists := s.find(kind.GroupVersionKind().Group, manifest.Kind, manifest.Name)
+		live, exists := s.stored(manifest)
 		switch {
 		case !slices.Contains(s.Kinds, kind):
 			findings = append(findings, finding.Blocker(CodeKindNotServed, daytwo.ObjectName("Kind", "", manifest.Kind),
@@ -147,14 +203,16 @@ func (s ManagementSnapshot) planCreation(manifests manifestSet) (steps []daytwo.
 				"The Cluster is unpaused already, so the provider would act on it before any prediction.",
 				"Leave out the pools that the first run left out, and any that are newer.\nOr release the Cluster and adopt it again."))
 		case !exists:
-			steps = append(steps, harmless(ActionCreate, object, "create it"))
+			creations = append(creations, ManagementOperation{
+				Step: harmless(ActionCreate, object, "create it"), Target: ManagementObject{TypeMeta: kind, Name: manifest.Name},
+			})
 		case live.Deleting:
 			findings = append(findings, pendingDeletion(object))
 		case !begun, live.Cluster != "" && live.Cluster != clusterName:
 			findings = append(findings, nameTaken(object))
 		}
 	}
-	return steps, findings
+	return creations, findings
 }
 
 // checkMembers looks at all the Cluster's objects, since unpausing also starts

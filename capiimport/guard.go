@@ -84,4 +84,7 @@ func guardName(namespace, cluster string) string {
 	return cluster + "." + namespace + ".deletion.daytwo.io"
 }
 
-func guardObject(name string) string { return daytwo.ObjectName("ValidatingAdmissionPolicy", "", name) }
+func guardOperation(action daytwo.Action, name, description string) ManagementOperation {
+	step := harmless(action, daytwo.ObjectName("ValidatingAdmissionPolicy", "", name), description)
+	return ManagementOperation{Step: step, Target: ManagementObject{Name: name}}
+}

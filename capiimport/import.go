@@ -2,6 +2,7 @@ package capiimport
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 
 	"github.com/daytwo/daytwo"
@@ -13,6 +14,9 @@ type Import struct {
 	daytwo.Plan
 	// ID is the cluster's ARN or Azure resource ID.
 	ID string `json:"id"`
+	// UID tells the cluster from a namesake: the ID of an EKS cluster's OIDC issuer,
+	// or an AKS cluster's resourceUID. It is empty if the cloud gave none.
+	UID string `json:"uid,omitempty"`
 	// Tags holds the tags that applying the plan sets.
 	Tags []Tag `json:"tags"`
 	// Checklist holds every tag that matters, set or not.
@@ -22,6 +26,9 @@ type Import struct {
 	// Stages holds the manifests, in the order of adoption. It is empty for a
 	// cluster that cannot be described.
 	Stages []Stage `json:"stages"`
+	// Predicted holds what the provider would change even with these manifests and
+	// tags, which takes an accepted risk.
+	Predicted []Change `json:"predicted,omitempty"`
 }
 
 // Manifests returns the objects to create, those of the first stage, as YAML.
@@ -48,8 +55,19 @@ type Stage struct {
 	// Manifests is YAML. Every stage has the same objects, in one namespace,
 	// among them one Cluster with spec.paused set.
 	Manifests string `json:"manifests"`
+	// Redacted is set if Manifests holds a credential. It has a digest in its place.
+	Redacted string `json:"redacted,omitempty"`
 	// Await says when the provider has finished with the stage.
 	Await []Expectation `json:"await"`
+}
+
+// MarshalJSON leaves out manifests that hold a credential.
+func (s Stage) MarshalJSON() ([]byte, error) {
+	type plain Stage
+	if s.Redacted != "" {
+		s.Manifests = ""
+	}
+	return json.Marshal(plain(s))
 }
 
 // Expectation is a state that an object in the Cluster's namespace must reach.

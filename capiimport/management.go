@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
@@ -15,7 +16,9 @@ const coreGroup = "cluster.x-k8s.io"
 
 // ManagementSnapshot is one namespace of a Cluster API management cluster.
 type ManagementSnapshot struct {
-	Namespace string `json:"namespace"`
+	// UID tells management clusters apart. It is that of the CRD of Clusters.
+	UID       types.UID `json:"uid,omitempty"`
+	Namespace string    `json:"namespace"`
 	// Kinds holds the served versions of the kinds of Cluster API, its providers
 	// and Azure Service Operator. Objects holds all their objects.
 	Kinds   []metav1.TypeMeta  `json:"kinds"`
@@ -39,9 +42,31 @@ type ManagementObject struct {
 	References []string `json:"references,omitempty"`
 	// Annotations holds ours, and those that pause the object.
 	Annotations map[string]string `json:"annotations,omitempty"`
+	// Spec holds a digest of each field of the spec.
+	Spec map[string]string `json:"spec,omitempty"`
 	// Paused is spec.paused.
 	Paused   bool `json:"paused,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
+}
+
+// ManagementOperation is a step of an adoption or a release, with what it acts on.
+type ManagementOperation struct {
+	daytwo.Step
+	// Stage is the name of the stage that the step belongs to, if any.
+	Stage string `json:"stage,omitempty"`
+	// Target has the kind and name of the object to create or release, and the latter's
+	// UID. Of a guard it has the name.
+	Target ManagementObject `json:"target,omitzero"`
+	// Overwrites holds a digest of each stored field that an update replaces and that
+	// is not as the stage before has it.
+	Overwrites map[string]string `json:"overwrites,omitempty"`
+}
+
+func stepsOfOperations(operations []ManagementOperation) (steps []daytwo.Step) {
+	for _, operation := range operations {
+		steps = append(steps, operation.Step)
+	}
+	return steps
 }
 
 func (o ManagementObject) group() string { return o.GroupVersionKind().Group }
@@ -58,6 +83,10 @@ func (s ManagementSnapshot) find(group, kind, name string) (ManagementObject, bo
 		return ManagementObject{}, false
 	}
 	return s.Objects[i], true
+}
+
+func (s ManagementSnapshot) stored(manifest input.Object) (ManagementObject, bool) {
+	return s.find(schema.FromAPIVersionAndKind(manifest.APIVersion, manifest.Kind).Group, manifest.Kind, manifest.Name)
 }
 
 // manifestSet is the objects of one stage, the Cluster first.

@@ -36,6 +36,9 @@ type Change struct {
 // it changes nothing, or only what was allowed.
 type Prediction struct {
 	daytwo.Plan
+	// ID and UID are those of the cluster that was read, as in [Import].
+	ID  string `json:"id,omitempty"`
+	UID string `json:"uid,omitempty"`
 	// Changes is in the provider's order.
 	Changes []Change `json:"changes"`
 	// Settings holds the live settings that were judged, by path. It leaves out

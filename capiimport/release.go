@@ -23,9 +23,25 @@ type ReleaseOptions struct {
 type ReleasePlan struct {
 	daytwo.Plan
 	Namespace string `json:"namespace"`
-	// Objects holds what is deleted, in the order of the release steps.
+	// Objects holds what is deleted, in order.
 	Objects []ManagementObject `json:"objects"`
 	Options ReleaseOptions     `json:"options"`
+	// Operations is what the steps stand for.
+	Operations []ManagementOperation `json:"operations,omitempty"`
+	// Management is [ManagementSnapshot.UID].
+	Management types.UID `json:"management,omitempty"`
+	// Scope is the UID of the Cluster whose objects are released, also those that it
+	// gains after planning. Without it only those listed are.
+	Scope types.UID `json:"scope,omitempty"`
+}
+
+// String lays the plan out for people, with its scope.
+func (p ReleasePlan) String() string {
+	if p.Scope == "" {
+		return p.Plan.String()
+	}
+	return fmt.Sprintf("Scope: the objects of %s (UID %s), also those that it gains before it is released.\n\n%s",
+		daytwo.ObjectName("Cluster", p.Namespace, p.Options.Name), p.Scope, p.Plan)
 }
 
 // PlanRelease plans to un-adopt a Cluster, whether its adoption succeeded or not.
@@ -33,11 +49,15 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 	if o.Name == "" {
 		return ReleasePlan{}, input.Errorf("a release needs the Cluster's name")
 	}
-	plan := ReleasePlan{Namespace: s.Namespace, Objects: s.inReleaseOrder(s.members(o.Name)), Options: o}
+	plan := ReleasePlan{Namespace: s.Namespace, Objects: s.inReleaseOrder(s.members(o.Name)), Options: o, Management: s.UID}
 	object := daytwo.ObjectName("Cluster", s.Namespace, o.Name)
 	var findings []daytwo.Finding
-	var steps []daytwo.Step
 	cluster, exists := s.find(coreGroup, "Cluster", o.Name)
+	var checks finding.Coverage
+	checks.Check("the Cluster's objects, by label, reference and owner", "the deletion guard")
+	if plan.Scope = cluster.UID; exists {
+		checks.Check("the kind of its control plane")
+	}
 	if !exists {
 		findings = append(findings, finding.Warning(CodeNotFound, object,
 			"There is no such Cluster.", "Check the name, unless it has been released."))
@@ -46,24 +66,27 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 			"Its control plane is neither EKS nor AKS, so its keys would be deleted with its objects.", "Move it with clusterctl instead."))
 	}
 	if exists && !cluster.Paused || slices.ContainsFunc(plan.Objects, isLoose) {
-		steps = append(steps, harmless(ActionPause, object, fmt.Sprintf("stop the controllers of its %d objects", len(plan.Objects))))
+		pause := harmless(ActionPause, object, fmt.Sprintf("stop the controllers of its %d objects", len(plan.Objects)))
+		plan.Operations = append(plan.Operations, ManagementOperation{Step: pause})
 	}
 	guard := guardName(s.Namespace, o.Name)
 	if _, guarded := s.Guards[guard]; guarded {
-		steps = append(steps, harmless(ActionUnguard, guardObject(guard), "remove the deletion guard"))
+		plan.Operations = append(plan.Operations, guardOperation(ActionUnguard, guard, "remove the deletion guard"))
 	}
-	for _, member := range plan.Objects {
+	for i, member := range plan.Objects {
+		plan.Objects[i].Spec = nil // a quick digest is no way to store a secret
 		step := harmless(ActionRelease, s.name(member), "delete the object, without its finalizers")
 		if member.Kind == "Machine" {
 			step.Description, step.Disruption = "its instance keeps running, but cannot be adopted again", daytwo.Irreversible
 		}
-		steps = append(steps, step)
+		target := ManagementObject{TypeMeta: member.TypeMeta, Name: member.Name, UID: member.UID}
+		plan.Operations = append(plan.Operations, ManagementOperation{Step: step, Target: target})
 		if member.Deleting && isLoose(member) {
 			findings = append(findings, finding.Warning(CodeDeleting, s.name(member),
 				"It is being deleted already.", "Release the Cluster at once, and check what the cloud has lost."))
 		}
 	}
-	plan.Plan = finding.Plan(findings, steps, nil)
+	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), nil)
 	return plan, nil
 }
 

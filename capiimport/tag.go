@@ -18,8 +18,11 @@ const (
 type Tag struct {
 	// Resource is the ID or ARN that the cloud's tagging call takes.
 	Resource string `json:"resource"`
-	Key      string `json:"key"`
-	Value    string `json:"value"`
+	// Kind and Name are the resource's in steps and findings, such as "Subnet" and its ID.
+	Kind  string `json:"kind,omitempty"`
+	Name  string `json:"name,omitempty"`
+	Key   string `json:"key"`
+	Value string `json:"value"`
 	// Present is the value that the resource has now, or nil if it lacks the key.
 	Present *string `json:"present,omitempty"`
 	Need    Need    `json:"need"`

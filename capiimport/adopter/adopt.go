@@ -3,7 +3,6 @@ package adopter
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +13,8 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
+	"github.com/daytwo/daytwo/capiimport/internal/tagging"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/progress"
 )
@@ -24,65 +25,89 @@ var strict = client.FieldValidation(metav1.FieldValidationStrict)
 // adoption is one run of Apply.
 type adoption struct {
 	Adopter
-	plan    capiimport.AdoptionPlan
-	stages  [][]*unstructured.Unstructured
-	cluster *unstructured.Unstructured
+	ledger *apply.Ledger
+	// plan is what is left of the approved one. Its UIDs gains those of what is created.
+	plan     capiimport.AdoptionPlan
+	standing standing
+	stages   [][]*unstructured.Unstructured
 	// What the last prediction saw: the objects, and the cloud's settings.
 	judged   []*unstructured.Unstructured
 	settings map[string]string
 }
 
-// Apply carries an adoption out. If the stored objects would change the cloud,
-// it returns a [*daytwo.BlockedError] before the provider sees them; likewise if
-// the cloud has changed after a stage. Back out with a release, never by
-// deleting the objects.
+// Apply carries out what is left of an adoption, and nothing that the plan did not show.
+// If the stored objects would change the cloud, it stops with a [*daytwo.BlockedError]
+// before the provider sees them; likewise if the cloud has changed after a stage. Every
+// error is a [*daytwo.ApplyError]. Back out with a release, never by deleting the objects.
 func (a Adopter) Apply(ctx context.Context, plan capiimport.AdoptionPlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
+	r := &adoption{Adopter: a, ledger: apply.NewLedger(apply.Service{}, a.Progress, plan.Steps)}
+	err := r.prepare(ctx, plan)
+	for i := 0; err == nil && i < len(r.plan.Operations); i++ {
+		err = r.ledger.Do(r.plan.Operations[i].Step, func() error { return r.take(ctx, r.plan.Operations[i]) })
+	}
+	return r.ledger.Close(err, r.aftermath())
+}
+
+// prepare plans again, and holds that and the cloud against the approved plan. It writes nothing.
+func (r *adoption) prepare(ctx context.Context, approved capiimport.AdoptionPlan) error {
+	if err := approved.Err(); err != nil {
 		return err
 	}
-	if a.Predict == nil {
+	if r.Predict == nil && !approved.Empty() {
 		return input.Errorf("an adoption needs Adopter.Predict")
 	}
-	snapshot, err := a.Observe(ctx, plan.Namespace)
+	snapshot, err := r.Observe(ctx, approved.Namespace)
 	if err != nil {
 		return err
 	}
-	run := adoption{Adopter: a}
-	if run.plan, err = capiimport.PlanAdoption(snapshot, plan.Import, plan.Options); err != nil {
+	if r.plan, err = capiimport.PlanAdoption(snapshot, approved.Import, approved.Options); err != nil {
 		return err
 	}
-	if err := progress.Within(run.plan.Plan, plan.Plan); err != nil {
+	r.standing = standingOf(snapshot, r.plan)
+	if err := bindAdoption(approved, r.plan, snapshot); err != nil {
 		return err
 	}
-	for _, stage := range plan.Import.Stages {
+	r.ledger.Remaining(r.plan.Steps)
+	for _, stage := range approved.Import.Stages {
 		objects, err := decode(stage.Manifests)
 		if err != nil {
 			return err
 		}
-		run.stages = append(run.stages, objects)
+		r.stages = append(r.stages, objects)
 	}
-	run.cluster = run.stages[0][slices.IndexFunc(run.stages[0], isCluster)]
-	for _, step := range run.plan.Steps {
-		if err := progress.Do(a.Progress, step, func() error { return run.take(ctx, step) }); err != nil {
+	return r.checkCloud(ctx)
+}
+
+// checkCloud stops an adoption whose manifests would undo what was done to the cloud since
+// they were reviewed, even if changes of that kind are allowed.
+func (r *adoption) checkCloud(ctx context.Context) error {
+	for _, operation := range slices.Backward(r.plan.Operations) {
+		if !startsStage(operation) {
+			continue
+		}
+		prediction, err := r.judge(ctx, r.stages[r.stageOf(operation)])
+		if err != nil {
 			return err
 		}
+		return apply.Bind(changeEffects(r.plan.Import.Predicted)).Check(prediction.Plan, changeEffects(prediction.Changes))
 	}
 	return nil
 }
 
-func (r *adoption) take(ctx context.Context, step daytwo.Step) error {
-	stage := slices.IndexFunc(r.plan.Import.Stages, func(s capiimport.Stage) bool {
-		return daytwo.ObjectName("Stage", "", s.Name) == step.Object
-	})
-	switch step.Action {
+func startsStage(o capiimport.ManagementOperation) bool {
+	return o.Action == capiimport.ActionUnpause || o.Action == capiimport.ActionUpdate
+}
+
+func (r *adoption) stageOf(o capiimport.ManagementOperation) int {
+	return slices.IndexFunc(r.plan.Import.Stages, func(s capiimport.Stage) bool { return s.Name == o.Stage })
+}
+
+func (r *adoption) take(ctx context.Context, operation capiimport.ManagementOperation) error {
+	switch stage := r.stageOf(operation); operation.Action {
 	case capiimport.ActionGuard:
-		return r.guard(ctx, step)
+		return r.guard(ctx, operation.Step)
 	case capiimport.ActionCreate:
-		object := named(r.stages[0], step.Object).DeepCopy()
-		if isCluster(object) {
-			r.record(object, record.Adoption{})
-		}
-		return r.Client.Create(ctx, object, strict)
+		return r.create(ctx, named(r.stages[0], nameOf(identify(r.plan.Namespace, operation.Target))).DeepCopy())
 	case capiimport.ActionPredict:
 		return r.predict(ctx, stage)
 	case capiimport.ActionUnpause:
@@ -91,10 +116,32 @@ func (r *adoption) take(ctx context.Context, step daytwo.Step) error {
 		_, err := r.advance(ctx, stage)
 		return err
 	case capiimport.ActionWait:
-		return r.await(ctx, step, r.plan.Import.Stages[stage].Await)
+		return r.await(ctx, operation.Step, r.plan.Import.Stages[stage].Await)
 	default:
 		return r.verify(ctx, stage)
 	}
+}
+
+func (r *adoption) create(ctx context.Context, object *unstructured.Unstructured) error {
+	if isCluster(object) {
+		r.record(object, record.Adoption{})
+	}
+	err := r.Client.Create(ctx, object, strict)
+	if r.plan.UIDs[nameOf(object)] = object.GetUID(); isCluster(object) && err == nil {
+		r.standing = stillPaused
+	}
+	return err
+}
+
+// identified returns a manifest with the UID that its object had when the run first saw it.
+func (r *adoption) identified(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	id := manifest.DeepCopy()
+	id.SetUID(r.plan.UIDs[nameOf(id)])
+	return id
+}
+
+func (r *adoption) cluster() *unstructured.Unstructured {
+	return r.identified(r.stages[0][slices.IndexFunc(r.stages[0], isCluster)])
 }
 
 // predict judges the objects as the server holds them, or would after the
@@ -121,13 +168,17 @@ func (r *adoption) unpause(ctx context.Context) error {
 	for _, object := range now {
 		judged := named(r.judged, nameOf(object))
 		if judged == nil || object.GetUID() != judged.GetUID() || object.GetGeneration() != judged.GetGeneration() {
-			return fmt.Errorf("%w: %s was edited after its prediction", daytwo.ErrPlanChanged, nameOf(object))
+			return apply.Changed("%s was edited after its prediction", nameOf(object))
 		}
 	}
-	_, err = r.edit(ctx, r.cluster, func(cluster *unstructured.Unstructured) error {
+	_, err = r.edit(ctx, r.cluster(), func(cluster *unstructured.Unstructured) error {
+		r.standing = maybeUnpaused
 		r.record(cluster, record.Adoption{Unpaused: true, Baseline: r.settings})
 		return unstructured.SetNestedField(cluster.Object, false, "spec", "paused")
 	})
+	if err == nil {
+		r.standing = unpaused
+	}
 	return err
 }
 
@@ -136,10 +187,10 @@ func (r *adoption) verify(ctx context.Context, stage int) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.edit(ctx, r.cluster, func(cluster *unstructured.Unstructured) error {
+	_, err = r.edit(ctx, r.cluster(), func(cluster *unstructured.Unstructured) error {
 		recorded, err := record.Read[record.Adoption](cluster.GetAnnotations(), record.AdoptionKey)
 		if err != nil || recorded == nil {
-			return fmt.Errorf("%w: the annotation %s was changed", daytwo.ErrPlanChanged, record.AdoptionKey)
+			return apply.Changed("the annotation %s of %s was changed", record.AdoptionKey, nameOf(cluster))
 		}
 		drift := judge.Drift(recorded.Baseline, prediction.Settings, r.plan.Options.Allow)
 		recorded.Verified, recorded.Baseline = stage+1, prediction.Settings
@@ -169,7 +220,11 @@ func (r *adoption) judge(ctx context.Context, objects []*unstructured.Unstructur
 	if err != nil {
 		return capiimport.Prediction{}, err
 	}
-	return r.Predict(ctx, daytwo.File{Name: "the management cluster's objects", Data: data})
+	prediction, err := r.Predict(ctx, daytwo.File{Name: "the management cluster's objects", Data: data})
+	if err == nil && prediction.ID != "" {
+		err = tagging.SameCluster(r.plan.Import, prediction.ID, prediction.UID)
+	}
+	return prediction, err
 }
 
 func decode(manifests string) ([]*unstructured.Unstructured, error) {

@@ -10,16 +10,18 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // Adopter reads and writes a management cluster.
@@ -49,6 +51,9 @@ func (a Adopter) Observe(ctx context.Context, namespace string) (capiimport.Mana
 		return s, err
 	}
 	for _, crd := range crds {
+		if crd.Name == "clusters."+clusterKind.Group {
+			s.UID = crd.UID
+		}
 		if strings.HasSuffix(crd.Name, ".cluster.x-k8s.io") || strings.HasSuffix(crd.Name, ".azure.com") {
 			if err := a.observeKind(ctx, &s, schema.ParseGroupResource(crd.Name)); err != nil {
 				return s, fmt.Errorf("list %s: %w", crd.Name, err)
@@ -83,7 +88,7 @@ func (a Adopter) observeKind(ctx context.Context, s *capiimport.ManagementSnapsh
 func (a Adopter) listMetadata(ctx context.Context, kind schema.GroupVersionKind) ([]metav1.PartialObjectMetadata, error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := a.Client.List(ctx, list); err != nil && !meta.IsNoMatchError(err) { // no policies before 1.30
+	if err := a.Client.List(ctx, list); err != nil {
 		return nil, fmt.Errorf("list %s: %w", kind.Kind, err)
 	}
 	return list.Items, nil
@@ -98,6 +103,7 @@ func summarise(item unstructured.Unstructured) capiimport.ManagementObject {
 		TypeMeta: metav1.TypeMeta{APIVersion: item.GetAPIVersion(), Kind: item.GetKind()},
 		Name:     item.GetName(), UID: item.GetUID(), Deleting: item.GetDeletionTimestamp() != nil,
 		Cluster: item.GetLabels()["cluster.x-k8s.io/cluster-name"], Annotations: item.GetAnnotations(),
+		Spec: fingerprint.Spec(&item),
 	}
 	hold := record.Hold(o.APIVersion)
 	maps.DeleteFunc(o.Annotations, func(key, _ string) bool { _, holds := hold[key]; return !holds && key != record.AdoptionKey })
@@ -139,29 +145,46 @@ func embedded(object *unstructured.Unstructured) (references []string) {
 
 func (a Adopter) interval() time.Duration { return cmp.Or(a.PollInterval, 5*time.Second) }
 
+func (a Adopter) waiter() apply.Waiter {
+	return apply.Waiter{Interval: a.interval(), Progress: a.Progress}
+}
+
 func (a Adopter) get(ctx context.Context, apiVersion, kind, namespace, name string) (*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(schema.FromAPIVersionAndKind(apiVersion, kind))
 	return object, a.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
 }
 
-// edit reads the object that id names, changes it, and patches it under its
-// resourceVersion.
+// reread reads the object that id names. If id has a UID, a namesake will not do.
+func (a Adopter) reread(ctx context.Context, id *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	object, err := a.get(ctx, id.GetAPIVersion(), id.GetKind(), id.GetNamespace(), id.GetName())
+	if err == nil && id.GetUID() != "" && id.GetUID() != object.GetUID() {
+		err = apply.Changed("%s was deleted and created again: its UID was %s, and is %s", nameOf(id), id.GetUID(), object.GetUID())
+	}
+	return object, err
+}
+
+// edit reads an object, changes it, and patches it under its resourceVersion.
 func (a Adopter) edit(ctx context.Context, id *unstructured.Unstructured, change func(*unstructured.Unstructured) error,
 	options ...client.PatchOption,
-) (object *unstructured.Unstructured, err error) {
-	// The retry's own result is nil after an attempt that timed out.
-	_ = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		if object, err = a.get(ctx, id.GetAPIVersion(), id.GetKind(), id.GetNamespace(), id.GetName()); err != nil {
-			return err
+) (*unstructured.Unstructured, error) {
+	var limit apply.Limit
+	for {
+		object, err := a.reread(ctx, id)
+		if err != nil {
+			return nil, err
 		}
 		patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		if err = change(object); err == nil {
-			err = a.Client.Patch(ctx, object, patch, options...)
+		if err := change(object); err != nil {
+			return nil, err
 		}
-		return err
-	})
-	return object, err
+		if err := a.Client.Patch(ctx, object, patch, options...); !apierrors.IsConflict(err) {
+			return object, err
+		}
+		if err := limit.Conflict(daytwo.Step{Action: "patch", Object: nameOf(id)}, ""); err != nil {
+			return nil, err
+		}
+	}
 }
 
 func annotate(object *unstructured.Unstructured, annotations map[string]string) {

@@ -14,14 +14,13 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 func (r *adoption) await(ctx context.Context, step daytwo.Step, expectations []capiimport.Expectation) error {
-	return progress.Wait(ctx, r.Progress, step, r.interval(), func(ctx context.Context) (pending []string, err error) {
+	return r.waiter().Wait(ctx, step, func(ctx context.Context) (pending []string, err error) {
 		for _, want := range expectations {
 			object, err := r.get(ctx, want.APIVersion, want.Kind, r.plan.Namespace, want.Name)
-			if apierrors.IsForbidden(err) || meta.IsNoMatchError(err) {
+			if err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}
 			if err == nil {

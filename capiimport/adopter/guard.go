@@ -7,6 +7,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,7 +16,6 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 var (
@@ -28,7 +28,7 @@ func (a Adopter) observeGuards(ctx context.Context) (map[string]bool, error) {
 	guards, enforcedParts := map[string]bool{}, map[string]int{}
 	for _, kind := range guardKinds {
 		parts, err := a.listMetadata(ctx, kind)
-		if err != nil {
+		if err != nil && !meta.IsNoMatchError(err) { // no policies before 1.30
 			return nil, err
 		}
 		for _, part := range parts {
@@ -77,26 +77,24 @@ func noteEnforced(part *unstructured.Unstructured) error {
 // awaitEnforcement gives the API server the moment that it needs to take a policy
 // up. It never does if its admission plugin is off.
 func (r *adoption) awaitEnforcement(ctx context.Context, step daytwo.Step, guard string) error {
-	return progress.Wait(ctx, r.Progress, step, r.interval(), func(ctx context.Context) ([]string, error) {
+	return r.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.plan.Namespace, Name: guard}}
 		switch err := r.Client.Create(ctx, probe, client.DryRunAll); {
 		case err == nil:
 			return []string{"the API server to enforce it"}, nil
 		case refusedByGuard(err):
 			return nil, nil
-		case apierrors.IsForbidden(err), apierrors.IsNotFound(err):
-			return nil, err
 		default:
-			return []string{err.Error()}, nil
+			return nil, err
 		}
 	})
 }
 
-func (a Adopter) unguard(ctx context.Context, step daytwo.Step) error {
+func (a Adopter) unguard(ctx context.Context, name string) error {
 	for _, kind := range guardKinds {
 		guard := &unstructured.Unstructured{}
 		guard.SetGroupVersionKind(kind)
-		guard.SetName(strings.TrimPrefix(step.Object, policyKind.Kind+"/"))
+		guard.SetName(name)
 		if err := a.Client.Delete(ctx, guard); client.IgnoreNotFound(err) != nil {
 			return err
 		}

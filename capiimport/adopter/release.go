@@ -13,68 +13,91 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
-	"github.com/daytwo/daytwo/internal/progress"
+	"github.com/daytwo/daytwo/internal/apply"
 )
 
-// ApplyRelease carries a release out. It observes again after the pause and after
-// the objects of each API group, so that it also finds what a controller created
-// just before it was paused.
+// releasing is one run of ApplyRelease.
+type releasing struct {
+	Adopter
+	ledger *apply.Ledger
+	limit  apply.Limit
+	// plan is what is left of the approved one.
+	plan capiimport.ReleasePlan
+}
+
+// ApplyRelease carries out what is left of a release, within the plan's scope. It observes
+// again after the pause and after the objects of each API group, so that it also finds what a
+// controller created just before it was paused. Every error is a [*daytwo.ApplyError].
 func (a Adopter) ApplyRelease(ctx context.Context, plan capiimport.ReleasePlan) error {
-	if err := plan.Err(); err != nil || plan.Empty() {
+	r := &releasing{Adopter: a, ledger: apply.NewLedger(apply.Service{}, a.Progress, plan.Steps)}
+	err := r.run(ctx, plan)
+	return r.ledger.Close(err, r.aftermath())
+}
+
+func (r *releasing) run(ctx context.Context, approved capiimport.ReleasePlan) error {
+	if err := approved.Err(); err != nil {
 		return err
 	}
-	for {
-		snapshot, err := a.Observe(ctx, plan.Namespace)
+	for begun := false; ; begun = true {
+		snapshot, err := r.Observe(ctx, approved.Namespace)
 		if err != nil {
 			return err
 		}
-		fresh, err := capiimport.PlanRelease(snapshot, plan.Options)
-		if err != nil {
+		if r.plan, err = capiimport.PlanRelease(snapshot, approved.Options); err != nil {
 			return err
 		}
-		if err := progress.Within(fresh.Plan, plan.Plan); err != nil || fresh.Empty() {
+		if err := bindRelease(approved, r.plan, snapshot, begun); err != nil || r.plan.Empty() {
 			return err
 		}
-		switch step := fresh.Steps[0]; step.Action {
-		case capiimport.ActionPause:
-			err = progress.Do(a.Progress, step, func() error { return a.pause(ctx, step, fresh) })
-		case capiimport.ActionUnguard:
-			err = progress.Do(a.Progress, step, func() error { return a.unguard(ctx, step) })
-		default:
-			err = a.releaseGroup(ctx, fresh)
-		}
-		if err != nil {
-			return err
+		r.ledger.Remaining(r.plan.Steps)
+		first := r.plan.Operations[0]
+		for _, operation := range r.plan.Operations {
+			if operation.Action != first.Action || operation.Target.APIVersion != first.Target.APIVersion {
+				break
+			}
+			if err := r.take(ctx, operation); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-// releaseGroup takes a plan that has only release steps left.
-func (a Adopter) releaseGroup(ctx context.Context, plan capiimport.ReleasePlan) error {
-	for i, step := range plan.Steps {
-		if plan.Objects[i].APIVersion != plan.Objects[0].APIVersion {
-			break
+func (r *releasing) take(ctx context.Context, operation capiimport.ManagementOperation) error {
+	state, do := "it is there again", func() error { return r.release(ctx, operation.Step, identify(r.plan.Namespace, operation.Target)) }
+	switch operation.Action {
+	case capiimport.ActionPause:
+		loose := r.loose()
+		var names []string
+		for _, id := range loose {
+			names = append(names, nameOf(id))
 		}
-		id := identify(plan.Namespace, plan.Objects[i])
-		if err := progress.Do(a.Progress, step, func() error { return a.release(ctx, step, id) }); err != nil {
-			return err
-		}
+		state, do = "not paused: "+strings.Join(names, ", "), func() error { return r.pause(ctx, operation.Step, loose) }
+	case capiimport.ActionUnguard:
+		do = func() error { return r.unguard(ctx, operation.Target.Name) }
 	}
-	return nil
+	if err := r.limit.Write(operation.Step, state); err != nil {
+		return err
+	}
+	return r.ledger.Do(operation.Step, do)
 }
 
-// pause starts with the Cluster, whose controllers would undo the others' hold.
-func (a Adopter) pause(ctx context.Context, step daytwo.Step, plan capiimport.ReleasePlan) error {
-	for _, member := range slices.Backward(plan.Objects) {
-		id := identify(plan.Namespace, member)
-		if record.Held(member.APIVersion, member.Annotations) && (member.Paused || !isCluster(id)) {
-			continue
+// loose starts with the Cluster, whose controllers would undo the pause of the others.
+func (r *releasing) loose() (ids []*unstructured.Unstructured) {
+	for _, member := range slices.Backward(r.plan.Objects) {
+		if id := identify(r.plan.Namespace, member); !record.Held(member.APIVersion, member.Annotations) || isCluster(id) && !member.Paused {
+			ids = append(ids, id)
 		}
+	}
+	return ids
+}
+
+func (a Adopter) pause(ctx context.Context, step daytwo.Step, ids []*unstructured.Unstructured) error {
+	for _, id := range ids {
 		if _, err := a.edit(ctx, id, hold); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("%s: %w", nameOf(id), err)
 		}
 	}
-	return progress.Sleep(ctx, step, a.interval(), "running passes to end")
+	return apply.Sleep(ctx, step, a.interval(), "running passes to end")
 }
 
 func hold(object *unstructured.Unstructured) error {
@@ -88,24 +111,24 @@ func hold(object *unstructured.Unstructured) error {
 // no controller ever sees it deleting. Cluster API and Azure Service Operator
 // put theirs back even while held; theirs go after the request instead. A
 // provider's never do, as CAPA's Fargate controller acts in spite of a pause.
-func (a Adopter) release(ctx context.Context, step daytwo.Step, id *unstructured.Unstructured) error {
+func (r *releasing) release(ctx context.Context, step daytwo.Step, id *unstructured.Unstructured) error {
 	provider, stripped := strings.HasSuffix(id.GroupVersionKind().Group, "."+clusterKind.Group), false
-	return progress.Wait(ctx, a.Progress, step, a.interval(), func(ctx context.Context) ([]string, error) {
-		object, err := a.get(ctx, id.GetAPIVersion(), id.GetKind(), id.GetNamespace(), id.GetName())
+	return r.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
+		object, err := r.reread(ctx, id)
 		if err == nil && (provider || !stripped || !record.Held(id.GetAPIVersion(), object.GetAnnotations())) {
 			stripped = true
-			object, err = a.edit(ctx, id, strip)
+			object, err = r.edit(ctx, id, strip)
 		}
 		if err == nil {
 			unchanged := client.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())}
-			err = a.Client.Delete(ctx, object, unchanged)
+			err = r.Client.Delete(ctx, object, unchanged)
 		}
 		if err == nil && len(object.GetFinalizers()) > 0 {
-			_, err = a.edit(ctx, id, strip)
+			_, err = r.edit(ctx, id, strip)
 		}
 		switch {
 		case apierrors.IsConflict(err):
-			return []string{"its controller to stop writing it"}, nil
+			return []string{"its controller to stop writing it"}, r.limit.Conflict(step, "")
 		case refusedByGuard(err):
 			return []string{"the deletion guard to lapse"}, nil
 		}
@@ -128,5 +151,6 @@ func identify(namespace string, o capiimport.ManagementObject) *unstructured.Uns
 	id.SetGroupVersionKind(o.GroupVersionKind())
 	id.SetNamespace(namespace)
 	id.SetName(o.Name)
+	id.SetUID(o.UID)
 	return id
 }

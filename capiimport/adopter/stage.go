@@ -1,6 +1,7 @@
 package adopter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -59,10 +62,11 @@ func (r *adoption) advance(ctx context.Context, stage int, options ...client.Pat
 		}
 		var result *unstructured.Unstructured
 		if string(change) == "{}" {
-			result, err = r.get(ctx, before.GetAPIVersion(), before.GetKind(), before.GetNamespace(), before.GetName())
+			result, err = r.reread(ctx, r.identified(before))
 		} else {
-			update := func(live *unstructured.Unstructured) error { return merge(live, change) }
-			result, err = r.edit(ctx, before, update, append(options, strict)...)
+			result, err = r.edit(ctx, r.identified(before), func(live *unstructured.Unstructured) error {
+				return cmp.Or(r.checkOverwrites(stage, before, after, live), merge(live, change))
+			}, append(options, strict)...)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", nameOf(before), err)
@@ -70,6 +74,15 @@ func (r *adoption) advance(ctx context.Context, stage int, options ...client.Pat
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// checkOverwrites catches an edit that was made while an earlier stage ran.
+func (r *adoption) checkOverwrites(stage int, before, after, live *unstructured.Unstructured) error {
+	update := r.plan.Operations[slices.IndexFunc(r.plan.Operations, func(o capiimport.ManagementOperation) bool {
+		return startsStage(o) && r.stageOf(o) == stage
+	})]
+	now := fingerprint.Overwritten(nameOf(live), fingerprint.Spec(before), fingerprint.Spec(after), fingerprint.Spec(live))
+	return apply.Bind(overwriteEffects(update.Step, update.Overwrites)).Check(daytwo.Plan{}, overwriteEffects(update.Step, now))
 }
 
 // merge refuses to drop an embedded object. A merge patch replaces a whole list,
@@ -88,8 +101,8 @@ func merge(object *unstructured.Unstructured, patch []byte) error {
 	}
 	for _, reference := range before {
 		if !slices.Contains(embedded(object), reference) {
-			return fmt.Errorf("%w: this stage would drop %s from spec.resources, and CAPZ would then delete it; "+
-				"finish the adoption in your own manifests", daytwo.ErrPlanChanged, reference)
+			return apply.Changed("this stage would drop %s from spec.resources, and CAPZ would then delete it; "+
+				"finish the adoption in your own manifests", reference)
 		}
 	}
 	return nil

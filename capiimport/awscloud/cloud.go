@@ -135,7 +135,7 @@ func brief(err error) string {
 		return err.Error()
 	}
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() != "UnknownError" {
-		return operation.Operation() + ": " + refusal.ErrorCode()
+		return strings.TrimSuffix(operation.Operation()+": "+refusal.ErrorCode()+": "+refusal.ErrorMessage(), ": ")
 	}
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.HTTPStatusCode() != 0 {
 		return fmt.Sprintf("%s: HTTP %d", operation.Operation(), reply.HTTPStatusCode())

@@ -21,21 +21,29 @@ import (
 // cluster itself must be readable: any other part that fails is left unknown,
 // with the reason in the snapshot's Errors.
 func (c Cloud) Observe(ctx context.Context, name string) (capa.Snapshot, error) {
-	if name == "" || c.Config.Region == "" {
-		return capa.Snapshot{}, input.Errorf("both the name of the EKS cluster and the AWS region are needed")
+	o, err := c.observe(ctx, name)
+	if err != nil {
+		return capa.Snapshot{}, err
 	}
-	o := &observer{services: c.services()}
+	return o.Snapshot, nil
+}
+
+func (c Cloud) observe(ctx context.Context, name string) (*observer, error) {
+	if name == "" || c.Config.Region == "" {
+		return nil, input.Errorf("both the name of the EKS cluster and the AWS region are needed")
+	}
+	o := &observer{services: c.services(), failures: map[capa.Part]error{}}
 	out, err := o.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
 	if hasCode(err, "ResourceNotFoundException") {
-		return capa.Snapshot{}, input.Errorf("this account has no EKS cluster %q in %s: %w", name, c.Config.Region, err)
+		return nil, input.Errorf("this account has no EKS cluster %q in %s: %w", name, c.Config.Region, err)
 	} else if err != nil {
-		return capa.Snapshot{}, fmt.Errorf("reading the EKS cluster %s: %w", name, err)
+		return nil, fmt.Errorf("reading the EKS cluster %s: %w", name, err)
 	} else if out.Cluster == nil {
-		return capa.Snapshot{}, fmt.Errorf("reading the EKS cluster %s: the reply holds no cluster", name)
+		return nil, fmt.Errorf("reading the EKS cluster %s: the reply holds no cluster", name)
 	}
 	var vpcID string
 	if o.Cluster, vpcID = toCluster(out.Cluster); o.Cluster.Connector {
-		return o.Snapshot, nil
+		return o, nil
 	}
 	var parts sync.WaitGroup
 	for part, read := range map[capa.Part]func(context.Context) error{
@@ -57,10 +65,10 @@ func (c Cloud) Observe(ctx context.Context, name string) (capa.Snapshot, error) 
 	o.note(capa.PartAutoScalingGroups, o.readAutoScalingGroups(ctx))
 	parts.Wait()
 	if err := ctx.Err(); err != nil {
-		return capa.Snapshot{}, fmt.Errorf("reading the EKS cluster %s: %w", name, err)
+		return nil, fmt.Errorf("reading the EKS cluster %s: %w", name, err)
 	}
 	o.Known = sorted(o.Known)
-	return o.Snapshot, nil
+	return o, nil
 }
 
 // observer fills a snapshot. Each of its readers writes only its own part.
@@ -68,6 +76,8 @@ type observer struct {
 	services
 	capa.Snapshot
 	mu sync.Mutex
+	// failures holds the errors that the snapshot has as text.
+	failures map[capa.Part]error
 }
 
 func (o *observer) note(part capa.Part, err error) {
@@ -80,7 +90,7 @@ func (o *observer) note(part capa.Part, err error) {
 	if o.Errors == nil {
 		o.Errors = map[capa.Part]string{}
 	}
-	o.Errors[part] = brief(err)
+	o.Errors[part], o.failures[part] = brief(err), err
 }
 
 func (o *observer) readWorkload(ctx context.Context, c Cloud) error {

@@ -67,7 +67,7 @@ func TestADeniedCallLeavesOnlyItsPartUnknown(t *testing.T) {
 			server.Refuse = func(call awstest.Call) string { return map[string]string{action: "AccessDenied"}[call.Action] }
 			got := observe(t, cloudAt(server.Endpoint, nil))
 			_, operation, _ := strings.Cut(action, ":")
-			testkit.Equal(t, got.Errors, map[capa.Part]string{part: operation + ": AccessDenied"})
+			testkit.Equal(t, got.Errors, map[capa.Part]string{part: operation + ": AccessDenied: refused"})
 			testkit.Equal(t, slices.Contains(got.Known, part), false)
 			testkit.Equal(t, planImport(t, got).Has(capa.CodeAddonsUnknown), part == capa.PartAddons)
 		})

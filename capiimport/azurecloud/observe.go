@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
-	"github.com/go-logr/logr"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capz"
@@ -22,7 +22,7 @@ import (
 
 // Observe reads a cluster by its ARM ID, with its pools, virtual networks and
 // resource groups. A network or group that Azure does not show us is left out,
-// and the planners report it as unknown.
+// with the reason in the snapshot's Errors.
 func (c Cloud) Observe(ctx context.Context, id string) (capz.Snapshot, error) {
 	cluster, err := c.parse(id)
 	if err != nil {
@@ -36,18 +36,30 @@ func (c Cloud) Observe(ctx context.Context, id string) (capz.Snapshot, error) {
 	if err != nil {
 		return capz.Snapshot{}, err
 	}
+	failures := map[string]string{}
 	for _, resource := range surroundings(cluster, snapshot.Pools) {
 		file, err := c.readSurrounding(ctx, resource)
 		switch status := statusOf(err); {
 		case status == http.StatusForbidden || status == http.StatusUnauthorized || status == http.StatusNotFound:
-			logr.FromContextOrDiscard(ctx).Info("cannot read an optional resource", "id", resource.String(), "status", status)
+			failures[strings.ToLower(resource.String())] = brief(err)
 		case err != nil:
 			return capz.Snapshot{}, err
 		default:
 			files = append(files, file)
 		}
 	}
-	return capz.DecodeSnapshot(files...)
+	if snapshot, err = capz.DecodeSnapshot(files...); err == nil && len(failures) > 0 {
+		snapshot.Errors = failures
+	}
+	return snapshot, err
+}
+
+// brief words a refusal in one line, where the SDK prints the whole reply.
+func brief(err error) string {
+	refusal, _ := errors.AsType[*azcore.ResponseError](err)
+	var body struct{ Error struct{ Message string } }
+	_ = runtime.UnmarshalAsJSON(refusal.RawResponse, &body) // a gateway's reply has no message
+	return strings.TrimRight(fmt.Sprintf("HTTP %d %s: %s", refusal.StatusCode, refusal.ErrorCode, body.Error.Message), ": ")
 }
 
 // readCluster returns the cluster's JSON and then each page of its pools.

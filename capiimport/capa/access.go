@@ -37,7 +37,9 @@ func (s Snapshot) accessEntry(principal string) (AccessEntry, bool) {
 
 // checkAccess asks whether CAPA can call the Kubernetes API. It first does so
 // after all its writes to AWS, and cannot grant itself the access.
-func (s Snapshot) checkAccess(principal string) []daytwo.Finding {
+func (s Snapshot) checkAccess(checks *finding.Coverage, principal string) []daytwo.Finding {
+	const what = "CAPA's access to the Kubernetes API"
+	checks.Check(what)
 	c := s.Cluster
 	var findings []daytwo.Finding
 	if !c.PublicAccess || len(c.PublicCIDRs) > 0 && !slices.Contains(c.PublicCIDRs, "0.0.0.0/0") {
@@ -58,16 +60,23 @@ func (s Snapshot) checkAccess(principal string) []daytwo.Finding {
 	fix := strings.Join(grants, "\n")
 	switch granted, certain := s.admits(principal); {
 	case principal == "":
+		checks.Skip(what, "its IAM principal was not named")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
 			"CAPA's IAM principal was not named, so its access to the Kubernetes API is unchecked.", fix))
 	case granted:
 		return findings
 	case !certain:
+		checks.Skip(what, "the access entries or aws-auth were not read")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
 			"Whether "+principal+" can use the Kubernetes API could not be read.", fix))
 	}
 	return append(findings, finding.Risk(CodeControllerAccess, c.object(),
 		principal+" has no rights in the Kubernetes API, unless it created the cluster or RBAC names its username.", fix))
+}
+
+// needsEntries reports whether checkAccess depends on the access entries.
+func (s Snapshot) needsEntries(principal string) bool {
+	return principal != "" && s.Cluster.usesEntries()
 }
 
 func (s Snapshot) admits(principal string) (granted, certain bool) {

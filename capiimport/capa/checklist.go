@@ -23,7 +23,7 @@ type entry struct {
 // overwritten value is kept in a tag of its own, which the same call writes.
 func (e entry) want(tags map[string]string, need capiimport.Need, write bool, reason string) entry {
 	for _, key := range sortedKeys(tags) {
-		tag := capiimport.Tag{Resource: e.id, Key: key, Value: tags[key], Need: need, Reason: reason}
+		tag := capiimport.Tag{Resource: e.id, Kind: e.kind, Name: e.name, Key: key, Value: tags[key], Need: need, Reason: reason}
 		if present, ok := e.tags[key]; ok {
 			tag.Present = &present
 		}

@@ -1,7 +1,6 @@
 package capa
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -12,46 +11,6 @@ import (
 )
 
 func isBlocker(f daytwo.Finding) bool { return f.Severity == daytwo.Blocker }
-
-// unknowns says what it means not to know a part. The rest only get a warning.
-var unknowns = map[Part]struct {
-	finding     func(code daytwo.Code, object, message, fix string) daytwo.Finding
-	code        daytwo.Code
-	what, after string
-}{
-	PartAddons:            {finding.Risk, CodeAddonsUnknown, "addons", " CAPA deletes every addon that the manifest omits."},
-	PartNetwork:           {finding.Blocker, CodeInputUnknown, "VPC and its subnets", ""},
-	PartRoles:             {finding.Risk, CodeInputUnknown, "IAM roles", " A tag on a role could hand it to CAPA."},
-	PartNodeGroups:        {finding.Warning, CodeInputUnknown, "managed node groups", ""},
-	PartAutoScalingGroups: {finding.Warning, CodeInputUnknown, "Auto Scaling groups", ""},
-	PartInstances:         {finding.Warning, CodeInputUnknown, "EC2 instances", ""},
-	PartAccessEntries:     {finding.Warning, CodeInputUnknown, "access entries", ""},
-	PartIdentityProviders: {finding.Warning, CodeInputUnknown, "identity providers", ""},
-	PartOIDCProvider:      {finding.Warning, CodeInputUnknown, "IAM OIDC provider", ""},
-	PartFargateProfiles:   {finding.Warning, CodeInputUnknown, "Fargate profiles", ""},
-	PartPodIdentities:     {finding.Warning, CodeInputUnknown, "pod identity associations", ""},
-}
-
-// unknown reports those of the parts that were not read.
-func (s Snapshot) unknown(parts ...Part) []daytwo.Finding {
-	var findings []daytwo.Finding
-	for _, part := range filter(parts, func(p Part) bool { return !s.knows(p) }) {
-		why := cmp.Or(s.Errors[part], "not in the snapshot")
-		if u, ok := unknowns[part]; ok {
-			findings = append(findings, u.finding(u.code, s.Cluster.object(),
-				fmt.Sprintf("The %s could not be read (%s).%s", u.what, why, u.after),
-				"Let that call succeed, and read the cluster again."))
-			continue
-		}
-		if s.Workload != nil {
-			why = "the objects given are from a cluster with another CA"
-		}
-		findings = append(findings, finding.Warning(CodeInputUnknown, s.Cluster.object(),
-			fmt.Sprintf("aws-node, kube-proxy and aws-auth could not be read (%s). The Amazon VPC CNI is assumed.", why),
-			"Give access to this cluster's Kubernetes API, or the output of: "+dumpCommand))
-	}
-	return findings
-}
 
 // checkKind reports a cluster for which nothing else is worth checking.
 func (c Cluster) checkKind() []daytwo.Finding {

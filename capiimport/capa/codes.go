@@ -29,7 +29,7 @@ const (
 	// Fix: check that the management cluster can connect.
 	CodeEndpointRestricted daytwo.Code = "EndpointRestricted"
 	// CodeInputUnknown: a part of the cluster could not be read.
-	// Fix: grant the missing permission, or supply the cluster's own objects.
+	// Fix: grant the missing permission, or supply the cluster's own objects; where it blocks, you can accept the risk.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeNameTaken: a node group has the name of a replacement pool already.
 	// Fix: choose another name, or accept the risk if it is the replacement.
@@ -53,7 +53,7 @@ const (
 	// Fix: restore it.
 	CodeResourceMissing daytwo.Code = "ResourceMissing"
 	// CodeSecretInConfiguration: an addon's configuration seems to hold a credential, which the manifests must repeat.
-	// Fix: move it to a Secret, or accept the risk and keep the manifests and the plan's JSON secret.
+	// Fix: move it to a Secret, or accept the risk and keep the manifests secret.
 	CodeSecretInConfiguration daytwo.Code = "SecretInConfiguration"
 	// CodeSharedNodeRole: deleting the last node group with a role cuts off self-managed nodes that share it.
 	// Fix: give those nodes their own role, or keep another managed node group with this one.

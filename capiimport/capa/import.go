@@ -3,7 +3,6 @@ package capa
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -82,14 +81,19 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		return ImportPlan{}, err
 	}
 	plan := ImportPlan{Cluster: s.Cluster.Name, NodeGroups: []Verdict{}, Options: im.options, Import: capiimport.Import{
-		ID: s.Cluster.ARN, Tags: []capiimport.Tag{}, Checklist: []capiimport.Tag{}, NotCarried: []string{}, Stages: []capiimport.Stage{},
+		ID: s.Cluster.ARN, UID: s.Cluster.uid(),
+		Tags: []capiimport.Tag{}, Checklist: []capiimport.Tag{}, NotCarried: []string{}, Stages: []capiimport.Stage{},
 	}}
+	var checks finding.Coverage
+	checks.Check("the cluster's kind")
 	if findings := s.Cluster.checkKind(); findings != nil {
-		plan.Plan = finding.Plan(findings, nil, o.Allow)
+		checks.Skip("everything else", "CAPA cannot adopt this kind of cluster")
+		plan.Plan = checks.Plan(findings, nil, o.Allow)
 		return plan, nil
 	}
-	findings := slices.Concat(im.capa.findings(), s.unknown(append(slices.Collect(maps.Keys(unknowns)), PartWorkload)...),
-		im.checkCluster(), s.checkSecrets(), s.checkAccess(o.Controller.Principal))
+	checks.Check("the cluster's settings and tags")
+	findings := slices.Concat(im.capa.findings(), im.consultAll(&checks),
+		im.checkCluster(), s.checkSecrets(), s.checkAccess(&checks, o.Controller.Principal))
 	entries, listed := im.clusterEntries(), im.chooseSubnets()
 	if s.knows(PartNetwork) {
 		findings = append(findings, im.checkNetwork(listed)...)
@@ -104,19 +108,28 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		}
 	}
 	if len(m.pools) > 0 && s.knows(PartWorkload) && s.auth() == nil {
-		findings = append(findings, authUnknown())
+		findings = append(findings, authUnknown(&checks))
 	}
 	var steps []daytwo.Step
 	for _, e := range entries {
 		plan.Checklist, plan.Tags = append(plan.Checklist, e.all...), append(plan.Tags, e.toAdd...)
 		findings, steps = append(findings, e.findings()...), append(steps, e.steps()...)
 	}
-	plan.Plan = finding.Plan(append(findings, s.deletion(m, im.capa)), steps, o.Allow)
+	plan.Plan = checks.Plan(append(findings, s.deletion(m, im.capa)), steps, o.Allow)
 	if slices.ContainsFunc(plan.Findings, func(f daytwo.Finding) bool { return isBlocker(f) && f.Code != CodeTagOverwrite }) {
 		return plan, nil
 	}
 	stage, err := im.stage(m)
+	if err == nil {
+		stage.Redacted, err = im.redacted(m)
+	}
 	plan.Stages, plan.NotCarried = []capiimport.Stage{stage}, im.notCarried(m)
+	if err != nil || !slices.ContainsFunc(plan.Findings, func(f daytwo.Finding) bool { return f.Accepted && f.Code != CodeTagOverwrite }) {
+		return plan, err
+	}
+	files := []daytwo.File{{Name: "the manifests", Data: []byte(stage.Manifests)}}
+	prediction, err := Predict(s.WithTags(plan.Tags), files, PredictOptions{Controller: o.Controller})
+	plan.Predicted = prediction.Changes
 	return plan, err
 }
 

@@ -191,7 +191,7 @@ func (s Snapshot) checkOldNodeGroup(g NodeGroup, grouped bool, migrated []string
 	if g.Status == "DELETING" {
 		return nil
 	}
-	findings := edited(s.unknown(PartInstances), func(f *daytwo.Finding) { f.Severity, f.Risk = daytwo.Blocker, true })
+	findings := s.consult(&finding.Coverage{}, PartInstances, true)
 	if !grouped {
 		findings = append(findings, finding.Blocker(CodeResourceMissing, g.object(),
 			"Its Auto Scaling group does not exist, so its machines cannot be listed.", "Wait for the node group, or repair it."))

@@ -37,12 +37,18 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 	}
 	p := &pass{Snapshot: s, manifests: m, capa: capa, thumbprint: strings.ToLower(o.IssuerThumbprint)}
 	p.findings = slices.Concat(m.doubts, capa.findings(), s.Cluster.checkKind(), []daytwo.Finding{s.deletion(m, capa)})
+	p.checks.Check("CAPA's schema and webhooks", "the cluster's settings and tags")
+	for _, doubt := range m.doubts {
+		p.checks.Skip(doubt.Object, "the files lack an object that goes with it")
+	}
 	if p.admitted() {
 		p.controlPlane()
 		p.workers()
+	} else {
+		p.checks.Skip("the cluster's settings and tags", "the manifests would be refused")
 	}
-	prediction := judge.New(p.changes, p.findings, finding.Coverage{}, o.Allow)
-	prediction.Settings = s.settings()
+	prediction := judge.New(p.changes, p.findings, p.checks, o.Allow)
+	prediction.ID, prediction.UID, prediction.Settings = s.Cluster.ARN, s.Cluster.uid(), s.settings()
 	return prediction, nil
 }
 
@@ -55,6 +61,7 @@ type pass struct {
 
 	changes  []capiimport.Change
 	findings []daytwo.Finding
+	checks   finding.Coverage
 	// fix goes with the changes of the current step.
 	fix string
 
@@ -140,14 +147,16 @@ func (p *pass) admitted() bool {
 func (p *pass) run(steps ...step) {
 	for _, s := range steps {
 		if p.fix = s.fix; !s.do() {
+			p.checks.Skip("the rest of CAPA's pass", "the prediction ends at the step before it")
 			return
 		}
 	}
 }
 
-// reads reports whether a part is known, and says so in a finding if it is not.
+// reads reports whether a part that the manifests depend on is known, and blocks if
+// it is not. The cluster's own objects are optional, unless their read failed.
 func (p *pass) reads(part Part) bool {
-	p.findings = append(p.findings, p.unknown(part)...)
+	p.findings = append(p.findings, p.consult(&p.checks, part, part != PartWorkload || p.failed(part))...)
 	return p.knows(part)
 }
 
@@ -191,7 +200,7 @@ func (p *pass) fail(object, format string, args ...any) bool {
 // tagCalls returns the calls that set and remove the resource's tags.
 func (r resource) tagCalls() (set, remove string) {
 	switch {
-	case strings.HasPrefix(r.object, "AutoScalingGroup/"):
+	case r.kind == "AutoScalingGroup":
 		return "CreateOrUpdateTags", "DeleteTags"
 	case strings.HasPrefix(r.id, "arn:"):
 		return "TagResource", "UntagResource"

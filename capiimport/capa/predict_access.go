@@ -93,6 +93,7 @@ func (p *pass) oidcProvider() bool {
 		return p.fail(object, "CAPA does not recognise it, by its thumbprints or client IDs, and fails to create it again.")
 	default:
 		if p.thumbprint == "" {
+			p.checks.Skip("the OIDC issuer's thumbprint", "it was not given")
 			p.findings = append(p.findings, finding.Warning(CodeInputUnknown, object,
 				"The pass fails here with EntityAlreadyExists unless "+live.Thumbprints[0]+" is the issuer's current thumbprint.",
 				"Set associateOIDCProvider to false, which leaves the provider working."))

@@ -19,6 +19,7 @@ func (p *pass) role(name, owner string) bool {
 	switch object := "Role/" + name; {
 	case !p.reads(PartRoles):
 	case !looked:
+		p.checks.Skip(object, "neither the cluster nor its node groups use it, so it was not read")
 		p.findings = append(p.findings, finding.Warning(CodeInputUnknown, object,
 			"Neither the cluster nor its node groups use this role, so it was not read. CAPA fails if it is missing.",
 			"Check that it exists, and lacks the tag "+cloudKey(owner)+"="+owned+"."))

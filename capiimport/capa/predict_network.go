@@ -113,6 +113,7 @@ func (p *pass) securityGroups() bool {
 			continue
 		}
 		p.ensureTags(group.resource(), merge(p.capa.ownedTags(p.name, name, p.spec.AdditionalTags), map[string]string{roleKey: role}))
+		p.checks.Skip("the ingress rules of "+group.resource().object, "they are not read")
 		p.findings = append(p.findings, finding.Warning(CodeInputUnknown, group.resource().object,
 			"CAPA keeps this group's ingress rules as it wants them, and they were not compared.",
 			"Name the group in securityGroupOverrides, under "+role+", if CAPA should leave it alone."))

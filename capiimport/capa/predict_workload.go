@@ -15,7 +15,10 @@ const (
 
 // cni follows awsnode/cni.go. It is CAPA's first call to the cluster itself.
 func (p *pass) cni() bool {
-	p.findings = append(p.findings, filter(p.checkAccess(p.capa.Principal), isBlocker)...)
+	if p.needsEntries(p.capa.Principal) {
+		p.reads(PartAccessEntries)
+	}
+	p.findings = append(p.findings, filter(p.checkAccess(&p.checks, p.capa.Principal), isBlocker)...)
 	live := &AWSNode{}
 	if p.reads(PartWorkload) {
 		live = p.Workload.AWSNode
@@ -67,7 +70,7 @@ func (p *pass) mappings() bool {
 	wanted = slices.Concat(wanted, p.spec.IAMAuthenticatorConfig.Roles, p.spec.IAMAuthenticatorConfig.Users)
 	auth := p.auth()
 	if auth == nil && len(wanted) > 0 {
-		p.findings = append(p.findings, authUnknown())
+		p.findings = append(p.findings, authUnknown(&p.checks))
 		return true
 	}
 	for _, mapping := range wanted {
@@ -78,7 +81,8 @@ func (p *pass) mappings() bool {
 	return true
 }
 
-func authUnknown() daytwo.Finding {
+func authUnknown(checks *finding.Coverage) daytwo.Finding {
+	checks.Skip("the mappings in aws-auth", "it was not read; give the output of: "+dumpCommand)
 	return finding.Warning(CodeInputUnknown, awsAuth,
 		"It was not read. CAPA appends the mappings of node roles and of iamAuthenticatorConfig that it lacks.",
 		"Give access to this cluster's Kubernetes API, or the output of: "+dumpCommand)

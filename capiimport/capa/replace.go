@@ -59,7 +59,15 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 		plan.NotCarried = append(plan.NotCarried, names(r.lost, func(what string) string { return r.old + ": " + what })...)
 		findings, creations = append(findings, r.findings...), append(creations, r.steps...)
 	}
-	if plan.Plan = finding.Plan(findings, creations, o.Allow); plan.Err() == nil {
+	var checks finding.Coverage
+	checks.Check("the old pools' settings", "the new pools' names and images")
+	findings = append(findings, s.consult(&checks, PartInstances, false)...)
+	if what := "the labels, taints and disks of the old Nodes"; o.Nodes == nil {
+		checks.Skip(what, "no Nodes were given; give access to this cluster's Kubernetes API")
+	} else {
+		checks.Check(what)
+	}
+	if plan.Plan = checks.Plan(findings, creations, o.Allow); plan.Err() == nil {
 		plan.Manifests = w.String()
 	}
 	return plan, w.err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // withheld and a digest stand for a configuration that was not saved.
@@ -34,6 +35,22 @@ func (a Addon) MarshalJSON() ([]byte, error) {
 	return json.Marshal(plain(a))
 }
 
+// redacted returns the manifests with a digest in place of each configuration that seems
+// to hold a credential, or nothing if none does.
+func (im importer) redacted(m manifests) (string, error) {
+	found := false
+	m.spec.Addons = edited(m.spec.Addons, func(a *addonSpec) {
+		if credential.MatchString(a.Configuration) {
+			a.Configuration, found = withheld+secret.Digest(im.Cluster.ARN+"/"+im.Cluster.uid()+"/"+a.Name, a.Configuration), true
+		}
+	})
+	if !found {
+		return "", nil
+	}
+	stage, err := im.stage(m)
+	return stage.Manifests, err
+}
+
 // checkSecrets keeps a credential out of the plan until that is accepted. The
 // manifests cannot do without it: CAPA would reset the configuration.
 func (s Snapshot) checkSecrets() []daytwo.Finding {
@@ -46,7 +63,7 @@ func (s Snapshot) checkSecrets() []daytwo.Finding {
 		case credential.MatchString(addon.Configuration):
 			findings = append(findings, finding.Risk(CodeSecretInConfiguration, object,
 				"Its configuration seems to hold a credential, which the manifests must repeat in plain text.",
-				"Move the credential to a Secret.\nOr accept the risk, and keep the manifests and the plan's JSON secret."))
+				"Move the credential to a Secret.\nOr accept the risk, and keep the manifests secret."))
 		}
 	}
 	return findings

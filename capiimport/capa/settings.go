@@ -27,8 +27,8 @@ func (s Snapshot) settings() map[string]string {
 		"encryptionKey": c.EncryptionKey, "authenticationMode": c.AuthenticationMode, "supportType": c.SupportType,
 		"fargateProfiles": s.FargateProfiles, "oidcProvider": s.OIDCProvider != nil,
 	})
-	for part := range unknowns {
-		if !s.knows(part) {
+	for part := range parts {
+		if part != PartWorkload && !s.knows(part) {
 			f[c.object()+" "+string(part)] = "unknown"
 		}
 	}

@@ -146,6 +146,9 @@ func (s Snapshot) knows(part Part) bool {
 
 func (c Cluster) object() string { return "EKSCluster/" + c.Name }
 
+// uid is new for a cluster that is created again, which its ARN is not.
+func (c Cluster) uid() string { return lastSegment(c.OIDCIssuer) }
+
 // arnField returns a field of "arn:partition:service:region:account:resource".
 func (c Cluster) arnField(i int) string { return append(strings.Split(c.ARN, ":"), "", "", "", "")[i] }
 func (c Cluster) region() string        { return c.arnField(3) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 )
 
@@ -63,19 +64,25 @@ func (r release) subnetTags(eksName string, public bool, additional map[string]s
 // resource is anything that has tags.
 type resource struct {
 	// id is what the tagging call takes, and object is the name in findings.
-	id, object string
-	tags       map[string]string
+	id, kind, name, object string
+	tags                   map[string]string
 }
 
-func (c Cluster) resource() resource          { return resource{c.ARN, c.object(), c.Tags} }
-func (a Addon) resource() resource            { return resource{a.ARN, "Addon/" + a.Name, a.Tags} }
-func (g NodeGroup) resource() resource        { return resource{g.ARN, g.object(), g.Tags} }
-func (g AutoScalingGroup) resource() resource { return resource{g.Name, g.object(), g.Tags} }
-func (v VPC) resource() resource              { return resource{v.ID, "VPC/" + v.ID, v.Tags} }
-func (s Subnet) resource() resource           { return resource{s.ID, "Subnet/" + s.ID, s.Tags} }
-func (t RouteTable) resource() resource       { return resource{t.ID, "RouteTable/" + t.ID, t.Tags} }
-func (g NATGateway) resource() resource       { return resource{g.ID, "NATGateway/" + g.ID, g.Tags} }
-func (g SecurityGroup) resource() resource    { return resource{g.ID, "SecurityGroup/" + g.ID, g.Tags} }
+func newResource(kind, name, id string, tags map[string]string) resource {
+	return resource{id, kind, name, daytwo.ObjectName(kind, "", name), tags}
+}
+
+func (c Cluster) resource() resource       { return newResource("EKSCluster", c.Name, c.ARN, c.Tags) }
+func (a Addon) resource() resource         { return newResource("Addon", a.Name, a.ARN, a.Tags) }
+func (g NodeGroup) resource() resource     { return newResource("NodeGroup", g.Name, g.ARN, g.Tags) }
+func (v VPC) resource() resource           { return newResource("VPC", v.ID, v.ID, v.Tags) }
+func (s Subnet) resource() resource        { return newResource("Subnet", s.ID, s.ID, s.Tags) }
+func (t RouteTable) resource() resource    { return newResource("RouteTable", t.ID, t.ID, t.Tags) }
+func (g NATGateway) resource() resource    { return newResource("NATGateway", g.ID, g.ID, g.Tags) }
+func (g SecurityGroup) resource() resource { return newResource("SecurityGroup", g.ID, g.ID, g.Tags) }
+func (g AutoScalingGroup) resource() resource {
+	return newResource("AutoScalingGroup", g.Name, g.Name, g.Tags)
+}
 
 // WithTags returns the snapshot as it will be once the tags are set.
 func (s Snapshot) WithTags(tags []capiimport.Tag) Snapshot {

@@ -11,7 +11,10 @@ import (
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-const useASO = "Use the ASO API."
+const (
+	useASO     = "Use the ASO API."
+	stateCheck = "the state of the cluster and its pools"
+)
 
 // checkState reports what keeps AKS from taking a write.
 func (c *cluster) checkState() []daytwo.Finding {

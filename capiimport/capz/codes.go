@@ -38,7 +38,7 @@ const (
 	// Fix: create them in the namespace before adopting.
 	CodeCredentials daytwo.Code = "Credentials"
 	// CodeInputUnknown: the virtual network, a resource group or a password could not be read.
-	// Fix: supply its JSON, or the right to read it.
+	// Fix: supply its JSON, or the right to read it; where it blocks, you can accept the risk.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodePatched: the legacy API would send a value of its own, and a patch puts the live one back.
 	// Fix: keep the patch, or use the ASO API.

@@ -69,7 +69,9 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 	pools := slices.DeleteFunc(slices.Clone(c.pools), func(p pool) bool { return isOneOf(p.name, o.Migrate...) })
 	plan := ImportPlan{Options: o}
 	plan.ID, plan.Checklist, plan.Stages = s.Cluster.ID, c.checklist(o.API, o.Name), []capiimport.Stage{}
-	plan.Tags = missingTags(plan.Checklist, o.OptionalTags)
+	plan.UID, plan.Tags = c.uid(), missingTags(plan.Checklist, o.OptionalTags)
+	var checks finding.Coverage
+	checks.Check(stateCheck, "what each API can describe", "the cluster's tags")
 	lost := losses{lines: []string{}}
 	lost.add(c.object(), clusterFields, c.body)
 	lost.addPools(pools)
@@ -86,23 +88,25 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		}
 	}
 	if describable {
-		noted, err := plan.write(c, pools)
+		noted, err := plan.write(c, pools, &checks)
 		if err != nil {
 			return ImportPlan{}, err
 		}
 		findings = append(findings, noted...)
+	} else {
+		checks.Skip("the manifests", "this API cannot describe the cluster")
 	}
 	steps := mapped(plan.Tags, func(t capiimport.Tag) daytwo.Step {
 		return daytwo.Step{
 			Action: ActionTag, Object: c.object(), Description: t.Key + "=" + t.Value, Disruption: daytwo.NoDisruption,
 		}
 	})
-	plan.Plan = finding.Plan(findings, steps, o.Allow)
+	plan.Plan = checks.Plan(findings, steps, o.Allow)
 	return plan, nil
 }
 
 // write fills in the stages. It gives c the plan's tags.
-func (p *ImportPlan) write(c *cluster, pools []pool) (findings []daytwo.Finding, err error) {
+func (p *ImportPlan) write(c *cluster, pools []pool, checks *finding.Coverage) (findings []daytwo.Finding, err error) {
 	for _, tag := range p.Tags {
 		setKeys(c.body, []string{"tags", tag.Key}, tag.Value)
 	}
@@ -125,7 +129,10 @@ func (p *ImportPlan) write(c *cluster, pools []pool) (findings []daytwo.Finding,
 		Object:  daytwo.ObjectName(credentials, w.options.Namespace, w.options.Credentials),
 		Message: fmt.Sprintf("It must exist, and be for subscription %s.", c.id.subscription),
 	})
-	return append(findings, judge.New(in.changes, in.findings, finding.Coverage{}, nil).Findings...), nil
+	prediction := judge.New(in.changes, in.findings, in.checks, nil)
+	checks.Include(prediction.Plan)
+	p.Predicted = in.changes
+	return append(findings, prediction.Findings...), nil
 }
 
 func (c *cluster) poolsNamed(names []string) ([]pool, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -24,6 +25,7 @@ type intent struct {
 	resources []resource
 	changes   []capiimport.Change
 	findings  []daytwo.Finding
+	checks    finding.Coverage
 	// doomed lists what goes with the Cluster.
 	doomed []string
 }

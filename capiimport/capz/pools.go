@@ -64,7 +64,9 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 			Description: fmt.Sprintf("%d %s nodes of %s, in place of %s", p.Count, p.Mode, p.VMSize, plan.Replacements[i].Old),
 		})
 	}
-	if plan.Plan = finding.Plan(findings, steps, o.Allow); plan.Err() == nil {
+	var checks finding.Coverage
+	checks.Check("the old pools' settings", "what the API can describe", "the cluster's load balancer and power state")
+	if plan.Plan = checks.Plan(findings, steps, o.Allow); plan.Err() == nil {
 		plan.Manifests, err = toYAML(manifests)
 	}
 	return plan, err

@@ -32,8 +32,9 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 	if err != nil {
 		return capiimport.Prediction{}, err
 	}
-	prediction := judge.New(in.changes, append(in.findings, c.checkState()...), finding.Coverage{}, o.Allow)
-	prediction.Settings = c.settings()
+	in.checks.Check(stateCheck)
+	prediction := judge.New(in.changes, append(in.findings, c.checkState()...), in.checks, o.Allow)
+	prediction.ID, prediction.UID, prediction.Settings = s.Cluster.ID, c.uid(), c.settings()
 	return prediction, nil
 }
 
@@ -42,6 +43,7 @@ func (c *cluster) judge(manifests ...daytwo.File) (*intent, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.checks.Check("the manifests against the settings of the cluster and its pools")
 	for _, r := range in.resources {
 		switch r.Kind {
 		case "ResourceGroup":
@@ -108,6 +110,7 @@ func (in *intent) judgeCluster(r resource) error {
 			"The cluster would have %d tags, and Azure allows %d.", tags, maxTags)
 	}
 	if strings.Contains(jsonText(sent), hiddenPassword) {
+		in.checks.Skip("the proxy's password", "it is dropped on reading")
 		in.findings = append(in.findings, finding.Warning(CodeInputUnknown, in.object(),
 			"The proxy's password is not read, so it cannot be compared. Another one would reimage every pool.",
 			"Compare httpProxyConfig with the output of az aks show."))

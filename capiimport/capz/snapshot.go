@@ -18,6 +18,8 @@ type Snapshot struct {
 	// Networks and Groups are optional. What they lack is reported as unknown.
 	Networks []Network `json:"networks,omitempty"`
 	Groups   []Group   `json:"groups,omitempty"`
+	// Errors says, by its ID in lower case, why a network or group could not be read.
+	Errors map[string]string `json:"errors,omitempty"`
 }
 
 // Resource is a cluster or an agent pool.
@@ -203,6 +205,7 @@ func (c *cluster) network(id string) (Network, bool) {
 	return c.snapshot.Networks[i], true
 }
 
+func (c *cluster) uid() string    { return text(c.body, "resourceUID") }
 func (c *cluster) object() string { return daytwo.ObjectName("ManagedCluster", "", c.id.name) }
 func (p pool) object() string     { return daytwo.ObjectName("Pool", "", p.name) }
 

@@ -10,16 +10,19 @@ import (
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
+const surroundings = "the resource groups and the virtual network"
+
 func groupObject(name string) string { return daytwo.ObjectName("ResourceGroup", "", name) }
 
 // judgeSurroundings predicts what the legacy API does to the groups and the
 // network: it creates those that are missing and manages those with its tag.
 func (in *intent) judgeSurroundings(plane legacyCluster, group resourceID) {
+	in.checks.Check(surroundings)
 	subnet := plane.subnet()
 	sameGroup := func(a, b resourceID) bool { return isOneOf(a.group, b.group) }
 	for _, id := range slices.CompactFunc([]resourceID{group, subnet}, sameGroup) {
 		if live, known := in.group(id.groupID()); !known {
-			in.unread(groupObject(id.group), "", "az group show")
+			in.unread(groupObject(id.group), id.groupID(), "", "az group show")
 		} else if in.owned(groupObject(id.group), live.Tags) {
 			in.doomGroup(id.group, "Remove the tag "+ownedTagPrefix+in.name+" from it.")
 		}
@@ -33,10 +36,11 @@ func (in *intent) judgeSurroundings(plane legacyCluster, group resourceID) {
 	const fix = "Name the pools' network and subnet in virtualNetwork."
 	switch {
 	case !known && !inUse:
+		in.checks.Skip(surroundings, about+" was not read; add the output of az network vnet show")
 		in.predict(capiimport.EffectCreate, about, fix,
 			"No pool is in this network, and CAPZ would create it in group %s unless it exists.", subnet.group)
 	case !known:
-		in.unread(about, "its address ranges, or ", "az network vnet show")
+		in.unread(about, subnet.networkID(), "its address ranges, or ", "az network vnet show")
 	case !hasSubnet:
 		in.predict(capiimport.EffectCreate, about, fix, "CAPZ would create the subnet %s.", subnet.child)
 	}
@@ -45,9 +49,15 @@ func (in *intent) judgeSurroundings(plane legacyCluster, group resourceID) {
 	}
 }
 
-func (in *intent) unread(about, unknown, command string) {
-	in.findings = append(in.findings, finding.Warning(CodeInputUnknown, about,
-		"It was not read, so we do not know "+unknown+"whether it has the tag that hands it to CAPZ.",
+// unread blocks if the read failed. A file that was not given only warns.
+func (in *intent) unread(about, id, unknown, command string) {
+	report, why := finding.Warning, "was not read"
+	if failure := in.snapshot.Errors[strings.ToLower(id)]; failure != "" {
+		report, why = finding.Risk, "could not be read ("+failure+")"
+	}
+	in.checks.Skip(surroundings, about+" "+why+"; add the output of "+command)
+	in.findings = append(in.findings, report(CodeInputUnknown, about,
+		"It "+why+", so we do not know "+unknown+"whether it has the tag that hands it to CAPZ.",
 		"Add the output of "+command+", or get the right to read it."))
 }
 
@@ -77,8 +87,10 @@ func (in *intent) judgeGroup(r resource) {
 	if !r.written() {
 		return
 	}
-	live, known := in.group(resourceID{subscription: in.id.subscription, group: name}.groupID())
+	id := resourceID{subscription: in.id.subscription, group: name}.groupID()
+	live, known := in.group(id)
 	if !known {
+		in.checks.Skip(groupObject(name), cmp.Or(in.snapshot.Errors[strings.ToLower(id)], "it was not read; add the output of az group show"))
 		in.predict(capiimport.EffectUnknown, groupObject(name), fix,
 			"ASO would create this group or replace its tags, and the group could not be read.")
 		return

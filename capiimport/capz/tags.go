@@ -31,7 +31,7 @@ func (c *cluster) checklist(api API, clusterName string) []capiimport.Tag {
 	wanted := ownershipTags(clusterName, c.id.name)
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		tag := capiimport.Tag{
-			Resource: c.snapshot.Cluster.ID, Key: key, Value: wanted[key],
+			Resource: c.snapshot.Cluster.ID, Kind: "ManagedCluster", Name: c.id.name, Key: key, Value: wanted[key],
 			Need: capiimport.TagWrittenAnyway, Reason: "the legacy API writes it on its first pass",
 		}
 		if api == ASO {

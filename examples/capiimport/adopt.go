@@ -38,7 +38,12 @@ func addAdopt(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return app.Finish(plan, func() error { return adopt.Apply(ctx, plan) })
+		return cli.Finish(app, plan, func(approved capiimport.AdoptionPlan) error {
+			if approved, err = adopter.Renew(approved, plan); err != nil {
+				return err
+			}
+			return adopt.Apply(ctx, approved)
+		})
 	})
 	cmd.Example = "  capiimport adopt --name prod --context prod --management-context hub --guard --apply"
 	common, management = addCommonFlags(cmd), kubeflags.AddManagement(cmd)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/azurecloud"
 	"github.com/daytwo/daytwo/capiimport/capz"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 )
 
@@ -39,7 +41,7 @@ func addAKS(app *cli.App) {
 	app.ApplyFlags(cmd)
 	for _, pair := range [][]string{
 		{"id", "filename"}, {"id", "name"}, {"predict", "write"}, {"predict", "apply", "replace-pool"},
-		{"predict", "stage", "replace-pool"}, {"predict", "leave-pool"},
+		{"predict", "stage", "replace-pool"}, {"predict", "leave-pool"}, {"predict", "replace-pool", "save-plan"},
 	} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}
@@ -75,9 +77,16 @@ func (c *aksCommand) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !c.chosen() {
-		return c.app.Finish(aksReport{plan}, nil)
+		return cli.Finish(c.app, aksReport{plan}, nil)
 	}
-	return c.app.Finish(aksReport{plan}, func() error { return cloud.Apply(ctx, plan) })
+	return cli.Finish(c.app, aksReport{plan}, func(approved aksReport) error {
+		approved.Options.Allow = plan.Options.Allow
+		if err := cmp.Or(apply.Same("the cluster", strings.ToLower(approved.ID), strings.ToLower(plan.ID)),
+			apply.Same("the options", approved.Options, plan.Options)); err != nil {
+			return err
+		}
+		return cloud.Apply(ctx, approved.ImportPlan)
+	})
 }
 
 func (c *aksCommand) decode() (capz.Snapshot, error) {

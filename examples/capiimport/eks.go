@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/daytwo/daytwo/capiimport/awscloud"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 )
 
@@ -41,6 +43,7 @@ func addEKS(app *cli.App) {
 		"write a new pool like a node group or Auto Scaling group: `OLD[=NEW[:INSTANCE_TYPE]]` (repeatable)")
 	flags.BoolVar(&c.pools.MachineDeployments, "machine-deployments", false, "with --replace-pool: use MachineDeployments")
 	cmd.MarkFlagsMutuallyExclusive("predict", "replace-pool", "apply")
+	cmd.MarkFlagsMutuallyExclusive("predict", "replace-pool", "save-plan")
 	cmd.MarkFlagsMutuallyExclusive("predict", "write")
 }
 
@@ -75,9 +78,15 @@ func (c *eksCommand) run(ctx context.Context) error {
 		return err
 	}
 	if cloud == nil {
-		return c.app.Finish(plan, nil)
+		return cli.Finish(c.app, plan, nil)
 	}
-	return c.app.Finish(plan, func() error { return cloud.Apply(ctx, plan) })
+	return cli.Finish(c.app, plan, func(approved capa.ImportPlan) error {
+		approved.Options.Allow = plan.Options.Allow
+		if err := cmp.Or(apply.Same("the cluster", approved.ID, plan.ID), apply.Same("the options", approved.Options, plan.Options)); err != nil {
+			return err
+		}
+		return cloud.Apply(ctx, approved)
+	})
 }
 
 // observe returns no cloud for a snapshot that comes from a file.

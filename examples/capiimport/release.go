@@ -5,6 +5,7 @@ import (
 
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/adopter"
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/cli/kubeflags"
 )
@@ -34,7 +35,12 @@ func addRelease(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return app.Finish(plan, func() error { return adopt.ApplyRelease(ctx, plan) })
+		return cli.Finish(app, plan, func(approved capiimport.ReleasePlan) error {
+			if err := apply.Same("the Cluster", approved.Namespace+"/"+approved.Options.Name, key.String()); err != nil {
+				return err
+			}
+			return adopt.ApplyRelease(ctx, approved)
+		})
 	})
 	cmd.Example = "  capiimport release --cluster default/prod --management-context hub --apply"
 	// Only the management cluster is needed, so the plain flags can name it too.
