@@ -138,7 +138,9 @@ func TestAdoptionNeverStartsAStageUnpredicted(t *testing.T) {
 		for i, step := range testkit.ViaJSON(t, plan).Steps {
 			if step.Action == capiimport.ActionUnpause || step.Action == capiimport.ActionUpdate {
 				testkit.Equal(t, plan.Steps[i-1].Action, capiimport.ActionPredict)
-				testkit.Equal(t, options.Until != "" && step.Object == "Stage/manage", false)
+				if options.Until != "" {
+					testkit.Equal(t, step.Object, "Stage/observe")
+				}
 			}
 		}
 	})

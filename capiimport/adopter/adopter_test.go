@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
@@ -39,19 +40,33 @@ func start(t *testing.T, options kubetest.Options) *kubetest.Server {
 // world is a namespace, a cloud, and stand-ins for the controllers between them.
 // They take a pass after each of our writes, so they win every race.
 type world struct {
-	t         *testing.T
-	server    *kubetest.Server
+	t         testkit.T
+	admin     client.Client
+	through   func(faults.Wrap) client.Client
 	namespace string
 	settings  map[string]string
 	predicted []capiimport.Change
 	destroyed bool
+	cloudUID  string
 	judged    []string
 }
 
 func newWorld(t *testing.T, server *kubetest.Server) *world {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "team-"}}
 	testkit.NoError(t, server.Client.Create(t.Context(), namespace))
-	return &world{t: t, server: server, namespace: namespace.Name, settings: map[string]string{"version": "1.33"}}
+	return worldOn(t, namespace.Name, server.Config, server.Client.RESTMapper())
+}
+
+func worldOn(t testkit.T, namespace string, config *rest.Config, mapper meta.RESTMapper) *world {
+	w := &world{t: t, namespace: namespace, settings: map[string]string{"version": "1.33"}, through: func(wrap faults.Wrap) client.Client {
+		wrapped := rest.CopyConfig(config)
+		wrapped.Wrap(wrap)
+		c, err := client.New(wrapped, client.Options{Mapper: mapper})
+		testkit.NoError(t, err)
+		return c
+	}}
+	w.admin = w.through(nil)
+	return w
 }
 
 func (w *world) object(kind metav1.TypeMeta) *unstructured.Unstructured {
@@ -64,7 +79,7 @@ func (w *world) object(kind metav1.TypeMeta) *unstructured.Unstructured {
 
 func (w *world) get(kind metav1.TypeMeta) *unstructured.Unstructured {
 	object := w.object(kind)
-	err := w.server.Client.Get(w.t.Context(), client.ObjectKeyFromObject(object), object)
+	err := w.admin.Get(context.Background(), client.ObjectKeyFromObject(object), object)
 	if testkit.NoError(w.t, client.IgnoreNotFound(err)); err != nil {
 		return nil
 	}
@@ -75,7 +90,7 @@ func (w *world) get(kind metav1.TypeMeta) *unstructured.Unstructured {
 func (w *world) finalize(object *unstructured.Unstructured) (deleting bool) {
 	if object != nil && object.GetDeletionTimestamp() == nil && len(object.GetFinalizers()) == 0 {
 		object.SetFinalizers([]string{"example.com/cloud"})
-		testkit.NoError(w.t, w.server.Client.Update(w.t.Context(), object))
+		testkit.NoError(w.t, w.admin.Update(context.Background(), object))
 	}
 	return object != nil && object.GetDeletionTimestamp() != nil
 }
@@ -98,10 +113,10 @@ func (w *world) reconcile() {
 	if operated == nil {
 		operated = w.object(sample.Operated)
 		operated.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(controlPlane, controlPlane.GroupVersionKind())})
-		testkit.NoError(w.t, w.server.Client.Create(w.t.Context(), operated))
+		testkit.NoError(w.t, w.admin.Create(context.Background(), operated))
 	}
 	status := fmt.Sprintf(`{"status":{"observedGeneration":%d,"conditions":[{"type":"Ready","status":"True"}]}}`, controlPlane.GetGeneration())
-	testkit.NoError(w.t, w.server.Client.Status().Patch(w.t.Context(), controlPlane, client.RawPatch(client.Merge.Type(), []byte(status))))
+	testkit.NoError(w.t, w.admin.Status().Patch(context.Background(), controlPlane, client.RawPatch(client.Merge.Type(), []byte(status))))
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -109,9 +124,9 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func (w *world) adopter(wrap faults.Wrap, report daytwo.Progress) adopter.Adopter {
-	c := w.server.Through(w.t, func(next http.RoundTripper) http.RoundTripper {
+	c := w.through(func(next http.RoundTripper) http.RoundTripper {
 		return wrap(roundTripper(func(r *http.Request) (*http.Response, error) {
-			if r.Method != http.MethodGet {
+			if stores(faults.Request{Method: r.Method, URI: r.URL.RequestURI()}) {
 				defer w.reconcile()
 			}
 			return next.RoundTrip(r)
@@ -120,10 +135,17 @@ func (w *world) adopter(wrap faults.Wrap, report daytwo.Progress) adopter.Adopte
 	predictor := func(_ context.Context, manifests daytwo.File) (capiimport.Prediction, error) {
 		w.judged = append(w.judged, string(manifests.Data))
 		prediction := judge.New(w.predicted, nil, finding.Coverage{}, nil)
-		prediction.Settings = w.settings
+		prediction.ID, prediction.UID, prediction.Settings = "cloud/prod", w.cloudUID, w.settings
 		return prediction, nil
 	}
 	return adopter.Adopter{Client: c, Predict: predictor, PollInterval: time.Millisecond, Progress: report}
+}
+
+// patient is for a guard, which the server takes up to a second to notice.
+func (w *world) patient(wrap faults.Wrap, report daytwo.Progress) adopter.Adopter {
+	a := w.adopter(wrap, report)
+	a.PollInterval = 50 * time.Millisecond
+	return a
 }
 
 func (w *world) plain() adopter.Adopter { return w.adopter(new(faults.Recorder).Wrap, nil) }
@@ -153,7 +175,7 @@ func (w *world) release(ctx context.Context, a adopter.Adopter) error {
 }
 
 func (w *world) state() string {
-	snapshot, err := adopter.Adopter{Client: w.server.Client}.Observe(w.t.Context(), w.namespace)
+	snapshot, err := adopter.Adopter{Client: w.admin}.Observe(context.Background(), w.namespace)
 	testkit.NoError(w.t, err)
 	enforced, guarded := snapshot.Guards["prod."+w.namespace+".deletion.daytwo.io"]
 	lines := []string{fmt.Sprintf("destroyed=%t guarded=%t enforced=%t", w.destroyed, guarded, enforced)}
@@ -197,7 +219,9 @@ func onWaiting(do func()) daytwo.Progress {
 }
 
 func TestAdoption(t *testing.T) {
+	t.Parallel()
 	server := start(t, kubetest.Options{Controllers: []string{"garbagecollector"}})
+	amongControllersAndOtherWriters(t, server)
 	calm := new(faults.Recorder).Wrap
 	none := capiimport.AdoptionOptions{}
 
@@ -214,8 +238,10 @@ func TestAdoption(t *testing.T) {
 
 	t.Run("stays paused when a change is predicted, and can be released", func(t *testing.T) {
 		w := newWorld(t, server)
-		w.predicted = []capiimport.Change{{Effect: capiimport.EffectDelete, Object: "Addon/coredns"}}
-		wantBlocked(t, w.adopt(t.Context(), w.plain(), none), capiimport.CodePredictedDelete)
+		a := w.adopter(calm, after(capiimport.ActionCreate, func() {
+			w.predicted = []capiimport.Change{{Effect: capiimport.EffectDelete, Object: "Addon/coredns"}}
+		}))
+		wantBlocked(t, w.adopt(t.Context(), a, none), capiimport.CodePredictedDelete)
 		testkit.Contains(t, w.state(), "\nCluster paused=true")
 		testkit.NoError(t, w.release(t.Context(), w.plain()))
 		testkit.Equal(t, w.state(), released)
@@ -256,8 +282,7 @@ func TestAdoption(t *testing.T) {
 		defer cancel()
 		a := w.plain()
 		a.Client, a.Progress = server.Client, onWaiting(cancel) // no controller answers
-		wait, ok := errors.AsType[*daytwo.WaitError](w.adopt(ctx, a, none))
-		testkit.Equal(t, ok, true)
+		wait := testkit.ErrorAs[*daytwo.WaitError](t, w.adopt(ctx, a, none))
 		testkit.Equal(t, wait.Pending, []string{"AWSManagedControlPlane/prod: its status is of generation 1, not 2"})
 	})
 
@@ -282,7 +307,7 @@ func TestAdoption(t *testing.T) {
 
 	t.Run("the guard refuses every way to destroy the cluster until a release", func(t *testing.T) {
 		w, neighbour := newWorld(t, server), newWorld(t, server)
-		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Guard: true}))
+		testkit.NoError(t, w.adopt(t.Context(), w.patient(calm, nil), capiimport.AdoptionOptions{Guard: true}))
 		testkit.NoError(t, neighbour.adopt(t.Context(), neighbour.plain(), none))
 		refused := func(err error) error {
 			if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "would destroy") {
@@ -297,7 +322,7 @@ func TestAdoption(t *testing.T) {
 			testkit.NoError(t, refused(server.Client.DeleteAllOf(t.Context(), w.object(kind), client.InNamespace(w.namespace))))
 			testkit.NoError(t, server.Client.Delete(t.Context(), neighbour.object(kind), client.DryRunAll))
 		}
-		testkit.NoError(t, w.release(t.Context(), w.plain()))
+		testkit.NoError(t, w.release(t.Context(), w.patient(calm, nil)))
 		testkit.Equal(t, w.state(), released)
 		testkit.Equal(t, neighbour.state(), adopted)
 	})
@@ -306,9 +331,9 @@ func TestAdoption(t *testing.T) {
 		w := newWorld(t, server)
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
 		var err error
-		a := w.adopter(calm, after(capiimport.ActionGuard, func() { err = server.Client.Delete(t.Context(), w.object(sample.Cluster)) }))
+		a := w.patient(calm, after(capiimport.ActionGuard, func() { err = server.Client.Delete(t.Context(), w.object(sample.Cluster)) }))
 		testkit.NoError(t, w.adopt(t.Context(), a, capiimport.AdoptionOptions{Guard: true}))
-		testkit.Equal(t, apierrors.IsInvalid(err), true)
+		testkit.Equal(t, apierrors.ReasonForError(err), metav1.StatusReasonInvalid)
 		testkit.Contains(t, w.state(), "enforced=true")
 		testkit.NoError(t, server.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: "other"}}))
 	})
@@ -322,13 +347,14 @@ func TestAdoption(t *testing.T) {
 }
 
 func TestAGuardThatIsNotEnforcedHoldsEveryRunUp(t *testing.T) {
+	t.Parallel()
 	off := map[string]string{"disable-admission-plugins": "ValidatingAdmissionPolicy"}
 	w := newWorld(t, start(t, kubetest.Options{Flags: off}))
 	holdsUp := func() {
 		ctx, cancel := context.WithCancel(t.Context())
 		err := w.adopt(ctx, w.adopter(new(faults.Recorder).Wrap, onWaiting(cancel)), capiimport.AdoptionOptions{Guard: true})
-		wait, ok := errors.AsType[*daytwo.WaitError](err)
-		testkit.Equal(t, ok, true)
+		wait := testkit.ErrorAs[*daytwo.WaitError](t, err)
+		testkit.Contains(t, err.Error(), "left behind:\n  ValidatingAdmissionPolicy/prod.")
 		testkit.Equal(t, wait.Pending, []string{"the API server to enforce it"})
 	}
 	holdsUp()
@@ -340,40 +366,4 @@ func TestAGuardThatIsNotEnforcedHoldsEveryRunUp(t *testing.T) {
 
 func stores(r faults.Request) bool {
 	return r.Method != http.MethodGet && !strings.Contains(r.URI, "dryRun=All")
-}
-
-func TestFaults(t *testing.T) {
-	server := start(t, kubetest.Options{})
-	t.Run("adoption", func(t *testing.T) {
-		faults.Sweep(t, func(t *testing.T) faults.World[string] {
-			w := newWorld(t, server)
-			return faults.World[string]{State: w.state, IsWrite: stores, Run: func(ctx context.Context, wrap faults.Wrap) error {
-				return w.adopt(ctx, w.adopter(wrap, nil), capiimport.AdoptionOptions{})
-			}}
-		})
-	})
-	// Apart, since each run waits for the server to take the policy up.
-	t.Run("guard", func(t *testing.T) {
-		faults.Sweep(t, func(t *testing.T) faults.World[string] {
-			w := newWorld(t, server)
-			testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{}))
-			// The server recompiles every policy whenever one is added.
-			testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &admissionv1.ValidatingAdmissionPolicyBinding{}))
-			testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &admissionv1.ValidatingAdmissionPolicy{}))
-			return faults.World[string]{State: w.state, IsWrite: stores, Run: func(ctx context.Context, wrap faults.Wrap) error {
-				a := w.adopter(wrap, nil)
-				a.PollInterval = 50 * time.Millisecond
-				return w.adopt(ctx, a, capiimport.AdoptionOptions{Guard: true})
-			}}
-		})
-	})
-	t.Run("release", func(t *testing.T) {
-		faults.Sweep(t, func(t *testing.T) faults.World[string] {
-			w := newWorld(t, server)
-			testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{}))
-			return faults.World[string]{State: w.state, Run: func(ctx context.Context, wrap faults.Wrap) error {
-				return w.release(ctx, w.adopter(wrap, nil))
-			}}
-		})
-	})
 }

@@ -30,13 +30,12 @@ func afterWrites(pass func()) faults.Wrap {
 }
 
 func (w *world) patch(object client.Object, patch string) {
-	testkit.NoError(w.t, w.server.Client.Patch(w.t.Context(), object, client.RawPatch(client.Merge.Type(), []byte(patch))))
+	testkit.NoError(w.t, w.admin.Patch(context.Background(), object, client.RawPatch(client.Merge.Type(), []byte(patch))))
 }
 
 const embedded = `{"spec":{"resources":[{"kind":"ManagedCluster","metadata":{"name":"prod"}}]}}`
 
-func TestAmongControllersAndOtherWriters(t *testing.T) {
-	server := start(t, kubetest.Options{})
+func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
 	none := capiimport.AdoptionOptions{}
 
 	// CAPZ v1.26.0, controllers/resource_reconciler.go: Pause applies what is
@@ -83,7 +82,7 @@ func TestAmongControllersAndOtherWriters(t *testing.T) {
 		stray.SetLabels(map[string]string{"cluster.x-k8s.io/cluster-name": "prod"})
 		testkit.NoError(t, server.Client.Create(t.Context(), stray))
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
-		testkit.Contains(t, w.judged[0], "left-out")
+		testkit.Contains(t, w.judged[1], "left-out")
 	})
 
 	t.Run("a stage does not drop what somebody embedded, which CAPZ would delete", func(t *testing.T) {

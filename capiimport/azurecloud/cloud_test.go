@@ -97,7 +97,12 @@ func TestADeniedNetworkIsUnknownButDeniedPoolsAreAnError(t *testing.T) {
 	deny("/virtualNetworks/")
 	planned, err := plan(t.Context(), connect(server, nil), server.ClusterID)
 	testkit.NoError(t, err)
-	testkit.Equal(t, planned.Has(capz.CodeInputUnknown), true)
+	testkit.ErrorIs(t, planned.Err(), daytwo.ErrBlocked, "InputUnknown on VirtualNetwork/shop-net", "HTTP 403 AuthorizationFailed")
+	testkit.Contains(t, fmt.Sprint(planned.Unchecked), "AuthorizationFailed")
+	snapshot, err := connect(server, nil).Observe(t.Context(), server.ClusterID)
+	testkit.NoError(t, err)
+	aso, err := capz.PlanImport(snapshot, capz.ImportOptions{})
+	testkit.NoError(t, errors.Join(err, aso.Err())) // that API does not depend on it
 	deny("/agentPools")
 	if _, err := plan(t.Context(), connect(server, nil), server.ClusterID); !strings.Contains(fmt.Sprint(err), "AuthorizationFailed") {
 		t.Fatal(err)
@@ -123,14 +128,13 @@ func TestApplyMergesWithTagsSetMeanwhile(t *testing.T) {
 	c := connect(server, recorder.Wrap)
 	planned, err := plan(t.Context(), c, server.ClusterID)
 	testkit.NoError(t, err)
-	server.SetTag("Name", "Web shop")
 	once(server, http.MethodPatch, func(http.ResponseWriter) bool { server.SetTag("late", "yes"); return false })
 	for range 2 {
 		testkit.NoError(t, c.Apply(t.Context(), testkit.ViaJSON(t, planned)))
 	}
 	tags, _ := server.Settle()
 	testkit.Equal(t, tags, object{
-		"department": "retail", "late": "yes", "Name": "Web shop",
+		"department": "retail", "late": "yes", "Name": "shop",
 		"sigs.k8s.io_cluster-api-provider-azure_cluster_shop": "owned", "sigs.k8s.io_cluster-api-provider-azure_role": "common",
 	})
 	testkit.Equal(t, len(recorder.Writes()), 1)
@@ -176,7 +180,16 @@ func TestFaultsWhileTagging(t *testing.T) {
 				}
 				return c.Apply(ctx, planned)
 			},
-			State: func() object { tags, _ := server.Settle(); return tags },
+			State: func() object { tags, _ := server.Settle(); delete(tags, "theirs"); return tags },
+			Meddle: func(faults.Request) func() error {
+				server.SetTag("theirs", "yes")
+				return func() error {
+					if tags, _ := server.Settle(); tags["theirs"] == nil {
+						return errors.New("their tag is gone")
+					}
+					return nil
+				}
+			},
 		}
 	})
 }

@@ -37,6 +37,15 @@ func forget(part capa.Part) func(*capa.Snapshot) {
 	}
 }
 
+func deny(part capa.Part) func(*capa.Snapshot) {
+	return func(s *capa.Snapshot) {
+		forget(part)(s)
+		if s.Errors = map[capa.Part]string{part: "Read: AccessDenied"}; part == capa.PartWorkload {
+			s.Workload = nil
+		}
+	}
+}
+
 func on(version string) capa.ImportOptions {
 	return capa.ImportOptions{Controller: capa.Controller{Version: version}}
 }

@@ -181,11 +181,11 @@ func anyCluster(t *rapid.T) (capa.Snapshot, capa.ImportOptions) {
 }
 
 func TestOurManifestsAfterOurTagsChangeNothing(t *testing.T) {
-	var adopted, pools int
+	var tried, adopted, pools int
 	rapid.Check(t, func(t *rapid.T) {
 		s, o := anyCluster(t)
 		plan := planImport(t, s, o)
-		if plan.Err() != nil {
+		if tried++; plan.Err() != nil {
 			return
 		}
 		tagged := s.WithTags(plan.Tags)
@@ -198,8 +198,8 @@ func TestOurManifestsAfterOurTagsChangeNothing(t *testing.T) {
 		testkit.Equal(t, again.Manifests(), plan.Manifests())
 		adopted, pools = adopted+1, pools+strings.Count(plan.Manifests(), "\nkind: MachinePool")
 	})
-	if adopted == 0 || pools == 0 {
-		t.Fatalf("only %d clusters and %d node groups could be adopted", adopted, pools)
+	if adopted < tried/4 || pools < tried/20 {
+		t.Fatalf("only %d of %d clusters, and %d node groups, could be adopted", adopted, tried, pools)
 	}
 }
 

@@ -27,7 +27,7 @@ func TestACredentialInAnAddonIsInNoSnapshotOrPlan(t *testing.T) {
 		s := configured(text)
 		plan := planImport(t, s, on(""))
 		testkit.Equal(t, testkit.Codes(plan.Plan, daytwo.Blocker), []daytwo.Code{capa.CodeSecretInConfiguration})
-		testkit.Equal(t, strings.Contains(saved(t, s)+testkit.JSON(t, s)+testkit.JSON(t, plan), "hunter2"), false)
+		testkit.Lacks(t, saved(t, s)+testkit.JSON(t, s)+testkit.JSON(t, plan), "hunter2")
 	}
 }
 
@@ -47,7 +47,10 @@ func TestAWithheldConfigurationServesPredictionsButNoManifests(t *testing.T) {
 	s, accept := configured("password: hunter2"), capa.ImportOptions{Allow: []daytwo.Allowance{{Code: capa.CodeSecretInConfiguration}}}
 	plan := planImport(t, s, accept)
 	contains(t, plan.Manifests(), "hunter2")
-	offline := testkit.ViaJSON(t, s.WithTags(plan.Tags))
+	testkit.Lacks(t, testkit.JSON(t, plan), "hunter2")
+	testkit.Contains(t, testkit.JSON(t, plan), "configuration: daytwo/v1/withheld/argon2id:")
+	offline, err := capa.DecodeSnapshot(file(saved(t, s.WithTags(plan.Tags))))
+	testkit.NoError(t, err)
 	testkit.Equal(t, planImport(t, offline, accept).Manifests(), "")
 	for password, same := range map[string]bool{"hunter2": true, "hunter3": false} {
 		manifests := file(strings.ReplaceAll(plan.Manifests(), "hunter2", password))

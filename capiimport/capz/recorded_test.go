@@ -13,6 +13,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capz"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
@@ -48,6 +49,8 @@ func TestRecordedClustersAreCarriedWhole(t *testing.T) {
 				plan := planImport(t, s, api)
 				requireNoChange(t, s, plan)
 				testkit.Equal(t, plan.NotCarried, []string{})
+				uid, _ := s.Cluster.Body["resourceUID"].(string)
+				testkit.Equal(t, plan.UID, uid)
 			}
 			requireSamePlanInBothForms(t, testkit.File(t, path))
 		})
@@ -55,6 +58,7 @@ func TestRecordedClustersAreCarriedWhole(t *testing.T) {
 }
 
 func TestRealCRDsTakeTheManifests(t *testing.T) {
+	t.Parallel()
 	crds := []string{testkit.Data(t, "aks/crds")}
 	testkit.Env(t, "KUBEBUILDER_ASSETS")
 	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api").Output()
@@ -73,6 +77,10 @@ func TestRealCRDsTakeTheManifests(t *testing.T) {
 		objects := kubetest.Objects(t, managed(t, plan))
 		for _, object := range objects {
 			testkit.NoError(t, server.Client.Create(t.Context(), object, client.FieldValidation(metav1.FieldValidationStrict)))
+		}
+		// A default in a field that a later stage replaces would look like somebody's edit.
+		for i, sent := range kubetest.Objects(t, managed(t, plan)) {
+			testkit.Equal(t, fingerprint.Spec(objects[i])["resources"], fingerprint.Spec(sent)["resources"])
 		}
 		// They now have the CRDs' defaults.
 		plan.Stages = plan.Stages[:1]

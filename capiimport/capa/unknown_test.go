@@ -1,0 +1,58 @@
+package capa_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
+)
+
+func TestAFailedReadBlocksWhatDependsOnIt(t *testing.T) {
+	controller := capa.Controller{Principal: sample.IAM + "role/capa"}
+	tagged, manifests := adoptable(t, prod(), capa.ImportOptions{Controller: controller})
+	testkit.Equal(t, planImport(t, tagged, capa.ImportOptions{Controller: controller}).Unchecked, []daytwo.Unchecked{})
+	testkit.Equal(t, predict(t, tagged, manifests, controller).Unchecked, []daytwo.Unchecked{})
+	needed := []capa.Part{
+		capa.PartAccessEntries, capa.PartAddons, capa.PartAutoScalingGroups, capa.PartNetwork, capa.PartNodeGroups, capa.PartRoles, capa.PartWorkload,
+	}
+	for _, part := range tagged.Known {
+		t.Run(string(part), func(t *testing.T) {
+			s := testkit.ViaJSON(t, tagged)
+			deny(part)(&s)
+			plan, prediction := planImport(t, s, capa.ImportOptions{Controller: controller}), predict(t, s, manifests, controller)
+			testkit.Contains(t, fmt.Sprint(plan.Unchecked), "Read: AccessDenied")
+			for _, err := range []error{plan.Err(), prediction.Err()} {
+				if slices.Contains(needed, part) {
+					testkit.ErrorIs(t, err, daytwo.ErrBlocked, "Read: AccessDenied")
+				} else {
+					testkit.NoError(t, err)
+				}
+			}
+		})
+	}
+}
+
+// It was saved without the cluster's own objects, and after its tags were set.
+func TestASnapshotOfTheFirstReleaseStillPlans(t *testing.T) {
+	s, err := capa.DecodeSnapshot(testkit.File(t, "testdata/v1/snapshot.json"))
+	testkit.NoError(t, err)
+	testkit.Equal(t, saved(t, s), string(testkit.File(t, "testdata/v1/snapshot.json").Data))
+	plan := planImport(t, s, on(""))
+	testkit.NoError(t, plan.Err())
+	testkit.Equal(t, plan.Steps, []daytwo.Step{})
+	testkit.Contains(t, plan.String(), "Not checked: aws-node, kube-proxy and aws-auth: ", "kubectl get daemonsets,configmaps")
+	testkit.NoError(t, predict(t, s, plan.Manifests(), capa.Controller{}).Err())
+
+	s.Cluster.Tags["Name"] = "changed back"
+	testkit.Equal(t, s.WithTags(planImport(t, s, on("")).Tags).Cluster.Tags["daytwo.io/v1/previous/Name"], "eksctl-prod-cluster/ControlPlane")
+}
+
+func TestAnImportHoldsTheChangesThatAnAcceptedRiskBrings(t *testing.T) {
+	o := on("v2.8.2")
+	o.Allow = []daytwo.Allowance{{Code: capa.CodeControllerFault}}
+	testkit.Contains(t, fmt.Sprint(planImport(t, prod(), o).Predicted), "Addon/coredns")
+}
