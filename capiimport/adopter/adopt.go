@@ -16,7 +16,6 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/tagging"
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
-	"github.com/daytwo/daytwo/internal/progress"
 )
 
 // A misspelt field that the server dropped could cost the cluster.
