@@ -181,6 +181,7 @@ func anyCluster(t *rapid.T) (capa.Snapshot, capa.ImportOptions) {
 }
 
 func TestOurManifestsAfterOurTagsChangeNothing(t *testing.T) {
+	t.Parallel()
 	var tried, adopted, pools int
 	rapid.Check(t, func(t *rapid.T) {
 		s, o := anyCluster(t)
@@ -204,6 +205,7 @@ func TestOurManifestsAfterOurTagsChangeNothing(t *testing.T) {
 }
 
 func TestPlanningIsPureAndLosesNoTag(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s, o := anyCluster(t)
 		before := testkit.JSON(t, s)

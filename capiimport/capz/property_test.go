@@ -25,6 +25,7 @@ func drawShapes(t *rapid.T) []edits {
 }
 
 func TestOurOwnManifestsPredictNoChange(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		s := shop(t, drawShapes(t)...)
 		before := testkit.JSON(t, s)
@@ -39,6 +40,7 @@ func TestOurOwnManifestsPredictNoChange(t *testing.T) {
 }
 
 func TestAnyKeySurvivesByteForByte(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		key := rapid.SampledFrom([]string{sshKey, " ", "x"}).Draw(t, "start") + rapid.String().Draw(t, "comment") +
 			rapid.SampledFrom([]string{"", "\n", "\r\n", " \n\n"}).Draw(t, "end")
@@ -58,6 +60,7 @@ func TestAnyKeySurvivesByteForByte(t *testing.T) {
 }
 
 func TestNoForeignTagIsLost(t *testing.T) {
+	t.Parallel()
 	keys := rapid.OneOf(rapid.StringMatching(`[^<>%&\\?/|]{1,12}`), rapid.SampledFrom([]string{"Name", "NAME", ownedTag, "id", "on", "1.30"}))
 	values := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"yes", "1.30", "0644", "null", "2026-01-01", "1e3"}))
 	rapid.Check(t, func(t *rapid.T) {
@@ -117,6 +120,7 @@ func requireSamePlanInBothForms(t testkit.T, arm daytwo.File) {
 }
 
 func TestARMAndCLIJSONGiveTheSamePlan(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		requireSamePlanInBothForms(t, edited(t, "testdata/shop.json", drawShapes(t)...))
 	})

@@ -46,7 +46,9 @@ func (e edits) apply(t testkit.T, root any) {
 			}
 			parent = parent.(object)[part]
 		}
-		if parent.(object)[last] = testkit.ViaJSON(t, value); value == nil {
+		var decoded any
+		testkit.NoError(t, json.Unmarshal([]byte(testkit.JSON(t, value)), &decoded))
+		if parent.(object)[last] = decoded; value == nil {
 			delete(parent.(object), last)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 const capzVersion = "infrastructure.cluster.x-k8s.io/v1beta1"
 
 func TestAKSAdoptionAndMigration(t *testing.T) {
+	t.Parallel()
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for apiVersion, kinds := range map[string][]string{
 		"cluster.x-k8s.io/v1beta2":                 {"Cluster", "MachinePool"},

@@ -36,6 +36,7 @@ var _ = func() bool {
 const aksFixtures = "../../capiimport/capz/testdata/"
 
 func TestAKS(t *testing.T) {
+	t.Parallel()
 	server := azuretest.Start(t, aksFixtures+"shop.json", aksFixtures+"network.json")
 	script.Run(t, "testdata/aks", "FAKE_ARM="+server.URL, "ID="+server.ClusterID)
 }

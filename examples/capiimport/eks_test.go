@@ -15,12 +15,14 @@ import (
 )
 
 func TestEKS(t *testing.T) {
+	t.Parallel()
 	state := sample.Cluster("prod")
 	state.Cluster.Tags["Name"] = "eksctl-prod-cluster/ControlPlane"
 	script.Run(t, "testdata/eks/fake", append(awstest.Fake(t, state).Env(), "AWS_REGION="+sample.Region)...)
 }
 
 func TestEKSLeavesAnotherClustersContextAlone(t *testing.T) {
+	t.Parallel()
 	other := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it was asked for %s", r.URL) }))
 	t.Cleanup(other.Close)
 	state := sample.Cluster("prod")
@@ -33,6 +35,7 @@ clusters: [{name: hub, cluster: {server: %q}}]`, other.URL), 0o600))
 }
 
 func TestEKSOnPlainMoto(t *testing.T) {
+	t.Parallel()
 	moto := awstest.StartMoto(t)
 	moto.Seed(t, sample.Cluster("prod"))
 	script.Run(t, "testdata/eks/plain", moto.Env()...)

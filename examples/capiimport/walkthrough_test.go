@@ -27,6 +27,7 @@ func TestUsage(t *testing.T) { script.Run(t, "testdata/usage") }
 // One API server is both the adopted cluster and, as the context "hub", the
 // management cluster.
 func TestWalkthrough(t *testing.T) {
+	t.Parallel()
 	const infrastructure, controlPlane = "infrastructure.cluster.x-k8s.io/v1beta2", "controlplane.cluster.x-k8s.io/v1beta2"
 	server := kubetest.Start(t, kubetest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{
 		kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "Cluster"), kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "MachinePool"),
@@ -51,6 +52,7 @@ func TestWalkthrough(t *testing.T) {
 			setConditions(ctx, server.Client, infrastructure, "AWSManagedMachinePool", "EKSNodegroupReady")
 		}, 200*time.Millisecond)
 	})
+	t.Run("a killed run resumes", func(t *testing.T) { t.Parallel(); killedEKSRunsResume(t, server) })
 	kubectl := kubetest.Binary(t, "kubectl")
 	script.Run(t, "testdata/walkthrough", append(aws.Env(), "AWS_REGION="+sample.Region, "KUBECONFIG="+server.Kubeconfig, "KUBEBIN="+filepath.Dir(kubectl))...)
 }
