@@ -62,18 +62,19 @@ func (m *memory) recreate(kind string) {
 	}
 }
 
-// cutAt fails every write from that one on.
-func cutAt(write int) faults.Wrap {
-	return func(next http.RoundTripper) http.RoundTripper {
+// cutAt returns an adopter whose context ends as it sends that write.
+func (w *world) cutAt(write int) (context.Context, adopter.Adopter) {
+	ctx, cancel := context.WithCancel(background)
+	return ctx, w.adopter(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
 			if stores(faults.Request{Method: r.Method, URI: r.URL.RequestURI()}) {
-				if write--; write <= 0 {
-					return nil, errors.New("the line is cut")
+				if write--; write == 0 {
+					cancel()
 				}
 			}
 			return next.RoundTrip(r)
 		})
-	}
+	}, nil)
 }
 
 // change is something that happens between a plan and its apply. Says is in the error, if it stops that.
@@ -186,14 +187,16 @@ func TestAFailedRunSaysWhatItLeftAndTheSamePlanResumes(t *testing.T) {
 	for write, says := range map[int]string{1: "may have been created", 2: "is paused", 4: "may be unpaused", 6: "is unpaused and"} {
 		w, _ := inMemory(t)
 		plan := w.planAdoption(capiimport.AdoptionOptions{})
-		run := testkit.ErrorAs[*daytwo.ApplyError](t, w.adopter(cutAt(write), nil).Apply(background, plan))
+		ctx, a := w.cutAt(write)
+		run := testkit.ErrorAs[*daytwo.ApplyError](t, a.Apply(ctx, plan))
 		testkit.Contains(t, run.Error(), "left behind:\n  Cluster/team/prod "+says, "to undo: release Cluster/team/prod")
 		testkit.Equal(t, slices.Concat(run.Done, run.InDoubt, run.Left), plan.Steps)
 		testkit.NoError(t, w.plain().Apply(background, plan))
 		testkit.Equal(t, w.state(), adopted)
 
 		release := w.planRelease()
-		run = testkit.ErrorAs[*daytwo.ApplyError](t, w.adopter(cutAt(2*write), nil).ApplyRelease(background, release))
+		ctx, a = w.cutAt(2 * write)
+		run = testkit.ErrorAs[*daytwo.ApplyError](t, a.ApplyRelease(ctx, release))
 		testkit.Contains(t, fmt.Sprint(run.LeftBehind), "Cluster/team/prod", "paused")
 		testkit.Equal(t, slices.Concat(run.Done, run.InDoubt, run.Left), release.Steps)
 		testkit.NoError(t, w.plain().ApplyRelease(background, release))
