@@ -18,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 	resourcesfake "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3/fake"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/azurecloud"
 	"github.com/daytwo/daytwo/capiimport/capz"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -130,7 +131,10 @@ func TestAgainstTheSDKsFakeServers(t *testing.T) {
 	c := azurecloud.Cloud{Credential: &azfake.TokenCredential{}, PollInterval: time.Millisecond}
 	c.Options.Transport, c.Options.Retry.MaxRetries = fakes, -1
 
-	planned, err := plan(t.Context(), c, *fakes.cluster.ID)
+	snapshot, err := c.Observe(t.Context(), *fakes.cluster.ID)
+	testkit.NoError(t, err)
+	unreadGroup := []daytwo.Allowance{{Code: capz.CodeInputUnknown, Object: "shop-rg"}}
+	planned, err := capz.PlanImport(snapshot, capz.ImportOptions{API: capz.Legacy, Allow: unreadGroup})
 	testkit.NoError(t, err)
 	testkit.Equal(t, planned.Has(capz.CodeInputUnknown), true)
 	testkit.Contains(t, planned.Manifests(), "cidrBlock: 10.1.0.0/20")
