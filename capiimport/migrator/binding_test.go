@@ -30,8 +30,8 @@ func (w *world) editNode(t testkit.T, name string, edit func(*corev1.Node)) {
 	testkit.NoError(t, err)
 }
 
-func (w *world) mustPlan(t testkit.T, o capiimport.MigrationOptions) capiimport.MigrationPlan {
-	plan, err := w.plan(context.Background(), w.admin, o)
+func (w *world) mustPlan(t testkit.T) capiimport.MigrationPlan {
+	plan, err := w.plan(context.Background(), w.admin, capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
 	return testkit.ViaJSON(t, plan)
 }
@@ -66,7 +66,7 @@ func TestAnApplyDoesWhatWasReviewedOrNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, inProcess(), 1, 1, 1)
 		w.uid, w.most = "first", "4"
-		plan, reasons := w.mustPlan(t, capiimport.MigrationOptions{}), []string{}
+		plan, reasons := w.mustPlan(t), []string{}
 		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom(slices.Sorted(maps.Keys(afterReview))), 1, 3, rapid.ID).Draw(t, "events") {
 			if afterReview[name].happen(t, w); afterReview[name].says != "" {
 				reasons = append(reasons, afterReview[name].says)
@@ -92,7 +92,7 @@ func TestAnApplyDoesWhatWasReviewedOrNothing(t *testing.T) {
 
 func TestNoPodIsEvictedUnlessThePlanShowedADrain(t *testing.T) {
 	w := newWorld(t, inProcess(), 0)
-	plan := w.mustPlan(t, capiimport.MigrationOptions{})
+	plan := w.mustPlan(t)
 	w.launch(t, "late", 1)
 	testkit.ErrorIs(t, w.migrator(w.cutAt(1, false), nil).Apply(t.Context(), plan), daytwo.ErrPlanChanged, "drain Pool/blue was not in the plan")
 }
@@ -100,7 +100,7 @@ func TestNoPodIsEvictedUnlessThePlanShowedADrain(t *testing.T) {
 func TestAPlanMadeHalfWayDoesNotBeginAgainAfterAnAbort(t *testing.T) {
 	w := newWorld(t, inProcess(), 1)
 	w.frozen = true
-	plan := w.mustPlan(t, capiimport.MigrationOptions{})
+	plan := w.mustPlan(t)
 	w.frozen = false
 	testkit.ErrorIs(t, w.migrator(w.cutAt(1, false), nil).Apply(t.Context(), plan), daytwo.ErrPlanChanged, "freeze Pool/blue was not in the plan")
 }
@@ -108,7 +108,7 @@ func TestAPlanMadeHalfWayDoesNotBeginAgainAfterAnAbort(t *testing.T) {
 func TestAPlanIsNotDoneInAnotherCluster(t *testing.T) {
 	w, other := newWorld(t, inProcess(), 0), inProcess()
 	testkit.NoError(t, other.Tracker().Add(new(sample.Node("foreign"))))
-	plan := w.mustPlan(t, capiimport.MigrationOptions{})
+	plan := w.mustPlan(t)
 	w.machines, w.frozen = nil, true // only its Node is left to delete
 	testkit.ErrorIs(t, w.migrator(other, nil).Apply(t.Context(), plan), daytwo.ErrPlanChanged, "check the kubeconfig")
 }
