@@ -49,7 +49,7 @@ func (p Pools) Observe(ctx context.Context, names ...string) ([]capiimport.Pool,
 }
 
 func (p Pools) read(ctx context.Context, names ...string) (*observer, error) {
-	o := &observer{services: p.services}
+	o := &observer{services: p.services, failures: map[capa.Part]error{}}
 	o.Cluster.Name, o.Known = p.cluster, []capa.Part{capa.PartNodeGroups, capa.PartAutoScalingGroups}
 	err := o.readNodeGroups(ctx)
 	if err == nil {
