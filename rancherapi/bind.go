@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -158,10 +159,10 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		same := declared && cmp.Or(p.target.UID, v.uid) == v.uid
 		written := p.Action == ActionCreate || p.Action == ActionUpdate // the other steps follow from these
 		add(p.effect("", "", "", p.Disruption), func() bool { return same || !written })
-		masked := tree.Mask(v.after)
+		masked := sync.OnceValue(func() tree.Map { return tree.Mask(v.after) })
 		for _, c := range p.changes {
 			to := cmp.Or(ids[c.To], c.To)
-			add(p.effect(c.Path, c.From, to, disruption([]Change{c})), func() bool { return same && shows(masked, c.Path, to) })
+			add(p.effect(c.Path, c.From, to, disruption([]Change{c})), func() bool { return same && shows(masked(), c.Path, to) })
 		}
 		if _, to, field := p.unshownPaths(); field != "" {
 			e := p.effect(field, p.target.FromDigest, p.target.ToDigest, "")

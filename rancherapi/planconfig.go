@@ -24,7 +24,7 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 		p.coverage.Skip(checkedConfigs, "the dump lacks some; add kubectl get "+strings.ToLower(declared.Kind)+"s -n "+declared.Namespace+" -o yaml")
 		return
 	}
-	p.coverage.Check(checkedConfigs)
+	p.cover(checkedConfigs, exists || p.live.Unread.MachineConfigs == "", p.live.Unread.MachineConfigs)
 	if !exists && len(users) > 0 && p.live.Unread.Machines != "" { // making it would replace any machines of those pools
 		p.coverage.Skip(checkedMachines, p.live.Unread.Machines)
 		p.blind(object, checkedMachines, p.live.Unread.Machines)

@@ -12,7 +12,9 @@ import (
 // A change whose checks need that part blocks.
 type ReadErrors struct {
 	// Clusters is why the one cluster that was asked for is out of the user's sight.
-	Clusters       string `json:"clusters,omitempty"`
+	Clusters string `json:"clusters,omitempty"`
+	// MachineConfigs is why the user sees no config of a kind, nor whether its driver is on.
+	MachineConfigs string `json:"machineConfigs,omitempty"`
 	RancherVersion string `json:"rancherVersion,omitempty"`
 	Credentials    string `json:"credentials,omitempty"`
 	Machines       string `json:"machines,omitempty"`

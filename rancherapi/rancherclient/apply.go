@@ -39,6 +39,9 @@ func (e *NotStoredError) Error() string {
 func (c *Client) Apply(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	a := &applier{run: c.newRun(plan.Steps), approved: plan}
 	err := a.apply(ctx)
+	if why := a.live.Unread.MachineConfigs; why != "" && rancherSaid(err, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity) {
+		err = fmt.Errorf("%w; the node driver may be off, which this user cannot see: %s", err, why)
+	}
 	return a.ledger.Close(err, a.aftermath())
 }
 

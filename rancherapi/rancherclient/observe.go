@@ -27,10 +27,11 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		namespaces.Insert(keyOf(config.ObjectMeta).Namespace)
 	}
 	for _, namespace := range sets.List(namespaces) {
-		all, restricted, err := listAll[tree.Map](ctx, c, clusters, namespace)
+		all, refusal, err := listAll[tree.Map](ctx, c, clusters, namespace)
 		if err != nil {
 			return s, err
 		}
+		restricted := refusal != ""
 		concerned, err := concernedClusters(all, d)
 		if err == nil && restricted {
 			err = c.rereadNulls(ctx, concerned)
@@ -173,11 +174,13 @@ func (c *Client) observeConfigs(ctx context.Context, s *rancherapi.Snapshot, wan
 			continue
 		}
 		listed.Insert(kind.collection(namespace))
-		all, _, err := listAll[rancherapi.MachineConfig](ctx, c, kind, namespace)
+		all, refusal, err := listAll[rancherapi.MachineConfig](ctx, c, kind, namespace)
 		if rancherSaid(err, http.StatusNotFound) {
 			s.InactiveKinds = append(s.InactiveKinds, config.Kind)
 		} else if err != nil {
 			return err
+		} else if all == nil {
+			s.Unread.MachineConfigs = refusal
 		}
 		s.MachineConfigs = append(s.MachineConfigs,
 			slices.DeleteFunc(all, func(m rancherapi.MachineConfig) bool { return !keys.Has(keyOf(m.ObjectMeta)) })...)

@@ -76,15 +76,17 @@ func visible[T any](ctx context.Context, c *Client, r resource, namespace string
 	return list[T](ctx, c, path, with(query, url.Values{"exclude": {"metadata.managedFields"}}))
 }
 
-// listAll lists a namespace. A standard user may not, and gets what is visible.
-func listAll[T any](ctx context.Context, c *Client, r resource, namespace string) (items []T, restricted bool, err error) {
+// listAll lists a namespace. A standard user may not, and gets what is visible, with the
+// reason for the refusal. The list is nil if the user has no rights on the kind.
+func listAll[T any](ctx context.Context, c *Client, r resource, namespace string) (items []T, refusal string, err error) {
 	if items, err = list[T](ctx, c, r.collection(namespace), url.Values{"limit": {"500"}}); !isForbidden(err) {
-		return items, false, err
+		return items, "", err
 	}
+	refusal = err.Error()
 	if items, err = visible[T](ctx, c, r, namespace, nil); seesNone(err) {
-		return []T{}, true, nil
+		return nil, refusal, nil
 	}
-	return items, true, err
+	return items, refusal, err
 }
 
 func checkKey(key types.NamespacedName) (types.NamespacedName, error) {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/utils/lru"
 )
 
 // Hidden stands in for a secret.
@@ -27,8 +29,16 @@ var (
 
 // IsSecretKey reports whether a field of this name usually holds a secret.
 func IsSecretKey(key string) bool {
-	return secretKey.MatchString(key) && !pointerKey.MatchString(key)
+	if secret, known := judgedKeys.Get(key); known {
+		return secret.(bool)
+	}
+	secret := secretKey.MatchString(key) && !pointerKey.MatchString(key)
+	judgedKeys.Add(key, secret)
+	return secret
 }
+
+// judgedKeys saves much of the work of planning: the same few keys come in every object.
+var judgedKeys = lru.New(4096)
 
 // Mask returns a copy in which [Hidden] replaces whatever looks like a secret,
 // by its key or by its text.
@@ -90,9 +100,12 @@ func secrets(node, masked any) []string {
 	return found
 }
 
-// Unmask returns a copy of declared with live's values in place of [Hidden]
+// Unmask returns declared with live's values in place of [Hidden]
 // ones, and whether live had them all.
 func Unmask(declared, live Map) (Map, bool) {
+	if !hides(declared) {
+		return declared, true
+	}
 	result := unmask(declared, live, Mask(live)).(Map)
 	return result, !hides(result)
 }
