@@ -60,7 +60,7 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 		findings, creations = append(findings, r.findings...), append(creations, r.steps...)
 	}
 	var checks finding.Coverage
-	checks.Check("the old pools' settings", "the new pools' names and images")
+	checks.Check("the old pools' settings", "the new pools' names")
 	findings = append(findings, s.consult(&checks, PartInstances, false)...)
 	if what := "the labels, taints and disks of the old Nodes"; o.Nodes == nil {
 		checks.Skip(what, "no Nodes were given; give access to this cluster's Kubernetes API")
