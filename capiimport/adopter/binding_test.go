@@ -95,7 +95,7 @@ func checkBinding(t *testing.T, changes map[string]change, final string, prepare
 		}
 		err := apply(w.adopter(recorder.Wrap, nil))
 		if strings.Join(says, "") != "" {
-			testkit.ErrorAs[*daytwo.PlanChangedError](t, testkit.ErrorAs[*daytwo.ApplyError](t, err))
+			_ = testkit.ErrorAs[*daytwo.PlanChangedError](t, testkit.ErrorAs[*daytwo.ApplyError](t, err))
 			if len(says) == 1 {
 				testkit.Contains(t, err.Error(), says[0])
 			}

@@ -86,7 +86,7 @@ func applyAfter(t testkit.T, plan capa.ImportPlan, changes ...string) {
 	defer stop()
 	err := cloudAt(server.Endpoint, nil).Apply(context.Background(), plan)
 	if stops {
-		testkit.ErrorAs[*daytwo.PlanChangedError](t, err)
+		_ = testkit.ErrorAs[*daytwo.PlanChangedError](t, err)
 		testkit.Equal(t, len(awstest.Writes(server.Calls())), 0)
 		return
 	}

@@ -66,7 +66,7 @@ func TestOnlyApprovedTagsAreSet(t *testing.T) {
 		}
 		want, _ := server.Settle()
 		if err := connect(server, recorder.Wrap).Apply(t.Context(), planned); err != nil {
-			testkit.ErrorAs[*daytwo.PlanChangedError](r, err)
+			_ = testkit.ErrorAs[*daytwo.PlanChangedError](r, err)
 			testkit.Equal(r, recorder.Writes(), nil)
 			stopped++
 			return

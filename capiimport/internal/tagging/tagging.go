@@ -13,7 +13,7 @@ import (
 // SameCluster passes the cluster of an import, and no other and no namesake.
 func SameCluster(approved capiimport.Import, id, uid string) error {
 	switch {
-	case id != approved.ID && !(isAzure(id) && strings.EqualFold(id, approved.ID)):
+	case id != approved.ID && (!isAzure(id) || !strings.EqualFold(id, approved.ID)):
 		return apply.Changed("the plan is for the cluster %s, not %s", approved.ID, id)
 	case approved.UID != "" && uid != "" && uid != approved.UID:
 		return apply.Changed("%s was deleted and created again: its unique ID was %s, and is %s", id, approved.UID, uid)
