@@ -135,14 +135,6 @@ func Checks(plan daytwo.Plan) string {
 	return lines
 }
 
-// Finish prints the plan and, given --apply and no blocker, applies it.
-func (a *App) Finish(plan Result, apply func() error) error {
-	if apply == nil {
-		return Finish(a, plan, nil)
-	}
-	return Finish(a, plan, func(Result) error { return apply() })
-}
-
 // Progress prints an event on standard error.
 func Progress(e daytwo.Event) {
 	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), e)

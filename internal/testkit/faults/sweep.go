@@ -64,6 +64,9 @@ func sweep[State any](t *testing.T, newWorld func(t *testing.T) World[State], fa
 	calm, d := &Recorder{}, fullSweep
 	if !t.Run("undisturbed", func(t *testing.T) {
 		world := newWorld(t)
+		if world.Meddle == nil {
+			t.Fatal("the world has no other writer")
+		}
 		if world.Slow && os.Getenv("DAYTWO_FULL_SWEEPS") == "" {
 			d = slowSweep
 		} else if testing.Short() {
@@ -111,11 +114,7 @@ var errNotFired = errors.New("the fault never fired")
 // trial makes one broken run and a second run, and returns what is wrong with the job.
 func trial[State any](t *testing.T, world World[State], broken *Recorder, want State) error {
 	var survived func() error
-	broken.meddle = func(write Request) {
-		if world.Meddle != nil {
-			survived = world.Meddle(write)
-		}
-	}
+	broken.meddle = func(write Request) { survived = world.Meddle(write) }
 	first := run(t, world, broken)
 	t.Logf("first run: %v", first)
 	switch {
