@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Effect is one thing that a plan does to one object. Adapters derive effects from
@@ -133,6 +134,9 @@ func Same[V any](what string, approved, now V) error {
 func Differences(differences []string) error {
 	if len(differences) == 0 {
 		return nil
+	}
+	for i, difference := range differences {
+		differences[i] = secret.Text(difference)
 	}
 	slices.Sort(differences)
 	return &daytwo.PlanChangedError{Differences: slices.Compact(differences)}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 type stepKey struct {
@@ -137,7 +138,7 @@ func (l *Ledger) Close(err error, after Aftermath) error {
 		resume = "make a new plan, review it and apply it: it starts from where this one stopped"
 	}
 	return &daytwo.ApplyError{
-		Err: err, Done: lists[done], InDoubt: lists[inDoubt], Left: lists[left],
+		Err: secret.Error(err), Done: lists[done], InDoubt: lists[inDoubt], Left: lists[left],
 		LeftBehind: append([]string{}, after.LeftBehind...), Resume: cmp.Or(after.Resume, resume), Undo: after.Undo,
 	}
 }

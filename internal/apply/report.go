@@ -4,12 +4,13 @@ import (
 	"sync"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Report tells a callback, which may be nil, how far a step has got.
 func Report(report daytwo.Progress, phase daytwo.Phase, step daytwo.Step, message string) {
 	if report != nil {
-		report(daytwo.Event{Phase: phase, Action: step.Action, Object: step.Object, Message: message})
+		report(daytwo.Event{Phase: phase, Action: step.Action, Object: step.Object, Message: secret.Text(message)})
 	}
 }
 

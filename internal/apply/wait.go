@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Waiter polls one service.
@@ -38,14 +39,18 @@ func (w Waiter) Wait(ctx context.Context, step daytwo.Step, check func(context.C
 			state.Err = ctx.Err()
 			return &state
 		case failures >= w.Service.tries(err):
-			return err
+			return secret.Error(err)
 		default:
 			pending, failures = append(slices.Clip(awaited), "an answer: "+err.Error()), failures+1
+		}
+		pending = slices.Clone(pending)
+		for i, text := range pending {
+			pending[i] = secret.Text(text)
 		}
 		if !slices.Equal(pending, state.Pending) {
 			Report(w.Progress, daytwo.Waiting, step, strings.Join(pending, "; "))
 		}
-		state.Pending, state.Last = pending, err
+		state.Pending, state.Last = pending, secret.Error(err)
 		reply, _ := w.Service.reply(err)
 		if state.Err = sleep(ctx, max(cmp.Or(w.Interval, 5*time.Second), reply.RetryAfter)); state.Err != nil {
 			return &state

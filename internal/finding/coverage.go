@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Coverage collects what a planner has checked, and what it could not. The zero
@@ -20,7 +21,7 @@ func (c *Coverage) Check(what ...string) { c.checked = append(c.checked, what...
 // Skip notes a check that was not made. If it could have blocked the plan, the
 // planner adds a [Risk] too.
 func (c *Coverage) Skip(what, why string) {
-	c.unchecked = append(c.unchecked, daytwo.Unchecked{What: what, Why: why})
+	c.unchecked = append(c.unchecked, daytwo.Unchecked{What: what, Why: secret.Text(why)})
 }
 
 // Include takes over the checks of another planner's plan.

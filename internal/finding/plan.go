@@ -6,13 +6,18 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
-// Plan builds a plan. It accepts the allowed risks, drops repeated findings and
-// sorts the rest, worst first. Its arguments are left untouched.
+// Plan builds a plan. It accepts the allowed risks, drops repeated findings, sorts the
+// rest, worst first, and hides the secrets that their texts quote. Its arguments are left untouched.
 func Plan(findings []daytwo.Finding, steps []daytwo.Step, allow []daytwo.Allowance) daytwo.Plan {
-	findings = append([]daytwo.Finding{}, findings...)
+	findings, steps = append([]daytwo.Finding{}, findings...), append([]daytwo.Step{}, steps...)
+	for i, s := range steps {
+		steps[i].Description = secret.Text(s.Description)
+	}
 	for i, f := range findings {
+		findings[i].Message, findings[i].Fix = secret.Text(f.Message), secret.Text(f.Fix)
 		if f.Severity == daytwo.Blocker && slices.ContainsFunc(allow, func(a daytwo.Allowance) bool { return Allows(a, f) }) {
 			findings[i].Severity, findings[i].Accepted = daytwo.Warning, true
 		}
@@ -25,7 +30,7 @@ func Plan(findings []daytwo.Finding, steps []daytwo.Step, allow []daytwo.Allowan
 			cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
 	})
 	return daytwo.Plan{
-		Findings: slices.Compact(findings), Steps: append([]daytwo.Step{}, steps...),
+		Findings: slices.Compact(findings), Steps: steps,
 		Checked: []string{}, Unchecked: []daytwo.Unchecked{},
 	}
 }

@@ -15,14 +15,15 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // MaxWrittenSize limits the files that people write, as opposed to dumps.
 const MaxWrittenSize = 8 << 20
 
-// Errorf returns an error that wraps [daytwo.ErrInvalidInput].
+// Errorf returns an error that wraps [daytwo.ErrInvalidInput], and quotes no secret.
 func Errorf(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", daytwo.ErrInvalidInput, fmt.Errorf(format, args...))
+	return fmt.Errorf("%w: %w", daytwo.ErrInvalidInput, secret.Error(fmt.Errorf(format, args...)))
 }
 
 // Text returns a file of at most limit bytes as UTF-8 with no byte order mark.
