@@ -1,6 +1,10 @@
 package daytwo
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/daytwo/daytwo/internal/terminal"
+)
 
 // Phase says how far a step has got.
 type Phase string
@@ -22,13 +26,13 @@ type Event struct {
 	Message string `json:"message,omitempty"`
 }
 
-// String returns the event as one line.
+// String returns the event as one line, with control characters escaped.
 func (e Event) String() string {
 	line := fmt.Sprintf("%-7s  %s %s", e.Phase, e.Action, e.Object)
-	if e.Message == "" {
-		return line
+	if e.Message != "" {
+		line += ": " + e.Message
 	}
-	return line + ": " + e.Message
+	return terminal.Line(line)
 }
 
 // Progress receives events. One call of an adapter never calls it from two

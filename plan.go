@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // Plan is the part that every planner's result embeds: what it noticed, and
@@ -44,8 +46,8 @@ func (p Plan) Err() error {
 	return &BlockedError{Findings: blockers}
 }
 
-// String lays the plan out for people. Programs should read its fields or its
-// JSON instead: the layout and the wording may change.
+// String lays the plan out for people, with control characters escaped. Programs should
+// read its fields or its JSON instead: the layout and the wording may change.
 func (p Plan) String() string {
 	filled := func(parts ...string) string {
 		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
@@ -55,7 +57,7 @@ func (p Plan) String() string {
 
 const margin = "         "
 
-func indent(text string) string { return strings.ReplaceAll(text, "\n", "\n"+margin) }
+func indent(text string) string { return strings.ReplaceAll(terminal.Text(text), "\n", "\n"+margin) }
 
 func (p Plan) findingsText() string {
 	var lines []string
@@ -66,7 +68,7 @@ func (p Plan) findingsText() string {
 		} else if f.Risk {
 			note = "  (a risk that can be accepted)"
 		}
-		lines = append(lines, fmt.Sprintf("%-8s %s  %s%s", f.Severity, f.Code, f.Object, note), margin+indent(f.Message))
+		lines = append(lines, terminal.Line(fmt.Sprintf("%-8s %s  %s%s", f.Severity, f.Code, f.Object, note)), margin+indent(f.Message))
 		if f.Fix != "" {
 			lines = append(lines, margin+"fix: "+indent(f.Fix))
 		}
@@ -80,10 +82,11 @@ func (p Plan) stepsText() string {
 	}
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	lastColumn := strings.NewReplacer("\n", "\n\t\t\t", "\t", " ")
 	fmt.Fprint(table, "STEP\tACTION\tDISRUPTION\tWHAT")
 	for i, s := range p.Steps {
-		description := strings.ReplaceAll(s.Description, "\n", "\n\t\t\t")
-		fmt.Fprintf(table, "\n%d\t%s\t%s\t%s: %s", i+1, s.Action, s.Disruption, s.Object, description)
+		description := lastColumn.Replace(terminal.Text(s.Description))
+		fmt.Fprintf(table, "\n%d\t%s\t%s\t%s: %s", i+1, s.Action, s.Disruption, terminal.Line(s.Object), description)
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
 	return out.String()
@@ -92,10 +95,10 @@ func (p Plan) stepsText() string {
 func (p Plan) checksText() string {
 	var lines []string
 	if len(p.Checked) > 0 {
-		lines = append(lines, "Checked: "+strings.Join(p.Checked, "; ")+".")
+		lines = append(lines, "Checked: "+terminal.Line(strings.Join(p.Checked, "; "))+".")
 	}
 	for _, u := range p.Unchecked {
-		lines = append(lines, "Not checked: "+u.What+": "+indent(u.Why))
+		lines = append(lines, "Not checked: "+terminal.Line(u.What)+": "+indent(u.Why))
 	}
 	return strings.Join(lines, "\n")
 }

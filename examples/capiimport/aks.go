@@ -32,7 +32,7 @@ func addAKS(app *cli.App) {
 	c.importFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&c.name, "name", "", "name or ID of the cluster, if the files hold several")
-	flags.StringVar(&c.write, "write", "", "save the manifests in this `FILE`")
+	cli.OutputFlag(cmd, &c.write, "write", "save the manifests in this `FILE`")
 	flags.StringVar(&c.stage, "stage", "", "stage to save: observe or manage (default: the first)")
 	flags.StringArrayVar(&c.predict, "predict", nil, "judge the manifests in this `FILE` instead (repeatable)")
 	flags.StringArrayVar(&c.replace, "replace-pool", nil, "write a new pool like an old one: `OLD[=NEW[:VM_SIZE]]` (repeatable)")

@@ -35,8 +35,8 @@ func addEKS(app *cli.App) {
 	app.ApplyFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&c.options.OptionalTags, "optional-tags", false, "also tag the VPC and route tables, which CAPA does not need")
-	flags.StringVar(&c.save, "save", "", "save the snapshot in `FILE`, to plan from with -f")
-	flags.StringVar(&c.write, "write", "", "save the manifests in `FILE`")
+	cli.OutputFlag(cmd, &c.save, "save", "save the snapshot in `FILE`, to plan from with -f")
+	cli.OutputFlag(cmd, &c.write, "write", "save the manifests in `FILE`")
 	flags.StringArrayVar(&c.predict, "predict", nil, "say what CAPA would do with the manifests in `FILE` instead (repeatable)")
 	flags.StringVar(&c.thumbprint, "issuer-thumbprint", "", "with --predict: today's thumbprint of the cluster's OIDC issuer")
 	flags.StringArrayVar(&c.replace, "replace-pool", nil,

@@ -28,8 +28,7 @@ type App struct {
 	Allow []daytwo.Allowance
 	Paths []string
 
-	root                *cobra.Command
-	command             string
+	root, running       *cobra.Command
 	format, failOn      string
 	exitCode            bool
 	timeout             time.Duration
@@ -59,8 +58,8 @@ func New(name, short string) *App {
 // Command adds a command without arguments. Its context ends on --timeout or
 // Ctrl-C.
 func (a *App) Command(name, short string, run func(context.Context) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		a.command = cmd.CommandPath()
+	cmd := &cobra.Command{Use: name, Short: short, Args: NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		a.running = cmd
 		if err := a.checkFlags(cmd); err != nil {
 			return err
 		}
@@ -101,15 +100,10 @@ func runWithin(ctx context.Context, run func(context.Context) error) error {
 	}
 }
 
-// FileFlag gives the command -f. The usage says what the files hold.
-func (a *App) FileFlag(cmd *cobra.Command, usage string) {
-	cmd.Flags().StringArrayVarP(&a.Paths, "filename", "f", nil, usage+" (repeatable; - is standard input)")
-}
-
 // ApplyFlags gives the command --apply, --save-plan, --plan and --allow.
 func (a *App) ApplyFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.Apply, "apply", false, "carry the plan out; without it nothing is written")
-	cmd.Flags().StringVar(&a.savePlan, "save-plan", "", "keep the plan in `FILE`, for review and for --plan")
+	OutputFlag(cmd, &a.savePlan, "save-plan", "keep the plan in `FILE`, for review and for --plan")
 	cmd.Flags().StringVar(&a.savedPlan, "plan", "", "with --apply, do what the saved plan in `FILE` shows, or stop")
 	cmd.MarkFlagsMutuallyExclusive("save-plan", "plan")
 	a.AllowFlag(cmd)
@@ -118,21 +112,6 @@ func (a *App) ApplyFlags(cmd *cobra.Command) {
 // AllowFlag gives the command --allow.
 func (a *App) AllowFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&a.allow, "allow", nil, "accept the risk `CODE[=OBJECT]` (repeatable)")
-}
-
-// Files reads every -f.
-func (a *App) Files() ([]daytwo.File, error) { return ReadFiles(a.Paths) }
-
-// ReadFiles reads the files that a repeatable flag names.
-func ReadFiles(paths []string) ([]daytwo.File, error) {
-	files := make([]daytwo.File, len(paths))
-	for i, path := range paths {
-		var err error
-		if files[i], err = daytwo.ReadFile(path); err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
 }
 
 func (a *App) checkFlags(cmd *cobra.Command) error {
@@ -144,8 +123,8 @@ func (a *App) checkFlags(cmd *cobra.Command) error {
 		return fmt.Errorf("--fail-on %q: choose blocker or warning", a.failOn)
 	}
 	// --plan "$UNSET" must not apply what nobody has reviewed.
-	if cmd.Flags().Changed("plan") && a.savedPlan == "" || cmd.Flags().Changed("save-plan") && a.savePlan == "" {
-		return errors.New("the name of the plan's file is empty")
+	if cmd.Flags().Changed("plan") && a.savedPlan == "" {
+		return errors.New("--plan: the name of the file is empty")
 	}
 	if a.savedPlan != "" && !a.Apply {
 		return errors.New("--plan goes with --apply")
@@ -160,7 +139,7 @@ func (a *App) checkFlags(cmd *cobra.Command) error {
 		}
 		a.Allow = append(a.Allow, allowance)
 	}
-	return nil
+	return checkOutputs(cmd)
 }
 
 // ClusterName reads the value of --cluster.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -29,18 +28,18 @@ func (a *App) Main() {
 	case errors.Is(err, errSteps):
 		os.Exit(3)
 	case !isBlocked || errors.Is(err, daytwo.ErrPlanChanged):
-		fmt.Fprintf(os.Stderr, "%s: %v\n", a.root.Name(), err)
+		Notef("%s: %v", a.root.Name(), err)
 		os.Exit(1)
 	}
 	if !errors.Is(err, errPrinted) { // it came up while applying
-		fmt.Fprintln(os.Stderr, daytwo.Plan{Findings: blocked.Findings})
+		Notef("%s", daytwo.Plan{Findings: blocked.Findings})
 	}
 	summary := refusal(blocked.Findings)
 	if run, ok := errors.AsType[*daytwo.ApplyError](err); ok {
 		run.Err = summary
 		summary = run
 	}
-	fmt.Fprintf(os.Stderr, "%s: %v\n", a.root.Name(), summary)
+	Notef("%s: %v", a.root.Name(), summary)
 	os.Exit(2)
 }
 

@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // Result is what a command prints: a struct that embeds [daytwo.Plan]. Its
@@ -47,7 +49,7 @@ func (a *App) Print(result Result) error {
 // print returns an error if a finding stops the run.
 func (a *App) print(result Result) error {
 	if a.format == "text" {
-		if _, err := fmt.Println(strings.TrimRight(colour(result.String()), "\n")); err != nil {
+		if _, err := fmt.Println(strings.TrimRight(colour(terminal.Text(result.String())), "\n")); err != nil {
 			return err
 		}
 	} else {
@@ -59,7 +61,7 @@ func (a *App) print(result Result) error {
 	}
 	findings := planOf(result).Findings
 	for _, notice := range idleAllowances(a.Allow, findings) {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", a.root.Name(), notice)
+		Notef("%s: %s", a.root.Name(), notice)
 	}
 	if err := result.Err(); err != nil {
 		return errors.Join(errPrinted, err)
@@ -91,6 +93,7 @@ func (a *App) printDocument(ended error) (err error) {
 		if run, ok := errors.AsType[*daytwo.ApplyError](ended); ok {
 			f.ApplyError, f.Message = run, strings.Replace(f.Message, run.Error(), run.Err.Error(), 1)
 		}
+		f.Message = secret.Text(f.Message)
 		if changed, ok := errors.AsType[*daytwo.PlanChangedError](ended); ok {
 			f.Differences = changed.Differences
 		}
@@ -102,7 +105,7 @@ func (a *App) printDocument(ended error) (err error) {
 		}
 	}
 	if a.format == "yaml" {
-		document, err = yaml.JSONToYAML(document)
+		document, err = yaml.JSONToYAML(terminal.JSON(document))
 	} else {
 		document, err = indented(document)
 	}
@@ -124,7 +127,7 @@ func joinObjects[A, B any](first A, second B) ([]byte, error) {
 
 func indented(document []byte) ([]byte, error) {
 	var out bytes.Buffer
-	err := json.Indent(&out, document, "", "  ")
+	err := json.Indent(&out, terminal.JSON(document), "", "  ")
 	return append(out.Bytes(), '\n'), err
 }
 
@@ -136,8 +139,11 @@ func Checks(plan daytwo.Plan) string {
 }
 
 // Progress prints an event on standard error.
-func Progress(e daytwo.Event) {
-	fmt.Fprintln(os.Stderr, time.Now().Format(time.TimeOnly), e)
+func Progress(e daytwo.Event) { Notef("%s %s", time.Now().Format(time.TimeOnly), e) }
+
+// Notef prints a line on standard error, with no secret and no control character in it.
+func Notef(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, terminal.Text(secret.Text(fmt.Sprintf(format, args...))))
 }
 
 // Table aligns rows, the first of which is the header.
@@ -145,7 +151,11 @@ func Table(rows [][]string) string {
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = terminal.Line(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
 	return out.String()

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -23,9 +21,9 @@ func Finish[P Result](a *App, fresh P, carryOut func(approved P) error) (err err
 	}
 	approved := fresh
 	if a.savedPlan != "" {
-		approved, err = loadPlan[P](a.savedPlan, a.command)
+		approved, err = loadPlan[P](a.savedPlan, a.running.CommandPath())
 	} else if a.savePlan != "" {
-		err = savePlan(a.savePlan, a.command, fresh)
+		err = a.save(fresh)
 	}
 	if err != nil {
 		return err
@@ -33,7 +31,7 @@ func Finish[P Result](a *App, fresh P, carryOut func(approved P) error) (err err
 	if !a.Apply {
 		err := a.Print(fresh)
 		if !fresh.Empty() && (err == nil || errors.Is(err, errSteps)) {
-			fmt.Fprintln(os.Stderr, "\nThis is only a plan. --apply, on the live system, carries it out.")
+			Notef("\nThis is only a plan. --apply, on the live system, carries it out.")
 		}
 		return err
 	}
@@ -55,15 +53,15 @@ type planHeader struct {
 
 const planFormat = 2
 
-func savePlan(path, command string, plan Result) error {
-	document, err := joinObjects(planHeader{planFormat, command}, plan)
+func (a *App) save(plan Result) error {
+	document, err := joinObjects(planHeader{planFormat, a.running.CommandPath()}, plan)
 	if err == nil {
 		document, err = indented(document)
 	}
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, document, 0o600)
+	return a.WriteFile(a.savePlan, document)
 }
 
 func loadPlan[P Result](path, command string) (plan P, err error) {

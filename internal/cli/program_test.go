@@ -28,8 +28,21 @@ type paintPlan struct {
 func painter() {
 	app := New("painter", "Paint the wall")
 	for _, name := range []string{"paint", "varnish"} {
-		var colour string
+		var colour, receipt string
+		var swatches []string
 		cmd := app.Command(name, "", func(context.Context) error {
+			files, err := app.Files()
+			if err != nil {
+				return err
+			}
+			for _, file := range files {
+				Notef("read %s", file.Name)
+			}
+			if receipt != "" {
+				if err := errors.Join(Input(app.running, "wall", "wall.d"), app.WriteFile(receipt, []byte("paid\n"))); err != nil {
+					return err
+				}
+			}
 			var steps []daytwo.Step
 			if now, _ := os.ReadFile("wall"); string(now) != colour {
 				steps = []daytwo.Step{{Action: "paint", Object: "Wall/north", Disruption: daytwo.NoDisruption}}
@@ -54,6 +67,9 @@ func painter() {
 			})
 		})
 		cmd.Flags().StringVar(&colour, "colour", "red", "")
+		cmd.Flags().StringArrayVar(&swatches, "swatch", nil, "a `FILE` that is read late")
+		OutputFlag(cmd, &receipt, "receipt", "a `FILE` to write")
+		app.FileFlag(cmd, "samples")
 		app.ApplyFlags(cmd)
 	}
 	app.Main()

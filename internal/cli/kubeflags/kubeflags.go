@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/daytwo/daytwo/internal/cli"
 )
 
 // Cluster is the cluster that --kubeconfig, --context and KUBECONFIG name.
@@ -29,7 +31,7 @@ func AddManagement(cmd *cobra.Command) *Cluster {
 
 func add(cmd *cobra.Command, prefix, what string) *Cluster {
 	c := &Cluster{prefix: prefix, cmd: cmd}
-	cmd.Flags().StringVar(&c.kubeconfig, prefix+"kubeconfig", "", "kubeconfig file of "+what)
+	cmd.Flags().StringVar(&c.kubeconfig, prefix+"kubeconfig", "", "kubeconfig `FILE` of "+what)
 	cmd.Flags().StringVar(&c.context, prefix+"context", "", "kubeconfig context of "+what)
 	return c
 }
@@ -61,7 +63,7 @@ func (c *Cluster) Config() (*rest.Config, error) {
 	}
 	// Adapters bound their own concurrency, and the server has fair queuing.
 	config.QPS = -1
-	return config, nil
+	return config, cli.Input(c.cmd, config.CAFile, config.CertFile, config.KeyFile, config.BearerTokenFile)
 }
 
 // Client returns an uncached client that knows the built-in kinds.
