@@ -8,8 +8,9 @@ CONFORMANCE ?= $(dir $(wildcard internal/conformance/*/go.mod))
 
 .PHONY: test race lint conformance bench cross apidiff
 
+# Tests against a real server spend much of their time waiting, so more packages run than there are cores.
 test:
-	hack/with-tools go test -timeout 40m $(TESTFLAGS) $(PKG)
+	hack/with-tools go test -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -timeout 40m $(TESTFLAGS) $(PKG)
 
 race:
 	hack/with-tools go test -timeout 40m -race -short $(TESTFLAGS) $(PKG)
