@@ -1,8 +1,10 @@
 package capiimport
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/daytwo/daytwo"
@@ -68,6 +70,11 @@ func (s Stage) MarshalJSON() ([]byte, error) {
 		s.Manifests = ""
 	}
 	return json.Marshal(plain(s))
+}
+
+// Format keeps such manifests from package fmt too.
+func (s Stage) Format(out fmt.State, _ rune) {
+	fmt.Fprint(out, "stage ", s.Name, ":\n", cmp.Or(s.Redacted, s.Manifests))
 }
 
 // Expectation is a state that an object in the Cluster's namespace must reach.

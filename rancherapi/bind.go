@@ -91,7 +91,7 @@ func (p part) effect(field, from, to string, disturbs daytwo.Disruption) apply.E
 	return apply.Effect{Action: p.Action, Object: p.Object, UID: p.target.UID, Field: field, From: from, To: to, Disruption: disturbs}
 }
 
-var unshown = regexp.MustCompile(regexp.QuoteMeta(Hidden) + `"|"\(\d+ lines?\)"`)
+var unshown = regexp.MustCompile(regexp.QuoteMeta(Hidden) + `|"\(\d+ lines?\)"`)
 
 // unshownPaths returns where the changes hide or only count an old value, and a new one.
 func (p part) unshownPaths() (from, to []string, field string) {
@@ -159,10 +159,12 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		same := declared && cmp.Or(p.target.UID, v.uid) == v.uid
 		written := p.Action == ActionCreate || p.Action == ActionUpdate // the other steps follow from these
 		add(p.effect("", "", "", p.Disruption), func() bool { return same || !written })
-		masked := sync.OnceValue(func() tree.Map { return tree.Mask(v.after) })
+		masked := sync.OnceValue(func() tree.Map { return secret.Tree(v.after) })
 		for _, c := range p.changes {
 			to := cmp.Or(ids[c.To], c.To)
-			add(p.effect(c.Path, c.From, to, disruption([]Change{c})), func() bool { return same && shows(masked(), c.Path, to) })
+			add(p.effect(c.Path, c.From, to, disruption([]Change{c})), func() bool {
+				return same && (shows(masked(), c.Path, to) || shows(v.after, c.Path, to))
+			})
 		}
 		if _, to, field := p.unshownPaths(); field != "" {
 			e := p.effect(field, p.target.FromDigest, p.target.ToDigest, "")
@@ -194,16 +196,22 @@ func (b binder) freshEffects() (effects []apply.Effect) {
 		if effects = append(effects, step); approved.Object == "" {
 			continue
 		}
-		for _, c := range p.changes {
+		v := b.views[p.Object]
+		for i, c := range p.changes {
+			was, found := find(approved.changes, func(was Change) bool { return was.Path == c.Path })
+			// The first release hid less, and its plan binds by the values that it shows.
+			if found && approved.target.Object == "" && !unshown.MatchString(was.From+was.To) &&
+				shows(v.before, c.Path, was.From) && shows(v.after, c.Path, was.To) {
+				c.From, c.To = was.From, was.To
+				p.changes[i] = c
+			}
 			e := p.effect(c.Path, c.From, c.To, disruption([]Change{c}))
-			was, _ := find(approved.changes, func(was Change) bool { return was.Path == c.Path })
 			if e.Disruption == daytwo.Replacement && c.Machines > was.Machines {
 				e.To += fmt.Sprintf(" [%s: %d]", c.Impact, c.Machines)
 			}
 			effects = append(effects, e)
 		}
 		if from, to, field := p.unshownPaths(); field != "" {
-			v := b.views[p.Object]
 			effects = append(effects, p.effect(field, approved.digest(v.before, from), approved.digest(v.after, to), ""))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -64,7 +65,7 @@ func changes(object string, before, after tree.Map, judge func(tree.Path) (Impac
 	if len(paths) == 0 {
 		return nil
 	}
-	before, after = tree.Mask(before), tree.Mask(after)
+	before, after = secret.Tree(before), secret.Tree(after)
 	found := make([]Change, len(paths))
 	for i, path := range paths {
 		found[i] = Change{Object: object, Path: path.String(), From: show(before, path), To: show(after, path)}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -37,11 +38,6 @@ type CloudCredential struct {
 
 // Secrets are values by field. They do not show when printed.
 type Secrets map[string]string
-
-// Format hides the values from package fmt.
-func (s Secrets) Format(out fmt.State, _ rune) {
-	fmt.Fprint(out, slices.Sorted(maps.Keys(s)), " ", tree.Hidden)
-}
 
 // Amazonec2Credential logs in to AWS.
 type Amazonec2Credential struct {
@@ -118,7 +114,7 @@ var driverCredentials = []reflect.Type{
 func NewCloudCredential[T DriverCredential](name string, fields T) CloudCredential {
 	c := CloudCredential{Name: name, Driver: driverOf(reflect.TypeFor[T]()), Fields: map[string]string{}, Secrets: Secrets{}}
 	for field, value := range tree.From(fields) {
-		if tree.IsSecretKey(field) {
+		if rke.IsSecretField(field) {
 			c.Secrets[field] = value.(string)
 		} else {
 			c.Fields[field] = value.(string)

@@ -13,12 +13,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-// Hidden stands in for a secret in plans, snapshots and exports. In a
-// declaration it means "keep the live value".
-const Hidden = tree.Hidden
+// Hidden stands in for a secret, or for the secret part of a text, in plans, snapshots
+// and exports. In a declaration it means "keep the live value".
+const Hidden = secret.Hidden
 
 // Declaration is what should exist: any number of clusters, and the machine
 // configs and credentials that they need. What it leaves out is not deleted.
@@ -101,8 +103,10 @@ func (d Declaration) check() error {
 	var err error
 	for _, c := range d.Credentials {
 		err = cmp.Or(err, once(c.object(), c.Name, c.Driver))
-		if field, secret := find(slices.Sorted(maps.Keys(c.Fields)), tree.IsSecretKey); secret {
+		if field, misplaced := find(slices.Sorted(maps.Keys(c.Fields)), rke.IsSecretField); misplaced {
 			return input.Errorf("%s: %s belongs in Secrets, not in Fields", c.object(), field)
+		} else if _, complete := tree.Unmask(tree.From(with(c.Fields, c.Secrets)), nil); !complete {
+			return input.Errorf("%s holds %s; put the value in its place, or leave the field out to keep it", c.object(), Hidden)
 		} else if c.Name != strings.TrimSpace(c.Name) {
 			return input.Errorf("the name of the credential %q begins or ends with a space", c.Name)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -148,7 +149,7 @@ func decodeCredential(object input.Object, fields Values) (CloudCredential, erro
 			return c, input.Errorf("%s: unknown field %q; %s has %s", object.Place, field, key, strings.Join(known, ", "))
 		case reference != nil:
 			c.Env[field] = reference[1]
-		case tree.IsSecretKey(field):
+		case rke.IsSecretField(field):
 			return c, input.Errorf("%s: %s is a secret; write ${VARIABLE} and set that in the environment", object.Place, field)
 		case !isText:
 			return c, input.Errorf("%s: %s takes text; put it in quotes", object.Place, field)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -114,7 +115,7 @@ func TestDriverTypesMatchRanchersFields(t *testing.T) {
 			if want[name] = field.Default; field.Default == nil {
 				want[name] = []any{}
 			}
-			if field.Secret && !tree.IsSecretKey(name) {
+			if field.Secret && !secret.Key(name) {
 				t.Errorf("%s is not masked", name)
 			}
 		}

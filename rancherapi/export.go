@@ -10,12 +10,14 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // ExportOptions are the options of [Export].
 type ExportOptions struct {
-	// WithSecrets keeps what looks like a secret, instead of writing [Hidden].
+	// WithSecrets keeps every value. Otherwise [Hidden] stands for secrets, and in the parts
+	// that can hold anything, such as chart values, for every text that is not plainly harmless.
 	WithSecrets bool `json:"withSecrets,omitempty"`
 }
 
@@ -38,13 +40,13 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	// The state of other jobs would be put back by every later apply.
 	delete(c.Labels, "rke.cattle.io/init-node-machine-id")
 	maps.DeleteFunc(c.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "daytwo.io/") })
-	d := Declaration{Clusters: []Cluster{masked(c, o)}}
+	d := Declaration{Clusters: []Cluster{o.cluster(c)}}
 	var found report
 	found.coverage.Check(checkedConfigs)
 	configs := index(s.MachineConfigs)
 	for _, pool := range c.Pools() {
 		if config, exists := configs[c.configObject(pool)]; exists {
-			d.MachineConfigs = append(d.MachineConfigs, masked(exportConfig(config), o))
+			d.MachineConfigs = append(d.MachineConfigs, o.config(exportConfig(config)))
 		} else if pool.usesDriver() {
 			found.warn(CodeInputUnknown, c.configObject(pool), "It was not found, so the export lacks it.",
 				"Declare it yourself, or export as a user who may read it.")
@@ -65,11 +67,44 @@ func exportConfig(live MachineConfig) MachineConfig {
 	return MachineConfig{Kind: live.Kind, ObjectMeta: ownMeta(live.ObjectMeta), Fields: fields}
 }
 
-func masked[T any](object T, o ExportOptions) (result T) {
+func (o ExportOptions) cluster(c Cluster) Cluster {
 	if o.WithSecrets {
-		return object
+		return c
 	}
-	_ = tree.Into(tree.Mask(tree.From(object)), &result) // masking keeps the types of typed fields
+	c = hidden(c, secret.Tree)
+	c.Annotations = hidden(c.Annotations, secret.Plain)
+	if config := c.Spec.RKEConfig; config != nil {
+		config.ChartValues, config.MachineGlobalConfig = secret.Plain(config.ChartValues), secret.Plain(config.MachineGlobalConfig)
+		for i, selector := range config.MachineSelectorConfig {
+			config.MachineSelectorConfig[i].Config = secret.Plain(selector.Config)
+		}
+		if config.AdditionalManifest != "" {
+			config.AdditionalManifest = Hidden
+		}
+	}
+	return clone(c)
+}
+
+// config trusts the fields that a driver's type declares, but for those that hold a file.
+func (o ExportOptions) config(m MachineConfig) MachineConfig {
+	if o.WithSecrets {
+		return m
+	}
+	m = hidden(m, secret.Tree)
+	m.Annotations = hidden(m.Annotations, secret.Plain)
+	known := driverDefaults(m.Kind)
+	for field, plain := range secret.Plain(m.Fields) {
+		if fileField.MatchString(field) && tree.Get[string](plain) != "" {
+			m.Fields[field] = Hidden
+		} else if known[field] == nil || strings.Contains(tree.Get[string](m.Fields[field]), "\n") {
+			m.Fields[field] = plain
+		}
+	}
+	return clone(m)
+}
+
+func hidden[T any](object T, hide func(tree.Map) tree.Map) (result T) {
+	_ = tree.Into(hide(tree.From(object)), &result) // hiding keeps the types of typed fields
 	return result
 }
 

@@ -2,7 +2,6 @@ package rancherapi_test
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,7 +19,6 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const base = `
@@ -281,32 +279,6 @@ func TestAnAnnotationThatRancherConsumesIsNotSentAgainAndAgain(t *testing.T) {
 	testkit.Equal(t, []any{p.Empty(), codes(p.Plan), p.Clusters}, []any{true, "FieldIgnored", []string{"fleet-default/shop"}})
 }
 
-func TestSecretsAreHiddenByKeyOrByText(t *testing.T) {
-	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	for _, test := range []struct {
-		key, value string
-		hidden     bool
-	}{
-		{"DB_PASS", "hunter2", true},
-		{"pwd", "hunter2", true},
-		{"Authorization", "hunter2", true},
-		{"header", "Authorization: Bearer hunter2", true},
-		{"key", encoded("-----BEGIN EC PRIVATE KEY-----\nhunter2\n"), true},
-		{"userData", encoded("#cloud-config\npassword: hunter2\n"), true},
-		{"userData", encoded("#cloud-config\npackages: [jq]\n"), false},
-		{"bypass", "all", false},
-		{"args", "authorization-mode=Node,RBAC", false},
-	} {
-		s := live(t, fmt.Sprintf(`rke: {chartValues: {chart: {%s: %q}}}`, test.key, test.value))
-		exported, err := rancherapi.Export(s, shop, rancherapi.ExportOptions{})
-		testkit.NoError(t, err)
-		if shown := strings.Contains(testkit.JSON(t, []any{exported, s}), test.value); shown == test.hidden {
-			t.Errorf("%s: %s is shown: %t", test.key, test.value, shown)
-		}
-		testkit.Equal(t, plan(t, s, exported.Declaration).Changes, []rancherapi.Change{})
-	}
-}
-
 func TestCredentialsAreMatchedByNameWithCare(t *testing.T) {
 	const other = "cattle-global-data:cc-9"
 	for name, test := range map[string]struct {
@@ -341,15 +313,6 @@ func TestCredentialsAreMatchedByNameWithCare(t *testing.T) {
 			testkit.Equal(t, [2]string{strings.Join(steps, " "), codes(p.Plan)}, [2]string{test.steps, test.codes})
 		})
 	}
-}
-
-func TestAHiddenValueKeepsTheLiveOneOrBlocks(t *testing.T) {
-	const values = `rke: {chartValues: {cpi: {password: %q, port: %d}}, machineGlobalConfig: {kubelet-arg: [%s a-token=%[1]s]}}`
-	d := declare(t, fmt.Sprintf(values, rancherapi.Hidden, 2, "new=1,"))
-	desired := plan(t, live(t, fmt.Sprintf(values, "hunter2", 1, "")), d).Desired.Clusters[0].Spec.RKEConfig
-	testkit.Equal[any](t, desired.ChartValues["cpi"], tree.Map{"password": "hunter2", "port": int64(2)})
-	testkit.Equal[any](t, desired.MachineGlobalConfig["kubelet-arg"], []any{"new=1", "a-token=hunter2"})
-	testkit.Equal(t, codes(plan(t, live(t, ""), d).Plan), "SecretMissing!")
 }
 
 func TestADumpWithoutTheConfigsDoesNotClaimThatTheyAreNew(t *testing.T) {

@@ -73,8 +73,8 @@ func unmasked[T named](p *planner, declared, live T) (result T) {
 		if p.live.Clusters == nil {
 			add = p.warn
 		}
-		add(CodeSecretMissing, declared.object(), "It holds "+Hidden+" where there is no live value to keep.",
-			"Put the value in its place.")
+		add(CodeSecretMissing, declared.object(), "It holds "+Hidden+" where there is no live value to keep, or several that it could mean.",
+			"Put the value in its place: export --with-secrets shows the live ones.")
 	}
 	if tree.Into(restored, &result) != nil {
 		return declared

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -110,7 +111,7 @@ func (p *planner) checkSecrets(declared, live CloudCredential) {
 		}
 	}
 	for _, field := range credentialFields(declared.Driver) {
-		if live.ID == "" && tree.IsSecretKey(field) && declared.Env[field]+declared.Secrets[field] == "" {
+		if live.ID == "" && rke.IsSecretField(field) && declared.Env[field]+declared.Secrets[field] == "" {
 			p.block(CodeSecretMissing, declared.object(), "A new credential needs "+field+".", "Give it, from the environment in a file.")
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
@@ -48,7 +49,7 @@ func (s Snapshot) MarshalJSON() ([]byte, error) {
 	if err := tree.Into(plain(s), &all); err != nil {
 		return nil, err
 	}
-	specs := tree.Mask(tree.Map{"clusters": all["clusters"], "machineConfigs": all["machineConfigs"]})
+	specs := secret.Tree(tree.Map{"clusters": all["clusters"], "machineConfigs": all["machineConfigs"]})
 	all["clusters"], all["machineConfigs"] = specs["clusters"], specs["machineConfigs"]
 	return json.Marshal(all)
 }

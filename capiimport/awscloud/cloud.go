@@ -41,6 +41,9 @@ type Cloud struct {
 	Progress     daytwo.Progress
 }
 
+// Format keeps the credentials of Config out of logs.
+func (c Cloud) Format(out fmt.State, _ rune) { fmt.Fprint(out, "AWS in ", c.Config.Region) }
+
 func (c Cloud) pollInterval() time.Duration { return cmp.Or(max(c.PollInterval, 0), 5*time.Second) }
 
 func (c Cloud) waiter() apply.Waiter {

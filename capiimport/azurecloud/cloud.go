@@ -3,6 +3,7 @@ package azurecloud
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ type Cloud struct {
 	// 10 seconds by default. A longer Retry-After is honoured.
 	PollInterval time.Duration
 }
+
+// Format keeps the credential out of logs.
+func (Cloud) Format(out fmt.State, _ rune) { fmt.Fprint(out, "Azure Resource Manager") }
 
 func (c Cloud) interval() time.Duration { return cmp.Or(c.PollInterval, 10*time.Second) }
 

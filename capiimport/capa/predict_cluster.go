@@ -219,7 +219,7 @@ func (p *pass) addons() bool {
 			p.mutate("UpdateAddon", object, "Updates it from %s to %s.", live.Version, want.Version)
 		case want.ServiceAccountRoleARN != live.ServiceAccountRoleARN:
 			p.mutate("UpdateAddon", object, "Updates its role from %q to %q.", live.ServiceAccountRoleARN, want.ServiceAccountRoleARN)
-		case settings && masked(want.Configuration) != masked(live.Configuration):
+		case settings && !live.hasConfiguration(want.Configuration):
 			p.mutate("UpdateAddon", object, "Updates it, since the configuration is not the same text.")
 		case settings && want.Configuration == "" && !p.capa.has(emptySettingsAreEqual):
 			p.mutate("UpdateAddon", object, "CAPA %s updates an addon without configuration on every pass.", p.capa)

@@ -23,6 +23,10 @@ func TestACredentialInAnAddonIsInNoSnapshotOrPlan(t *testing.T) {
 		`{"config":"{\"Authorization\": \"Basic hunter2\"}"}`,
 		"privateKey: |\n  hunter2\n",
 		"args: [--client-secret=hunter2]",
+		`{"env":[{"name":"ANYTHING","value":"hunter2"}]}`,
+		`{"proxy":"me:hunter2@proxy:3128"}`,
+		`{"export":"https://a/b?sig=hunter2"}`,
+		"a: 1 # was password=hunter2",
 	} {
 		s := configured(text)
 		plan := planImport(t, s, on(""))
@@ -38,6 +42,8 @@ func TestAReferenceToASecretIsNoCredential(t *testing.T) {
 		"password: ${env:PASSWORD}\ntoken:\n  secretName: telemetry\n",
 		"env:\n- name: API_KEY\n  valueFrom: {secretKeyRef: {name: telemetry, key: apikey}}\n",
 		`{"endpoint":"https://collector:4317/a@b"}`,
+		`{"env":{"ENABLE_PREFIX_DELEGATION":"true","WARM_IP_TARGET":"5","AWS_VPC_K8S_CNI_LOGLEVEL":"DEBUG"}}`,
+		`{"tolerations":[{"key":"CriticalAddonsOnly","operator":"Exists"}],"corefile":".:53 {\n  forward . /etc/resolv.conf\n}"}`,
 	} {
 		testkit.NoError(t, planImport(t, testkit.ViaJSON(t, configured(text)), on("")).Err())
 	}
@@ -58,4 +64,14 @@ func TestAWithheldConfigurationServesPredictionsButNoManifests(t *testing.T) {
 		testkit.NoError(t, err)
 		testkit.Equal(t, prediction.Empty(), same)
 	}
+}
+
+func TestAConfigurationThatTheFirstReleaseWithheldStillCompares(t *testing.T) {
+	s, accept := configured("password: hunter2"), capa.ImportOptions{Allow: []daytwo.Allowance{{Code: capa.CodeSecretInConfiguration}}}
+	plan := planImport(t, s, accept)
+	offline := s.WithTags(plan.Tags)
+	offline.Addons[0].Configuration = "daytwo/v1/withheld/f8a178e0213a2d96"
+	prediction, err := capa.Predict(offline, []daytwo.File{file(plan.Manifests())}, capa.PredictOptions{})
+	testkit.NoError(t, err)
+	testkit.Equal(t, prediction.Steps, []daytwo.Step{})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // difference is a field whose live value is not the one that is sent.
@@ -89,14 +90,14 @@ func (f *field) meaning(value any) string {
 	return "[" + strings.Join(parts, ",") + "]"
 }
 
-// brief shows a value in a message. The end of a long one tells the most: the
+// brief shows a value in a message, without secrets. The end of a long one tells the most: the
 // name in an ID, or the newline of a key.
-func brief(value any) string {
+func brief(path string, value any) string {
 	const limit = 60
 	if value == nil {
 		return "nothing"
 	}
-	shown := []rune(jsonText(value))
+	shown := []rune(jsonText(secret.Tree(object{path: value})[path]))
 	if len(shown) > limit {
 		return "..." + string(shown[len(shown)-limit:])
 	}

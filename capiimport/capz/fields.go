@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // object is a JSON object. AKS adds fields every month, and those that we do
@@ -123,11 +124,9 @@ func (f *field) canonical(value any) any {
 	return value
 }
 
-const hiddenPassword = "(hidden)"
-
 func (f *field) canonicalText(text string) string {
-	if f.is("url") && strings.Contains(text, "@") {
-		return hiddenPassword + text[strings.LastIndex(text, "@"):]
+	if f.is("url") {
+		return secret.URL(text)
 	}
 	if f != nil {
 		if i := slices.IndexFunc(f.enum, func(v string) bool { return strings.EqualFold(v, text) }); i >= 0 {

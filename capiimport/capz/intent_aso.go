@@ -123,7 +123,7 @@ func (in *intent) impose(about string, spec object, path string, value any) {
 	}
 	if written := at(spec, path); written != nil && written != value {
 		in.predict(capiimport.EffectError, about, "Remove the embedded value.",
-			"CAPZ stops at an incompatible value: %s is %s, but it must set %s.", path, brief(written), brief(value))
+			"CAPZ stops at an incompatible value: %s is %s, but it must set %s.", path, brief(path, written), brief(path, value))
 	}
 	set(spec, path, value)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // PredictOptions adjusts [Predict].
@@ -109,7 +110,7 @@ func (in *intent) judgeCluster(r resource) error {
 		in.predict(capiimport.EffectRejected, in.object(), "Remove some tags.",
 			"The cluster would have %d tags, and Azure allows %d.", tags, maxTags)
 	}
-	if strings.Contains(jsonText(sent), hiddenPassword) {
+	if strings.Contains(jsonText(sent), secret.Hidden) {
 		in.checks.Skip("the proxy's password", "it is dropped on reading")
 		in.findings = append(in.findings, finding.Warning(CodeInputUnknown, in.object(),
 			"The proxy's password is not read, so it cannot be compared. Another one would reimage every pool.",
@@ -201,7 +202,7 @@ func (in *intent) sent(r resource, fields *field, about string) (object, error) 
 func (in *intent) judgeBody(r resource, about string, differences []difference) {
 	var omitted []string
 	for _, d := range differences {
-		fix := "Make the manifest say " + brief(d.live) + "."
+		fix := "Make the manifest say " + brief(d.path(), d.live) + "."
 		if d.live == nil && d.keys[0] == "tags" { // CAPZ's own tags cannot be left out
 			fix = "Set the tag in Azure first.\nOr leave it out, if the manifest lists it."
 		} else if d.live == nil {
@@ -225,7 +226,7 @@ func (in *intent) judgeBody(r resource, about string, differences []difference) 
 }
 
 func (d difference) describe() string {
-	return fmt.Sprintf("%s would go from %s to %s.", d.path(), brief(d.live), brief(d.sent))
+	return fmt.Sprintf("%s would go from %s to %s.", d.path(), brief(d.path(), d.live), brief(d.path(), d.sent))
 }
 
 // differences is compare for a whole body, whose version needs more than equality.

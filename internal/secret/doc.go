@@ -3,7 +3,7 @@
 //
 //   - [Value] for a user's value under a key, [Flag], [Env] and [URL] for those;
 //   - [Text] and [Error] for sentences, which may quote any of these;
-//   - [Tree] for decoded JSON, and [Format] for a type's fmt.Formatter;
+//   - [Tree] for decoded JSON, [Plain] for an export, and [Format] for a type's fmt.Formatter;
 //   - [Digest] where a stored plan must bind what it does not show.
 //
 // Each returns ordinary input unchanged, so comparing the two tells whether there is a secret.

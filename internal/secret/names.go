@@ -12,7 +12,7 @@ const secretNoun = `(?:passw(?:or)?ds?|passphrase|(?:root|admin|db|user|bind)pas
 
 var (
 	secretKey = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|kubeconfig|` + secretNoun + `$|` +
-		`(api|private|licen[cs]e|encryption|account)[-_]?key|key[-_]?(contents?|json|data)$|^(ssh|tls)[-_]?key$|\.key$|auth$|` +
+		`(api|private|licen[cs]e|encryption|account)[-_]?key|key[-_]?(contents?|json)$|client-key-data|^(ssh|tls)[-_]?key$|\.key$|auth$|` +
 		`(^|[-_.])(pass|pwd|pw|psk|sas|sig|dsn|creds)$|(?-i:[a-z](Pass|Pwd|Psk|PSK|Dsn|DSN|Creds))$|` +
 		`encodedjson|dockerconfigjson|stackscriptdata|^cloud-provider-config\+?$|/applied$|/last-applied`)
 	// pointerKey says where a secret is or how it is used, such as tlsSecretName. "[...]" is a list item.

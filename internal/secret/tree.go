@@ -21,6 +21,8 @@ type place struct {
 	key string
 	// secret means within a secret, environment that the children are variables, and variable that this is one.
 	secret, environment, variable bool
+	// strict is for [Plain].
+	strict bool
 }
 
 func (p place) hide(node any) any {
@@ -29,7 +31,9 @@ func (p place) hide(node any) any {
 		shown := make(map[string]any, len(value))
 		for key, child := range value {
 			if shown[key] = child; !slices.Contains(publicKeys, key) {
-				shown[key] = p.child(key, value).hide(child)
+				below := p.child(key, value)
+				below.strict = p.strict
+				shown[key] = below.hide(child)
 			}
 		}
 		return shown
@@ -44,6 +48,9 @@ func (p place) hide(node any) any {
 		}
 		return shown
 	case string:
+		if p.strict {
+			return onlyPlain(p.text(value))
+		}
 		return p.text(value)
 	case int64, float64, json.Number:
 		if text := fmt.Sprint(value); p.text(text) != text {
@@ -68,7 +75,8 @@ func (p place) child(key string, siblings map[string]any) place {
 	if p.environment {
 		return place{key: key, variable: true}
 	}
-	return place{key: key, secret: (p.secret || Key(p.key)) && !pointerKey.MatchString(key), environment: environmentKey.MatchString(key)}
+	return place{key: key, secret: (p.secret || Key(p.key)) && !pointerKey.MatchString(key),
+		environment: strings.Contains(strings.ToLower(key), "env") && environmentKey.MatchString(key)}
 }
 
 func (p place) text(value string) string {

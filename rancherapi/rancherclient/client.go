@@ -20,6 +20,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Options say how to reach a Rancher. Only URL and Token are required.
@@ -39,6 +40,11 @@ type Options struct {
 	PollInterval time.Duration
 	// MaxReplySize is in bytes. The default is 256 MiB.
 	MaxReplySize int64
+}
+
+// Format keeps the token out of logs.
+func (o Options) Format(out fmt.State, _ rune) {
+	fmt.Fprint(out, "Rancher at ", secret.URL(o.URL), " with the token ", secret.Hidden)
 }
 
 // Client talks to one Rancher. Goroutines can share it.
@@ -83,7 +89,7 @@ func New(o Options) (*Client, error) {
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 // Format keeps the token out of logs.
-func (c *Client) Format(out fmt.State, _ rune) { fmt.Fprint(out, "Rancher at ", c.base) }
+func (c Client) Format(out fmt.State, _ rune) { fmt.Fprint(out, "Rancher at ", c.base) }
 
 // RESTConfig returns a way in to a cluster through Rancher, with the client's own
 // token. The ID is "local" for the management cluster, or a cluster's

@@ -17,6 +17,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -49,7 +50,7 @@ func credentialFrom(object tree.Map) rancherapi.CloudCredential {
 		if driver, isConfig := strings.CutSuffix(key, credentialSuffix); isConfig && config != nil {
 			credential.Driver = driver
 			for field, value := range tree.Get[tree.Map](config) {
-				if !tree.IsSecretKey(field) {
+				if !rke.IsSecretField(field) {
 					credential.Fields[field] = tree.Get[string](value)
 				}
 			}

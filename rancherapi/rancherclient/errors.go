@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -86,12 +87,7 @@ func newError(method, path string, response *http.Response, body []byte, secrets
 	if location, err := response.Location(); err == nil {
 		e.Message = fmt.Sprintf("not following a redirect to %s://%s", location.Scheme, location.Host)
 	}
-	e.Message = withoutReview(e.Message)
-	for _, secret := range secrets {
-		if len(secret) > 3 {
-			e.Message = strings.ReplaceAll(e.Message, secret, tree.Hidden)
-		}
-	}
+	e.Message = secret.Without(withoutReview(e.Message), secrets...)
 	e.Message = fmt.Sprintf("%.600s", strings.Join(strings.Fields(e.Message), " "))
 	return e
 }

@@ -9,8 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const replacingAnnotation = "daytwo.io/replacing"
@@ -56,7 +56,7 @@ func (a *applier) noteReplacing(target rancherapi.Target, meta *metav1.ObjectMet
 func summed(object any) string {
 	values := planned(object)
 	delete(values, "metadata")
-	data, _ := json.Marshal(tree.Mask(values)) // it came from JSON
+	data, _ := json.Marshal(secret.Tree(values)) // it came from JSON
 	return fmt.Sprintf("%.8x", sha256.Sum256(data))
 }
 

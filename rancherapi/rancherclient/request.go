@@ -18,6 +18,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -29,7 +30,7 @@ func (c *Client) get(ctx context.Context, path string, reply any) error {
 // secrets are values in the body that an error must not show.
 func (c *Client) do(ctx context.Context, method, path string, body tree.Map, reply any, secrets ...string) error {
 	_, tokenSecret, _ := strings.Cut(c.options.Token, ":")
-	secrets = append(append(tree.Secrets(body), secrets...), c.options.Token, tokenSecret)
+	secrets = append(append(secret.Within(body), secrets...), c.options.Token, tokenSecret)
 	waiter := apply.Waiter{Service: repeatable, Interval: c.options.PollInterval / 2}
 	if method == http.MethodPost {
 		waiter.Service = once

@@ -1,4 +1,4 @@
-// Package tree compares, merges and masks decoded JSON.
+// Package tree compares, merges and unmasks decoded JSON.
 package tree
 
 import (
