@@ -103,6 +103,9 @@ const (
 	// CodeRecentlyDown: a server to delete has not been down for long, and may only be restarting.
 	// Fix: wait, or accept the risk if its instance is gone.
 	CodeRecentlyDown daytwo.Code = "RecentlyDown"
+	// CodeRepeatedRestarts: a worker may be sent from one retiring server to the next, and restart each time.
+	// Fix: retire the servers at a time when those workers can restart that often.
+	CodeRepeatedRestarts daytwo.Code = "RepeatedRestarts"
 	// CodeRoleMissing: no machine has the etcd, control plane or worker role, so Rancher does nothing.
 	// Fix: register a machine with that role.
 	CodeRoleMissing daytwo.Code = "RoleMissing"

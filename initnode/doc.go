@@ -10,7 +10,8 @@
 // A [Snapshot] comes from a dump ([DecodeSnapshot], [DecodeSnapshots]), from
 // objects in hand ([Collector]) or from the management cluster
 // ([github.com/daytwo/daytwo/initnode/mover]). [Diagnose], [Rank] and
-// [Predict] judge it. [PlanMove], [PlanRepair] and [PlanRetire] plan changes to
+// [Predict] judge it, and [PredictTurnover] says what replacing servers sets off.
+// [PlanMove], [PlanRepair] and [PlanRetire] plan changes to
 // one cluster, and [DiagnoseFleet] and [PlanFleet] serve many. Nothing here does
 // I/O. [github.com/daytwo/daytwo/initnode/guard] does the same from a
 // controller.

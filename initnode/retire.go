@@ -72,7 +72,8 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 		settle(left.deleting(m), "until "+m.Name+" is gone and the rest have settled")
 		left.Machines = left.where(func(other Machine) bool { return other.Name != m.Name && !other.Deleting })
 	}
-	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left))
+	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left),
+		s.repeatedRestarts(rejoining, old))
 	plan.Plan = s.planned(rancher, rejoining, findings, plan.Operations, o.Allow)
 	return plan, nil
 }
@@ -149,4 +150,17 @@ func (s Snapshot) fewMembers(left Snapshot) []daytwo.Finding {
 	return one(finding.Risk(CodeFewMembers, s.object(),
 		fmt.Sprintf("etcd would go from %d members to %d, and then stop at the first failure.", len(before), len(after)),
 		"Add etcd machines to a pool first."))
+}
+
+// repeatedRestarts speaks for the restarts that the steps cannot list. Rancher chooses
+// a worker's next server among all that are not yet being deleted.
+func (s Snapshot) repeatedRestarts(workers, old []Machine) []daytwo.Finding {
+	most := PredictTurnover(s, names(old)...).WorkerRestarts
+	if most < 2 || len(workers) == 0 {
+		return nil
+	}
+	return one(finding.Warning(CodeRepeatedRestarts, s.object(),
+		fmt.Sprintf("Rancher may send a worker to a server that is still to go. So each of these workers may restart once for "+
+			"each server that is deleted, up to %d times, although the steps list it once: %s.", most, list(workers)),
+		"Choose a time at which those workers can restart that often."))
 }

@@ -23,6 +23,10 @@ func TestRetire(t *testing.T) {
 		"each deletion is a risk":                         {edit: settled, blockers: "DeletesMachines? DeletesMachines?", steps: both},
 		"one at a time, with the workers that are joined": {edit: settled, options: only(), steps: both, says: "autoscaling group"},
 		"only those named":                                {edit: settled, options: only("node-b"), steps: "delete b, wait"},
+		"a worker may restart for each": {
+			machines: "a:ec b:ec c:ec p:ec q:ec r:ec w:w", edit: settled, options: only(), steps: "-",
+			says: "once for each server that is deleted, up to 3 times, although the steps list it once: w.",
+		},
 		"dead ones first": {
 			edit: moved(func(c *cluster) { c.kill("b") }), options: only(), steps: "delete b, wait, delete a, restart w, wait",
 		},
