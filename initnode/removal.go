@@ -23,8 +23,10 @@ func (s Snapshot) deletion(m Machine) Operation {
 // a false one can be given. Servers would be sent to that of an init node.
 func (s Snapshot) releasable(m Machine) bool {
 	leads := m.marked() || contains(slices.Concat(s.matching(s.Pin), s.matching(s.ControlPlane.Pin)), m)
-	return m.Deleting && m.Secret.JoinURL == "" && len(s.holders(m)) > 0 && !leads && s.halts(daytwo.Blocker) == nil
+	return m.Deleting && s.heldByNoURL(m) && !leads && s.halts(daytwo.Blocker) == nil
 }
+
+func (s Snapshot) heldByNoURL(m Machine) bool { return m.Secret.JoinURL == "" && len(s.holders(m)) > 0 }
 
 func (s Snapshot) releases(stuck []Machine) []Operation {
 	var operations []Operation

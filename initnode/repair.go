@@ -62,11 +62,13 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	}
 	doomed := s.where(func(m Machine) bool { return m.activeServer() && m.dead() && !o.KeepMachines })
 	stuck := s.where(func(m Machine) bool { return s.releasable(m) && !o.KeepMachines })
+	after := s.deleting(doomed...)
+	willStick := after.where(func(m Machine) bool { return contains(doomed, m) && after.releasable(m) })
 	current, _ := s.initNode()
-	target, found := s.deleting(doomed...).repairTarget(preferred)
+	target, found := after.repairTarget(preferred)
 	plan := RepairPlan{
 		Namespace: s.Namespace, Name: s.Name, UID: s.UID, From: current.Name, To: target.Name, ToUID: target.UID,
-		Delete: names(doomed), Release: names(stuck), Options: o,
+		Delete: names(doomed), Release: names(slices.Concat(stuck, willStick)), Options: o,
 	}
 	findings := slices.Concat(s.gaps(), s.faults(), s.removalFindings(slices.Concat(doomed, stuck)...),
 		s.recentlyDown(doomed, o.Now))
@@ -81,6 +83,10 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 
 	h := newHandover(s, rancher, target, doomed...)
 	plan.Operations = append(s.releases(stuck), h.operations()...)
+	if len(willStick) > 0 {
+		last := slices.Index(plan.Operations, s.deletion(doomed[len(doomed)-1]))
+		plan.Operations = slices.Insert(plan.Operations, last+1, s.releases(willStick)...)
+	}
 	departures := h.departures()
 	findings = slices.Concat(findings, h.findings(), s.heldDeletions(),
 		mended(slices.Concat(s.pinFaults(s.Pin), s.strayMarks(s.Pin))))
@@ -90,7 +96,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	if len(doomed) > 0 {
 		findings = append(findings, mended(s.deadServers(daytwo.Warning))...)
 	}
-	if len(departures)+len(stuck) > 0 {
+	if len(departures)+len(plan.Release) > 0 {
 		plan.Operations = append(plan.Operations, s.onCluster(ActionWait, "until the deleted servers are gone"))
 	}
 	plan.Plan = s.planned(rancher, h.restarts, findings, plan.Operations, o.Allow)

@@ -109,6 +109,9 @@ func TestRepairFreesADeletionThatAnEmptyJoinURLHolds(t *testing.T) {
 	accept := initnode.RepairOptions{Allow: allow(initnode.CodeDeletesMachines)}
 	run(t, planRepair, map[string]scenario[initnode.RepairOptions]{
 		"if that is accepted":        {edit: held("q", only), blockers: "DeletesMachines?", steps: "release q, wait"},
+		"also after its own deletion": {
+			edit: func(c *cluster) { c.kill("q"); c.m("q").Secret.JoinURL = "" }, options: accept, steps: "delete q, release q, wait, wait",
+		},
 		"not when machines are kept": {edit: held("q", only), options: initnode.RepairOptions{KeepMachines: true}, says: "DeletionHeld"},
 		"not during a restore": {
 			edit: held("q", func(c *cluster) { c.ControlPlane.Operations = []string{"etcd restore"} }), says: "OperationRunning",

@@ -45,7 +45,7 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 	plan := RetirePlan{Namespace: s.Namespace, Name: s.Name, UID: s.UID, Machines: names(old), Options: o}
 	findings = slices.Concat(findings, s.gaps(), s.faults())
 	result := s.elect(s.Pin)
-	if len(old) > 0 {
+	if len(old) > 0 || !result.decided && len(s.departures()) > 0 { // a stall now keeps the last one from going
 		findings = append(findings, s.retireBlockers(old, result)...)
 	}
 	if !result.decided || contains(old, result.winner) || s.faults() != nil {
@@ -111,6 +111,14 @@ func (s Snapshot) retireBlockers(old []Machine, result election) []daytwo.Findin
 		s.deleting(old...).deadServers(daytwo.Blocker), one(finding.Warning(CodeAutoscalingGroup, s.object(),
 			"Deleting a custom Machine does not end its instance. An autoscaling group that replaces it adds a server again.",
 			"Suspend the group's launches first. Afterwards scale it to zero, or end the instances yourself.")))
+	for _, m := range old {
+		if s.heldByNoURL(m) {
+			found = append(found, finding.Blocker(CodeDeletionHeld, s.machineObject(m),
+				"It has no join URL, so Rancher would take the init node to be joined to it and hold its deletion for ever.",
+				"Run: kubectl -n "+s.Namespace+" delete machines.cluster.x-k8s.io "+m.Name+" --wait=false\n"+
+					"Then repair the cluster, which lets the deletion go on."))
+		}
+	}
 	switch {
 	case !result.decided && s.Pin == "":
 		return append(found, s.noTarget(func(Machine) bool { return true }))

@@ -52,6 +52,12 @@ func TestRetire(t *testing.T) {
 			}),
 			options: only("a"), blockers: "NoQuorum", steps: "-",
 		},
+		"not one whose deletion would never end": {
+			edit: moved(func(c *cluster) { c.m("b").Secret.JoinURL = "" }), options: only("b"), blockers: "DeletionHeld", steps: "-",
+		},
+		"not done while a stall holds the last deletion": {
+			edit: moved(func(c *cluster) { c.m("a").Deleting = true; c.pin("typo") }), options: only("a"), blockers: "PinMatchesNone",
+		},
 		"not the last worker": {
 			machines: "p:ec q:ec r:ec a:ecw", options: only(), blockers: "RoleMissing", steps: "-",
 		},

@@ -29,7 +29,7 @@ func moveFleet(ctx context.Context, from *source, options initnode.MoveOptions) 
 		return err
 	}
 	skipped := len(plan.Skipped)
-	same := func(approved fleet) error { return sameFleet(approved.FleetPlan, plan) }
+	same := func(approved *fleet) error { return sameFleet(&approved.FleetPlan, plan) }
 	err = finish(from, fleet{plan}, same, func(approved fleet) error {
 		outcomes, err := from.mover.ApplyFleet(ctx, approved.FleetPlan)
 		count := summarise(outcomes)

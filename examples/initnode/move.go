@@ -52,7 +52,7 @@ func moveOne(ctx context.Context, from *source, options initnode.MoveOptions) er
 		return err
 	}
 	return finish(from, move{plan},
-		func(approved move) error { return sameMove(approved.MovePlan, plan) },
+		func(approved *move) error { return sameMove(&approved.MovePlan, plan) },
 		func(approved move) error { return from.mover.Apply(ctx, approved.MovePlan) })
 }
 

@@ -23,7 +23,7 @@ func addRepair(app *cli.App) {
 				return err
 			}
 			return finish(&from, plan,
-				func(approved initnode.RepairPlan) error { return sameRepair(approved, plan) },
+				func(approved *initnode.RepairPlan) error { return sameRepair(approved, plan) },
 				func(approved initnode.RepairPlan) error { return from.mover.ApplyRepair(ctx, approved) })
 		})
 	cmd.Example = "  initnode repair --cluster fleet-default/prod\n" +
@@ -48,7 +48,7 @@ func addRetire(app *cli.App) {
 			return err
 		}
 		return finish(&from, plan,
-			func(approved initnode.RetirePlan) error { return sameRetirement(approved, plan) },
+			func(approved *initnode.RetirePlan) error { return sameRetirement(approved, plan) },
 			func(approved initnode.RetirePlan) error { return from.mover.ApplyRetire(ctx, approved) })
 	})
 	cmd.Example = "  initnode retire --cluster fleet-default/prod\n" +

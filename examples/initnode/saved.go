@@ -5,27 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // The mover holds a plan against the cluster that the plan names. These hold a saved
 // plan against the one that this run's arguments ask for, and that it has printed.
 
-func sameMove(saved, fresh initnode.MovePlan) error {
-	saved.Options.Allow, fresh.Options.Allow = sorted(saved.Options.Allow), sorted(fresh.Options.Allow)
+// accept puts this run's --allow in place of a saved plan's. It says which risks are
+// taken, not what is done.
+func accept(plan *daytwo.Plan, saved *[]daytwo.Allowance, allow []daytwo.Allowance) {
+	*saved, plan.Findings = allow, finding.Plan(plan.Findings, nil, allow).Findings
+}
+
+func sameMove(saved *initnode.MovePlan, fresh initnode.MovePlan) error {
+	accept(&saved.Plan, &saved.Options.Allow, fresh.Options.Allow)
 	return cmp.Or(
 		apply.Same("the cluster", saved.Namespace+"/"+saved.Name, fresh.Namespace+"/"+fresh.Name),
 		apply.Same("the options", saved.Options, fresh.Options),
 		apply.Same("the target", saved.To, fresh.To))
 }
 
-func sameRepair(saved, fresh initnode.RepairPlan) error {
-	saved.Options.Allow, fresh.Options.Allow = sorted(saved.Options.Allow), sorted(fresh.Options.Allow)
-	saved.Options.Now, fresh.Options.Now = time.Time{}, time.Time{}
+func sameRepair(saved *initnode.RepairPlan, fresh initnode.RepairPlan) error {
+	accept(&saved.Plan, &saved.Options.Allow, fresh.Options.Allow)
+	saved.Options.Now = fresh.Options.Now
 	return cmp.Or(
 		apply.Same("the cluster", saved.Namespace+"/"+saved.Name, fresh.Namespace+"/"+fresh.Name),
 		apply.Same("the options", saved.Options, fresh.Options),
@@ -33,9 +39,10 @@ func sameRepair(saved, fresh initnode.RepairPlan) error {
 		among(slices.Concat(fresh.Delete, fresh.Release), slices.Concat(saved.Delete, saved.Release), "deleting %s was not in the plan"))
 }
 
-func sameRetirement(saved, fresh initnode.RetirePlan) error {
+func sameRetirement(saved *initnode.RetirePlan, fresh initnode.RetirePlan) error {
+	accept(&saved.Plan, &saved.Options.Allow, fresh.Options.Allow)
 	for _, o := range []*initnode.RetireOptions{&saved.Options, &fresh.Options} {
-		o.Allow, o.Machines = sorted(o.Allow), slices.Sorted(slices.Values(o.Machines))
+		o.Machines = slices.Sorted(slices.Values(o.Machines))
 	}
 	return cmp.Or(
 		apply.Same("the cluster", saved.Namespace+"/"+saved.Name, fresh.Namespace+"/"+fresh.Name),
@@ -43,18 +50,18 @@ func sameRetirement(saved, fresh initnode.RetirePlan) error {
 		among(fresh.Machines, saved.Machines, "deleting %s was not in the plan"))
 }
 
-func sameFleet(saved, fresh initnode.FleetPlan) error {
+func sameFleet(saved *initnode.FleetPlan, fresh initnode.FleetPlan) error {
 	chosen := slices.Concat(fresh.Moves, fresh.Skipped, fresh.InPlace)
 	err := errors.Join(
 		among(clusterNames(fresh.Moves), clusterNames(saved.Moves), "moving %s was not in the plan"),
 		among(clusterNames(saved.Moves), clusterNames(chosen), "the plan moves %s, which is not among the clusters that are chosen now"))
-	for _, was := range saved.Moves {
+	for i, was := range saved.Moves {
 		for _, is := range chosen {
 			if is.Namespace == was.Namespace && is.Name == was.Name {
 				if is.Err() != nil {
 					is.To = was.To // it is skipped, and holds no other up
 				}
-				err = cmp.Or(err, sameMove(was, is))
+				err = cmp.Or(err, sameMove(&saved.Moves[i], is))
 			}
 		}
 	}
@@ -78,10 +85,4 @@ func among(names, all []string, format string) error {
 		}
 	}
 	return apply.Differences(differences)
-}
-
-func sorted(allow []daytwo.Allowance) []daytwo.Allowance {
-	return slices.SortedFunc(slices.Values(allow), func(a, b daytwo.Allowance) int {
-		return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Object, b.Object))
-	})
 }

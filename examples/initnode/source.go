@@ -149,12 +149,12 @@ func (s *source) read(ctx context.Context, selector labels.Selector) ([]initnode
 }
 
 // finish prints a plan and, if asked to and live, applies it or the same one as saved.
-func finish[P cli.Result](s *source, fresh P, same, carryOut func(approved P) error) error {
+func finish[P cli.Result](s *source, fresh P, same func(approved *P) error, carryOut func(approved P) error) error {
 	if s.mover.Client == nil {
 		return cli.Finish(s.app, fresh, nil)
 	}
 	return cli.Finish(s.app, fresh, func(approved P) error {
-		if err := same(approved); err != nil {
+		if err := same(&approved); err != nil {
 			return err
 		}
 		return carryOut(approved)

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -19,15 +20,14 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 )
 
-func TestLive(t *testing.T) { testLive(t, kubetest.Options{CRDs: initnodetest.CRDs()}, "v1beta1") }
-
-func TestLiveWithTheRealCRDs(t *testing.T) {
-	testLive(t, kubetest.Options{CRDPaths: []string{testkit.Data(t, "initnode/crds/v1beta2")}}, "v1beta2")
-}
-
-// testLive runs the guard in a manager that has only the documented rights.
-func testLive(t *testing.T, options kubetest.Options, version string) {
+// TestLive runs the guard in a manager that has only the documented rights, with the real
+// CRDs if they are at hand.
+func TestLive(t *testing.T) {
 	t.Parallel()
+	options, version := kubetest.Options{CRDs: initnodetest.CRDs()}, "v1beta1"
+	if os.Getenv("DAYTWO_TESTDATA") != "" {
+		options, version = kubetest.Options{CRDPaths: []string{testkit.Data(t, "initnode/crds/v1beta2")}}, "v1beta2"
+	}
 	api := kubetest.Start(t, options)
 	guarded, other := initnodetest.Small("ns", "guarded"), initnodetest.Small("ns", "other")
 	guarded.ClusterAPI, other.ClusterAPI, guarded.Labels = version, version, map[string]string{OptInLabel: "true"}
