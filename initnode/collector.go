@@ -66,10 +66,12 @@ func (c *Collector) Snapshots() []Snapshot {
 		s.Orphans = append([]string(nil), s.Orphans...) // nil if none is left, as after JSON
 		all[i] = s
 	}
-	slices.SortFunc(all, func(a, b Snapshot) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(all, byName)
 	return all
+}
+
+func byName(a, b Snapshot) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // decoder fills a struct from one object.

@@ -23,7 +23,7 @@ func (s Snapshot) coverage(r rancher) finding.Coverage {
 	var c finding.Coverage
 	c.Check(checkElection, checkHealth, checkProbes, checkPause, checkOperations)
 	if s.PauseUnknown {
-		c.Skip(checkPause, cmp.Or(s.PauseError, "there is no Cluster API Cluster in the dump; make it with: "+dumpCommand))
+		c.Skip(checkPause, cmp.Or(s.PauseError, "there is no Cluster API Cluster in the dump; save the cluster with: "+saveCommand))
 	}
 	if s.any(func(m Machine) bool { return m.server() && m.Secret.MetadataOnly }) {
 		c.Skip(checkProbes, "only the plan secrets' metadata was read; a look at one live cluster reads them in full, and so does every apply")

@@ -1,6 +1,7 @@
 package initnode
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -11,17 +12,55 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 )
 
-const dumpCommand = "kubectl get -n fleet-default -o yaml clusters.provisioning.cattle.io," +
-	"clusters.cluster.x-k8s.io,rkecontrolplanes.rke.cattle.io,machines.cluster.x-k8s.io,secrets"
+const (
+	saveCommand = "initnode status --save FILE"
+	// The pipe keeps the plan secrets' tokens off the disk.
+	dumpCommand = saveCommand + ", run against Rancher's management cluster (local)\nor, with that cluster's kubeconfig: " +
+		"kubectl get -n fleet-default -o yaml clusters.provisioning.cattle.io,clusters.cluster.x-k8s.io," +
+		"rkecontrolplanes.rke.cattle.io,machines.cluster.x-k8s.io,secrets | initnode status -f - --save FILE"
+)
 
-// DecodeSnapshots reads every Rancher-provisioned cluster in a dump of the
-// management cluster. Provisioning Clusters, RKEControlPlanes, Machines and plan
-// secrets are required. Cluster API Clusters and the secrets' data are optional.
+// DecodeSnapshots reads every Rancher-provisioned cluster in files that [EncodeSnapshots]
+// wrote, and in dumps of the management cluster. In a dump, provisioning Clusters,
+// RKEControlPlanes, Machines and plan secrets are required. Cluster API Clusters and the
+// secrets' data are optional.
 func DecodeSnapshots(files ...daytwo.File) ([]Snapshot, error) {
-	required := []schema.GroupKind{rke.Cluster, rke.ControlPlane, rke.Machine, rke.Secret}
-	objects, err := input.Dump(files, dumpCommand, required...)
+	objects, err := input.Dump(files, dumpCommand)
 	if err != nil {
 		return nil, err
+	}
+	all, err := decodeSaved(objects)
+	if err != nil || len(all) > 0 && !holds(objects, rke.Cluster) {
+		return all, err
+	}
+	dumped, err := decodeDump(files, objects)
+	if err != nil {
+		return nil, err
+	}
+	all = slices.SortedFunc(slices.Values(append(all, dumped...)), byName)
+	for i := range all[1:] {
+		if byName(all[i], all[i+1]) == 0 {
+			return nil, input.Errorf("%s is both in a saved file and in a dump; give one of them", all[i].object())
+		}
+	}
+	return all, nil
+}
+
+func holds(objects []input.Object, kind schema.GroupKind) bool {
+	return slices.ContainsFunc(objects, func(o input.Object) bool { return o.Is(kind) })
+}
+
+func decodeDump(files []daytwo.File, objects []input.Object) ([]Snapshot, error) {
+	required := []schema.GroupKind{rke.Cluster, rke.ControlPlane, rke.Machine, rke.Secret}
+	if !holds(objects, rke.Cluster) && holds(objects, schema.GroupKind{Kind: "Node"}) {
+		return nil, input.Errorf("Nodes do not show the init node, and there is no %s in %s. The init node is a label on a "+
+			"plan secret in Rancher's management cluster\nmake the dump with: %s", rke.Cluster, fileNames(files), dumpCommand)
+	}
+	if slices.ContainsFunc(required, func(kind schema.GroupKind) bool { return !holds(objects, kind) }) ||
+		slices.ContainsFunc(objects, func(o input.Object) bool { return o.Name == "" }) {
+		if _, err := input.Dump(files, dumpCommand, required...); err != nil { // it words what is missing
+			return nil, err
+		}
 	}
 	var collector Collector
 	for _, kind := range append(required, rke.CAPICluster) {
@@ -48,7 +87,7 @@ func DecodeSnapshots(files ...daytwo.File) ([]Snapshot, error) {
 	return snapshots, nil
 }
 
-// DecodeSnapshot reads one cluster from a dump, like [DecodeSnapshots].
+// DecodeSnapshot reads one cluster, like [DecodeSnapshots].
 func DecodeSnapshot(cluster types.NamespacedName, files ...daytwo.File) (Snapshot, error) {
 	snapshots, err := DecodeSnapshots(files...)
 	if err != nil {

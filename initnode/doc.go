@@ -7,7 +7,8 @@
 // Its election ignores health, and a pin that is left behind hangs the deletion
 // of the pinned machine.
 //
-// A [Snapshot] comes from a dump ([DecodeSnapshot], [DecodeSnapshots]), from
+// A [Snapshot] comes from a dump or from a file that [EncodeSnapshots] wrote
+// ([DecodeSnapshot], [DecodeSnapshots]), from
 // objects in hand ([Collector]) or from the management cluster
 // ([github.com/daytwo/daytwo/initnode/mover]). [Diagnose], [Rank] and
 // [Predict] judge it, and [PredictTurnover] says what replacing servers sets off.

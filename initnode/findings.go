@@ -28,7 +28,7 @@ func (s Snapshot) gaps() []daytwo.Finding {
 	if s.PauseUnknown && s.PauseError == "" {
 		found = append(found, finding.Warning(CodeInputUnknown, s.object(),
 			"The Cluster API Cluster was not found, so a pause would go unseen.",
-			"Include clusters.cluster.x-k8s.io in the dump."))
+			"Save the cluster with: "+saveCommand))
 	}
 	if s.any(func(m Machine) bool { return m.server() && m.Secret.MetadataOnly }) {
 		found = append(found, info(CodeInferred, s.object(),
@@ -37,13 +37,13 @@ func (s Snapshot) gaps() []daytwo.Finding {
 	for _, name := range s.Orphans {
 		found = append(found, finding.Warning(CodeObjectMissing, daytwo.ObjectName("Secret", s.Namespace, name),
 			"This plan secret's Machine was not found, so it counts for nothing here, not even for quorum.",
-			"Unless the Machine has just been deleted, make a complete dump with: "+dumpCommand))
+			"Unless the Machine has just been deleted, save the cluster again with: "+saveCommand))
 	}
 	for _, m := range s.Machines {
 		if m.lacksSecret() {
 			found = append(found, finding.Blocker(CodeObjectMissing, s.machineObject(m),
 				"Its plan secret "+m.Secret.Name+" was not found, so its roles and mark are unknown.",
-				"Make a complete dump with: "+dumpCommand+"\nWait for Rancher to create it again."))
+				"Save the cluster again with: "+saveCommand+"\nWait for Rancher to create it again."))
 		}
 	}
 	return found
@@ -68,7 +68,7 @@ func (s Snapshot) faults() []daytwo.Finding {
 		return one(finding.Blocker(CodeDeleting, s.object(), "The cluster is being deleted.", "Leave it alone."))
 	case !s.ControlPlane.Found:
 		return one(finding.Blocker(CodeObjectMissing, s.object(), "Its RKEControlPlane was not found.",
-			"Make a complete dump with: "+dumpCommand+"\nWait for Rancher to create it."))
+			"Save the cluster again with: "+saveCommand+"\nWait for Rancher to create it."))
 	case len(missing) > 0:
 		return one(finding.Blocker(CodeRoleMissing, s.object(),
 			"No machine has the "+strings.Join(missing, " or ")+" role, so Rancher holds no election and sends no plans.",

@@ -1,6 +1,7 @@
 package initnode
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -60,6 +61,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	if err != nil {
 		return RepairPlan{}, err
 	}
+	s.Time = cmp.Or(s.Time, o.Now)
 	doomed := s.where(func(m Machine) bool { return m.activeServer() && m.dead() && !o.KeepMachines })
 	stuck := s.where(func(m Machine) bool { return s.releasable(m) && !o.KeepMachines })
 	after := s.deleting(doomed...)
@@ -71,7 +73,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 		Delete: names(doomed), Release: names(slices.Concat(stuck, willStick)), Options: o,
 	}
 	findings := slices.Concat(s.gaps(), s.faults(), s.removalFindings(slices.Concat(doomed, stuck)...),
-		s.recentlyDown(doomed, o.Now))
+		s.recentlyDown(doomed))
 	if !found && s.faults() == nil {
 		findings = append(findings, s.noTarget(func(Machine) bool { return true }))
 	}
@@ -119,10 +121,10 @@ func (s Snapshot) repairTarget(preferred func(Machine) bool) (Machine, bool) {
 	return Machine{}, false
 }
 
-func (s Snapshot) recentlyDown(doomed []Machine, now time.Time) []daytwo.Finding {
+func (s Snapshot) recentlyDown(doomed []Machine) []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, m := range doomed {
-		if m.Node.State == NodeDown && (m.Node.Since.IsZero() || now.Sub(m.Node.Since) < deadAfter) {
+		if m.Node.State == NodeDown && (m.Node.Since.IsZero() || s.Time.Sub(m.Node.Since) < deadAfter) {
 			found = append(found, finding.Risk(CodeRecentlyDown, s.machineObject(m),
 				fmt.Sprintf("Its Node is not known to have been down for %.0f minutes. It may only be restarting.", deadAfter.Minutes()),
 				"Wait, unless you know that its instance is gone."))

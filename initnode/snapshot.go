@@ -20,6 +20,8 @@ type Snapshot struct {
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
 	Deleting        bool              `json:"deleting,omitempty"`
+	// Time is when a saved snapshot was taken. Planners then take it for now.
+	Time time.Time `json:"time,omitzero"`
 	// Pin is the machine ID that the provisioning Cluster asks for, if any.
 	Pin string `json:"pin,omitempty"`
 	// Move is the record of an unfinished move.

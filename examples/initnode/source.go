@@ -31,7 +31,7 @@ type source struct {
 func (s *source) addFlags(app *cli.App, cmd *cobra.Command) {
 	s.app, s.kube, s.mover.Progress = app, kubeflags.Add(cmd), cli.Progress
 	cmd.PreRunE = refuseEmptyFlags
-	app.FileFlag(cmd, "read this dump of the management cluster instead of the live one")
+	app.FileFlag(cmd, "read what status --save wrote, or a dump, instead of the live management cluster")
 	cmd.Flags().StringVar(&s.cluster, "cluster", "", "the cluster, as `NAMESPACE/NAME`")
 	cmd.Flags().StringVar(&s.rancherVersion, "rancher-version", "", "Rancher's version, which decides whether restarts drain")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/cli"
@@ -14,11 +15,21 @@ import (
 func addStatus(app *cli.App) {
 	var from source
 	var options initnode.DiagnoseOptions
+	var save string
 	cmd := app.Command("status", "Name each cluster's init node, rank its successors and say what is wrong",
 		func(ctx context.Context) error {
 			fleet, err := from.many(ctx)
 			if err != nil {
 				return err
+			}
+			if save != "" { // before the findings set the exit status: a stalled cluster is the one to save
+				data, err := initnode.EncodeSnapshots(time.Now(), fleet...)
+				if err == nil {
+					err = app.WriteFile(save, data)
+				}
+				if err != nil {
+					return err
+				}
 			}
 			diagnosis, err := initnode.DiagnoseFleet(fleet, options)
 			if err != nil {
@@ -26,7 +37,8 @@ func addStatus(app *cli.App) {
 			}
 			return app.Print(status{diagnosis})
 		})
-	cmd.Example = "  initnode status\n  initnode status -f dump.yaml --cluster fleet-default/prod"
+	cmd.Example = "  initnode status\n  initnode status --cluster fleet-default/prod --save prod.json\n  initnode status -f prod.json"
+	cli.OutputFlag(cmd, &save, "save", "keep what the planners need, and no secret, in `FILE`, for -f")
 	from.addFlags(app, cmd)
 	from.addFleetFlags(cmd)
 	addPreferenceFlags(cmd, &options.Prefer)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -51,11 +52,16 @@ func fileKinds(t *testing.T) map[string]fileKind {
 	testkit.NoError(t, err)
 	aks, err := capz.DecodeSnapshot(testkit.File(t, root+"/capiimport/capz/testdata/shop.json"))
 	testkit.NoError(t, err)
+	clusters, err := initnode.DecodeSnapshots(testkit.File(t, root+"/examples/tour/samples/initnode.yaml"))
+	testkit.NoError(t, err)
+	savedInitNodes, err := initnode.EncodeSnapshots(time.Time{}, clusters...)
+	testkit.NoError(t, err)
 	return map[string]fileKind{
 		"Rancher dump": {
 			text: file("examples/tour/samples/initnode.yaml"), read: asJSON(initnode.DecodeSnapshots),
 			slot: [2]string{"rke.cattle.io/machine-id: ", "id-1"},
 		},
+		"saved init nodes": {text: string(savedInitNodes), read: asJSON(initnode.DecodeSnapshots)},
 		"Node dump": {
 			text: file("examples/tour/samples/nodeprops.yaml"), read: asJSON(nodeprops.DecodeSnapshot),
 			slot: [2]string{"kubeletVersion: ", "v1.34.3"},
