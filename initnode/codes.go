@@ -19,7 +19,7 @@ const (
 	// CodeDeadServer: a server's Node is down or gone, so every rollout stalls at it.
 	// Fix: bring the node back, or repair the cluster, which deletes its Machine.
 	CodeDeadServer daytwo.Code = "DeadServer"
-	// CodeDeadWorker: a dead worker must join another server, and can hold up the other workers.
+	// CodeDeadWorker: a dead worker must apply a plan, such as to join another server, and can hold up the other workers.
 	// Fix: bring it back or delete its Machine first, or accept the risk.
 	CodeDeadWorker daytwo.Code = "DeadWorker"
 	// CodeDeletesMachines: the plan deletes a Machine, which cannot be undone.
@@ -31,6 +31,9 @@ const (
 	// CodeDeletionHeld: Rancher holds a deleting etcd Machine while other machines are joined to it.
 	// Fix: clear what stalls the rollout, which a repair does.
 	CodeDeletionHeld daytwo.Code = "DeletionHeld"
+	// CodeElectionBlocked: a snapshot or rotation fails to find the init node on every pass, before Rancher would elect one.
+	// Fix: move the init node, or withdraw the request.
+	CodeElectionBlocked daytwo.Code = "ElectionBlocked"
 	// CodeEtcdReplaced: no etcd machine of a cluster that has run has a plan.
 	// Fix: restore an etcd snapshot.
 	CodeEtcdReplaced daytwo.Code = "EtcdReplaced"
@@ -55,7 +58,7 @@ const (
 	// CodeNewerVersion: Rancher is newer than the versions that this library knows.
 	// Fix: update the library, or try the plan on a cluster that can be spared.
 	CodeNewerVersion daytwo.Code = "NewerVersion"
-	// CodeNoQuorum: too few healthy etcd members would be left to remove a member and go on.
+	// CodeNoQuorum: etcd seems to have no majority, or too few healthy members would be left to remove one.
 	// Fix: bring members back, or restore an etcd snapshot.
 	CodeNoQuorum daytwo.Code = "NoQuorum"
 	// CodeNoTarget: no machine is both preferred and fit to be the init node.
@@ -76,6 +79,9 @@ const (
 	// CodeOperationRunning: an etcd snapshot or restore, or a certificate or key rotation, is due or running.
 	// Fix: wait until it has finished.
 	CodeOperationRunning daytwo.Code = "OperationRunning"
+	// CodeOperationStalled: a snapshot or rotation needs a dead machine to apply a plan, and nothing else happens meanwhile.
+	// Fix: bring the node back, or withdraw the request and repair the cluster.
+	CodeOperationStalled daytwo.Code = "OperationStalled"
 	// CodePaused: the cluster is paused, so Rancher sends no plans.
 	// Fix: find out why, then unpause it.
 	CodePaused daytwo.Code = "Paused"
@@ -112,6 +118,12 @@ const (
 	// CodeRolloutIncomplete: some servers are not yet joined to the init node that Rancher has chosen.
 	// Fix: wait, and see to the other findings if nothing changes.
 	CodeRolloutIncomplete daytwo.Code = "RolloutIncomplete"
+	// CodeRolloutStalled: a server's plan has failed, or each pass of Rancher's planner ends in an error.
+	// Fix: read the log that the finding names, and mend the cause.
+	CodeRolloutStalled daytwo.Code = "RolloutStalled"
+	// CodeStillDeleting: a Machine's deletion has not finished, as when a hook or a drain holds it.
+	// Fix: wait up to 20 minutes, then free what the finding names.
+	CodeStillDeleting daytwo.Code = "StillDeleting"
 	// CodeStrayMark: a machine other than the init node is marked as one.
 	// Fix: repair the cluster, which removes the mark before the pin.
 	CodeStrayMark daytwo.Code = "StrayMark"

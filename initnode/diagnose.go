@@ -3,15 +3,18 @@ package initnode
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-// DiagnoseOptions says how to rank the successors.
+// DiagnoseOptions says how to rank the successors, and what time it is.
 type DiagnoseOptions struct {
 	Prefer Preference `json:"prefer,omitzero"`
+	// Now tells how long a wait has lasted. If it is zero, none is known to be overdue.
+	Now time.Time `json:"now,omitzero"`
 }
 
 // Diagnosis says where the init node is and what is wrong. It has no steps. A
@@ -45,6 +48,7 @@ func Diagnose(s Snapshot, o DiagnoseOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
+	s.Time = cmp.Or(s.Time, o.Now)
 	candidates, err := Rank(s, o.Prefer)
 	if err != nil {
 		return Diagnosis{}, err
@@ -77,18 +81,34 @@ func (s Snapshot) diagnose() []daytwo.Finding {
 		return slices.Concat(s.gaps(), faults, s.pinFaults(s.Pin), s.deadServers(daytwo.Blocker))
 	}
 	pin := cmp.Or(s.Pin, s.ControlPlane.Pin)
-	found := slices.Concat(s.gaps(), s.halts(daytwo.Warning), s.pinFaults(pin), s.pinNotes(), s.strayMarks(pin),
-		s.deadServers(daytwo.Blocker), advisory(s.troubledServers()), s.heldDeletions(), s.unmanagedInitNode())
-	if result := s.elect(pin); result.decided {
-		found = append(found, s.rolloutIncomplete(daytwo.Warning, result)...)
-	} else if pin == "" {
-		found = append(found, s.noTarget(func(Machine) bool { return true }))
+	result := s.elect(pin)
+	var rollout []daytwo.Finding
+	if result.decided {
+		rollout = s.rolloutIncomplete(daytwo.Warning, result)
 	}
-	if reason := s.ControlPlane.notReady(); reason != "" {
-		found = append(found, finding.Warning(CodeNotReady, s.object(), "Rancher is waiting: "+reason+".",
-			"See to the other findings, or wait."))
+	halts := s.halts(daytwo.Warning)
+	for i, f := range halts {
+		if f.Code == CodePaused && (rollout != nil || s.any(func(m Machine) bool { return m.Deleting })) {
+			halts[i].Severity = daytwo.Blocker // something is due, and nothing lifts a pause by itself
+		}
 	}
-	return found
+	// The causes are in the planner's order, so the first is the one that it stops at.
+	causes := slices.Concat(halts, s.pinFaults(pin), s.strayMarks(pin))
+	if !result.decided && pin == "" {
+		causes = append(causes, s.noTarget(func(Machine) bool { return true }))
+	}
+	causes = slices.Concat(causes, s.standstills(), s.deadServers(daytwo.Blocker))
+	waits := slices.Concat(rollout, advisory(s.troubledServers()))
+	if c := s.ControlPlane; c.notReady() != "" && !c.Failing || s.stuck() && c.rollsWorkers() {
+		waits = append(waits, finding.Warning(CodeNotReady, s.object(),
+			"The RKEControlPlane is not ready: "+cmp.Or(c.Message, "it gives no reason")+".", s.patience("Rancher", c.remedy())))
+	}
+	held := s.heldDeletions()
+	if !s.any(func(m Machine) bool { return m.Deleting && s.heldByNoURL(m) }) { // that one has a remedy of its own
+		waits, held = append(waits, held...), nil
+	}
+	return slices.Concat(s.gaps(), behind(causes, waits), held, s.slowDeletions(), s.deferredOperations(), s.pinNotes(),
+		s.unmanagedInitNode())
 }
 
 func (s Snapshot) pinNotes() []daytwo.Finding {
@@ -96,7 +116,7 @@ func (s Snapshot) pinNotes() []daytwo.Finding {
 	if s.Pin != s.ControlPlane.Pin {
 		found = append(found, finding.Warning(CodePinNotCopied, s.object(),
 			"The pin on the RKEControlPlane, which Rancher acts on, differs from the one on the Cluster.",
-			"Wait a moment: Rancher overwrites it with the Cluster's. If it does not, read Rancher's log."))
+			"Rancher normally overwrites it with the Cluster's within seconds.\nIf it does not: "+readRancher))
 	}
 	switch {
 	case s.pinIsOurs():
@@ -142,35 +162,7 @@ func (s Snapshot) rolloutIncomplete(severity daytwo.Severity, result election) [
 	}
 	return one(finding.New(severity, CodeRolloutIncomplete, s.object(),
 		"Rancher has yet to settle on "+result.winner.Name+" as the init node. Still to restart: "+list(servers)+".",
-		"Wait. If nothing changes, see to the other findings."))
-}
-
-// holders returns the machines for whose sake Rancher holds an etcd Machine's
-// deletion (pkg/controllers/capr/bootstrap). It compares the URLs as text, so an
-// empty one is held by the init node.
-func (s Snapshot) holders(m Machine) []Machine {
-	return s.where(func(other Machine) bool {
-		return m.Secret.Etcd && m.Node.Name != "" && other.Secret.Found && !other.Secret.JoinedToUnknown &&
-			other.Secret.JoinedTo == m.Secret.JoinURL
-	})
-}
-
-func (s Snapshot) heldDeletions() []daytwo.Finding {
-	var found []daytwo.Finding
-	for _, m := range s.where(func(m Machine) bool { return m.Deleting }) {
-		switch holders := s.holders(m); {
-		case len(holders) == 0:
-		case m.Secret.JoinURL == "":
-			found = append(found, finding.Warning(CodeDeletionHeld, s.machineObject(m),
-				"It has no join URL, so Rancher takes "+list(holders)+" to be joined to it and holds its deletion for ever.",
-				"Repair the cluster. Once the Machine is neither marked nor pinned, that gives it a URL that nobody is joined to."))
-		default:
-			found = append(found, finding.Warning(CodeDeletionHeld, s.machineObject(m),
-				"Rancher holds its deletion while these are joined to it: "+list(holders)+".",
-				"Wait for them to restart. If they do not, repair the cluster."))
-		}
-	}
-	return found
+		s.patience("the servers to restart", s.ControlPlane.remedy())))
 }
 
 func (s Snapshot) unmanagedInitNode() []daytwo.Finding {

@@ -82,22 +82,6 @@ func (s Snapshot) faults() []daytwo.Finding {
 	}
 }
 
-// halts reports what keeps Rancher from rolling machines for now.
-func (s Snapshot) halts(severity daytwo.Severity) []daytwo.Finding {
-	var found []daytwo.Finding
-	for _, operation := range s.ControlPlane.Operations {
-		found = append(found, finding.New(severity, CodeOperationRunning, s.object(),
-			"The "+operation+" that was asked for has not finished, and it depends on the init node.",
-			"Wait until it has finished."))
-	}
-	if s.Paused {
-		found = append(found, finding.New(severity, CodePaused, s.object(),
-			"The cluster is paused, so Rancher sends no plans. A failed restore or rotation can leave it so.",
-			"Clear spec.paused on the Cluster API Cluster, and cluster.x-k8s.io/paused on the RKEControlPlane."))
-	}
-	return found
-}
-
 const fixByRepair = "Repair the cluster, which moves the init node and removes the pin."
 
 // pinFaults tells apart the ways in which a pin stalls a cluster.
@@ -151,7 +135,7 @@ func (s Snapshot) troubledServers() []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, m := range s.where(func(m Machine) bool { return m.activeServer() && !m.dead() && m.trouble() != "" }) {
 		found = append(found, finding.Risk(CodeNotReady, s.machineObject(m),
-			"This server is not ready: "+m.trouble()+". A rollout may stall at it.", "Wait for it, or mend it."))
+			"This server is not ready: "+m.trouble()+". A rollout may stall at it.", s.patience("it", m.remedy())))
 	}
 	return found
 }

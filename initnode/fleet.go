@@ -94,7 +94,7 @@ func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 func blockedIfStalled(plan daytwo.Plan) daytwo.Plan {
 	findings := slices.Clone(plan.Findings)
 	for i, f := range findings {
-		if slices.Contains([]daytwo.Code{CodeDeadInitNode, CodeDeadServer, CodeOperationRunning, CodePaused}, f.Code) {
+		if slices.Contains([]daytwo.Code{CodeDeadInitNode, CodeDeadServer, CodeOperationRunning, CodeOperationStalled, CodePaused}, f.Code) {
 			findings[i].Severity = daytwo.Blocker
 			findings[i].Message += " The cluster stays pinned until its move is finished."
 		}

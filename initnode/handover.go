@@ -16,6 +16,8 @@ type handover struct {
 	target  Machine
 	// doomed are the Machines to delete on the way. Snapshot shows them deleting.
 	doomed []Machine
+	// halted is what stops the planner before the handover begins.
+	halted []daytwo.Finding
 
 	// holds means that the pin is the target's, pins that it must be made so, and
 	// labels that the target's secret needs the ID for either to work.
@@ -31,8 +33,14 @@ type handover struct {
 }
 
 func newHandover(s Snapshot, r rancher, target Machine, doomed ...Machine) handover {
+	halted := s.halts(daytwo.Blocker)
+	for i, f := range halted {
+		if f.Code == CodeElectionBlocked { // a handover leaves the lookup one init node to find
+			mended(halted[i : i+1])
+		}
+	}
 	s = s.deleting(doomed...)
-	h := handover{Snapshot: s, rancher: r, target: target, doomed: doomed}
+	h := handover{Snapshot: s, rancher: r, target: target, doomed: doomed, halted: halted}
 	stays := s.staysUnpinned(target)
 	h.holds = !stays && s.Pin == target.pinValue()
 	h.pins = !stays && !h.holds
@@ -119,8 +127,8 @@ func (h handover) awaited() []string {
 }
 
 func (h handover) findings() []daytwo.Finding {
-	found := slices.Concat(h.rancher.findings(h.Snapshot, h.restarts), h.pinOwner())
-	stalls := slices.Concat(h.halts(daytwo.Blocker), h.unreadPause(), h.deadServers(daytwo.Blocker))
+	found := slices.Concat(h.rancher.findings(h.Snapshot, h.restarts), h.pinOwner(), h.deferredOperations())
+	stalls := slices.Concat(h.halted, h.unreadPause(), h.deadServers(daytwo.Blocker))
 	risks := slices.Concat(h.troubledServers(), h.deadWorkers(h.restarts), h.quorumLoss(h.target, h.restarts))
 	switch {
 	case h.ours && len(h.doomed) > 0:

@@ -70,7 +70,7 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 	explained := s.Pin != "" || len(s.halts(daytwo.Blocker))+len(s.deadServers(daytwo.Blocker))+len(s.troubledServers()) > 0
 	if h.pins && !explained && s.ControlPlane.notReady() != "" {
 		findings = append(findings, finding.Risk(CodeNotReady, s.object(),
-			"A rollout may stall, because "+s.ControlPlane.notReady()+".", "Wait until it is, or mend what it names."))
+			"A rollout may stall, because "+s.ControlPlane.notReady()+".", s.patience("Rancher", s.ControlPlane.remedy())))
 	}
 	if len(plan.Operations) == 0 {
 		findings = append(findings, info(CodeAlreadyInPlace, s.machineObject(target),

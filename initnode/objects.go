@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -29,6 +30,14 @@ type condition struct {
 	Reason             string      `json:"reason"`
 	Message            string      `json:"message"`
 	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
+	// LastUpdateTime is Rancher's, which moves with the message too.
+	LastUpdateTime string `json:"lastUpdateTime"`
+}
+
+// timeOf reads what is not a time as unknown.
+func timeOf(text string) time.Time {
+	t, _ := time.Parse(time.RFC3339, text)
+	return t.UTC()
 }
 
 func findCondition(all []condition, conditionType string) condition {
@@ -84,6 +93,7 @@ func (o machineObject) machine() Machine {
 		Pool:                o.Metadata.Labels["rke.cattle.io/rke-machine-pool-name"],
 		ID:                  o.Metadata.Labels[rke.MachineIDLabel],
 		Deleting:            o.Metadata.DeletionTimestamp != "",
+		Deletion:            o.deletion(),
 		Failed:              o.Status.Phase == "Failed",
 		InfrastructureReady: findCondition(o.Status.Conditions, "InfrastructureReady").Status == "True",
 		Node:                node,
@@ -158,14 +168,18 @@ type controlPlaneObject struct {
 		} `json:"upgradeStrategy"`
 	} `json:"spec"`
 	Status struct {
-		Conditions            []condition `json:"conditions"`
-		Snapshot              *request    `json:"etcdSnapshotCreate"`
-		SnapshotPhase         string      `json:"etcdSnapshotCreatePhase"`
-		Restore               *request    `json:"etcdSnapshotRestore"`
-		RestorePhase          string      `json:"etcdSnapshotRestorePhase"`
-		CertificateGeneration int64       `json:"certificateRotationGeneration"`
-		RotateKeys            *request    `json:"rotateEncryptionKeys"`
-		RotateKeysPhase       string      `json:"rotateEncryptionKeysPhase"`
+		Conditions     []condition `json:"conditions"`
+		Initialized    bool        `json:"initialized"`
+		Initialization struct {    // from Rancher 2.14
+			ControlPlaneInitialized bool `json:"controlPlaneInitialized"`
+		} `json:"initialization"`
+		Snapshot              *request `json:"etcdSnapshotCreate"`
+		SnapshotPhase         string   `json:"etcdSnapshotCreatePhase"`
+		Restore               *request `json:"etcdSnapshotRestore"`
+		RestorePhase          string   `json:"etcdSnapshotRestorePhase"`
+		CertificateGeneration int64    `json:"certificateRotationGeneration"`
+		RotateKeys            *request `json:"rotateEncryptionKeys"`
+		RotateKeysPhase       string   `json:"rotateEncryptionKeysPhase"`
 	} `json:"status"`
 }
 
@@ -176,7 +190,10 @@ func (o controlPlaneObject) controlPlane() ControlPlane {
 		Pin:         o.Metadata.Labels[rke.PinLabel],
 		Ready:       ready.Status == "True",
 		Message:     ready.Message,
+		Failing:     ready.Status == "False" && ready.Reason == "Error",
+		Since:       timeOf(ready.LastUpdateTime),
 		Operations:  o.operations(),
+		Deferred:    o.deferred(ready),
 		Concurrency: strategy.Concurrency,
 		ServerDrain: strategy.ServerDrain.drain(),
 		WorkerDrain: strategy.WorkerDrain.drain(),
@@ -187,18 +204,32 @@ func (o controlPlaneObject) operations() []string {
 	var running []string
 	spec, status := o.Spec, o.Status
 	if spec.Snapshot.running(status.Snapshot, status.SnapshotPhase, "Finished", "Failed") {
-		running = append(running, "etcd snapshot")
+		running = append(running, snapshotting)
 	}
 	if spec.Restore.running(status.Restore, status.RestorePhase, "Finished") && spec.Restore.Name != "" {
-		running = append(running, "etcd restore")
+		running = append(running, restoring)
 	}
 	if spec.RotateCertificates != nil && spec.RotateCertificates.Generation != status.CertificateGeneration {
-		running = append(running, "certificate rotation")
+		running = append(running, rotatingCertificates)
 	}
 	// Generation 0 does not start a first key rotation.
 	if spec.RotateKeys.running(status.RotateKeys, status.RotateKeysPhase, "Done", "Failed") &&
 		(spec.RotateKeys.Generation > 0 || status.RotateKeys != nil) {
-		running = append(running, "encryption key rotation")
+		running = append(running, rotatingKeys)
 	}
 	return running
+}
+
+// deferred returns the operations that the planner passes over: all but a restore before
+// the control plane is initialised, and a key rotation that has not begun until it is ready.
+func (o controlPlaneObject) deferred(ready condition) (names []string) {
+	status := o.Status
+	initialized := status.Initialized || status.Initialization.ControlPlaneInitialized || ready.Status != "Unknown"
+	keysBegun := !slices.Contains([]string{"", "Done", "Failed"}, status.RotateKeysPhase)
+	for _, name := range o.operations() {
+		if name != restoring && !initialized || name == rotatingKeys && !keysBegun && ready.Status != "True" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

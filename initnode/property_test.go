@@ -30,6 +30,8 @@ func damaged(t *rapid.T) *cluster {
 		func(name string) { c.m(name).InfrastructureReady = false },
 		func(name string) { c.Pin = "id-" + name },
 		func(string) { c.Pin = "" },
+		func(string) { c.ControlPlane.Operations = []string{"certificate rotation"} },
+		func(name string) { c.m(name).Secret.State = initnode.PlanFailed },
 	}
 	for range rapid.IntRange(0, 4).Draw(t, "damages") {
 		damages[rapid.IntRange(0, len(damages)-1).Draw(t, "damage")](rapid.SampledFrom(names).Draw(t, "to"))

@@ -2,6 +2,8 @@ package initnode
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -52,4 +54,41 @@ func (s Snapshot) quorumLoss(leader Machine, restarts []Machine) []daytwo.Findin
 		fmt.Sprintf("While %s restarts, %d of %d etcd members are up and quorum needs %d. The API is down meanwhile.",
 			worst.Name, left, len(all), majority(len(all))),
 		"Repair or add etcd members first.\nTake an etcd snapshot and accept the outage."))
+}
+
+// failsEtcd reports whether the machine's own probe finds no working etcd. K3s has no
+// etcd probe, so its API server's stands in.
+func (s Snapshot) failsEtcd(m Machine) bool {
+	probe, failing := choose(strings.HasSuffix(m.Secret.JoinURL, ":6443"), "kube-apiserver", "etcd"), m.Secret.FailingProbes
+	if _, named, found := strings.Cut(s.ControlPlane.Message, " "+m.Name+": waiting for probes: "); found && m.Secret.MetadataOnly {
+		failing = strings.Split(named, ", ")
+	}
+	return slices.Contains(failing, probe)
+}
+
+// lostQuorum reports an etcd that seems to have no majority now. A deleting machine is a
+// member until a majority has removed it.
+func (s Snapshot) lostQuorum() []daytwo.Finding {
+	all := s.where(func(m Machine) bool { return m.Secret.Etcd && m.Node.Name != "" })
+	var out []string
+	var evident bool
+	for _, m := range all {
+		switch {
+		case m.Deleting && !m.alive():
+			out = append(out, m.Name+" is being deleted and may have stopped")
+		case m.Deleting:
+		case m.dead():
+			out, evident = append(out, m.Name+" is dead"), true
+		case s.failsEtcd(m):
+			out, evident = append(out, m.Name+" fails its probes"), true
+		}
+	}
+	if len(all) < 2 || !evident || len(all)-len(out) >= majority(len(all)) {
+		return nil
+	}
+	const remedy = "Start RKE2 or K3s on a member that has stopped, even one that is being deleted.\nIf none can come back, restore an etcd snapshot."
+	return one(finding.New(choose(s.stuck(), daytwo.Blocker, daytwo.Warning), CodeNoQuorum, s.object(),
+		fmt.Sprintf("etcd seems to have lost its quorum, which needs %d of %d members: %s. Without it the API is down and no "+
+			"member can be removed. Unless a member is only restarting, that does not mend itself.",
+			majority(len(all)), len(all), strings.Join(out, "; ")), remedy))
 }

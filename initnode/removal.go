@@ -75,7 +75,8 @@ func (s Snapshot) departures() []string {
 	for _, m := range s.where(func(m Machine) bool { return m.Deleting && m.server() }) {
 		switch holders := s.holders(m); {
 		case len(holders) == 0:
-			pending = append(pending, m.Name+": it is still being deleted")
+			stage := choose(m.Deletion.Stage == "", "", " (stage: "+m.Deletion.Stage+")")
+			pending = append(pending, m.Name+": it is still being deleted"+stage)
 		case m.Secret.JoinURL != "":
 			pending = append(pending, m.Name+": its deletion is held by "+list(holders))
 		}

@@ -108,7 +108,7 @@ func TestRepairFreesADeletionThatAnEmptyJoinURLHolds(t *testing.T) {
 	only := func(*cluster) {}
 	accept := initnode.RepairOptions{Allow: allow(initnode.CodeDeletesMachines)}
 	run(t, planRepair, map[string]scenario[initnode.RepairOptions]{
-		"if that is accepted":        {edit: held("q", only), blockers: "DeletesMachines?", steps: "release q, wait"},
+		"if that is accepted": {edit: held("q", only), blockers: "DeletesMachines?", steps: "release q, wait"},
 		"also after its own deletion": {
 			edit: func(c *cluster) { c.kill("q"); c.m("q").Secret.JoinURL = "" }, options: accept, steps: "delete q, release q, wait, wait",
 		},

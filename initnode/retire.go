@@ -73,7 +73,7 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 		left.Machines = left.where(func(other Machine) bool { return other.Name != m.Name && !other.Deleting })
 	}
 	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left),
-		s.repeatedRestarts(rejoining, old))
+		s.repeatedRestarts(rejoining, old), s.slowDeletions())
 	plan.Plan = s.planned(rancher, rejoining, findings, plan.Operations, o.Allow)
 	return plan, nil
 }
@@ -115,7 +115,7 @@ func (s Snapshot) retireBlockers(old []Machine, result election) []daytwo.Findin
 		if s.heldByNoURL(m) {
 			found = append(found, finding.Blocker(CodeDeletionHeld, s.machineObject(m),
 				"It has no join URL, so Rancher would take the init node to be joined to it and hold its deletion for ever.",
-				"Run: kubectl -n "+s.Namespace+" delete machines.cluster.x-k8s.io "+m.Name+" --wait=false\n"+
+				"Run: "+s.kubectl("delete", m)+" --wait=false\n"+
 					"Then repair the cluster, which lets the deletion go on."))
 		}
 	}

@@ -81,14 +81,18 @@ var workerTier = regexp.MustCompile(`^[a-z-]+ worker (node|machine)\(s\)`)
 // Rancher may never be ready.
 func (s Snapshot) busyWorkers() []string {
 	pending := s.unsettled(func(m Machine) bool {
-		return !m.server() && m.alive() && (m.Secret.State == PlanPending || m.Secret.Draining)
+		return !m.server() && m.alive() && m.owesPlan()
 	})
 	broken := s.any(func(m Machine) bool { return !m.server() && !m.Deleting && !m.dependable() })
-	tier := workerTier.FindStringSubmatch(s.ControlPlane.Message)
-	if len(pending) == 0 && !broken && !s.ControlPlane.Ready && tier != nil && tier[1] == "node" {
+	if len(pending) == 0 && !broken && s.ControlPlane.rollsWorkers() {
 		return []string{"Rancher is " + s.ControlPlane.Message}
 	}
 	return pending
+}
+
+func (c ControlPlane) rollsWorkers() bool {
+	tier := workerTier.FindStringSubmatch(c.Message)
+	return !c.Ready && tier != nil && tier[1] == "node"
 }
 
 // notReady returns Rancher's reason for not being done with the servers.

@@ -58,8 +58,13 @@ type ControlPlane struct {
 	// Ready and Message are the Ready condition. It can be stale.
 	Ready   bool   `json:"ready"`
 	Message string `json:"message,omitempty"`
+	// Failing means that the message is an error, not a wait. Since is when either last changed.
+	Failing bool      `json:"failing,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
 	// Operations names the snapshots, restores and rotations that are due or running.
+	// Deferred names those of them that Rancher passes over until the cluster is ready.
 	Operations []string `json:"operations,omitempty"`
+	Deferred   []string `json:"deferred,omitempty"`
 	// Concurrency is upgradeStrategy.controlPlaneConcurrency.
 	Concurrency string `json:"concurrency,omitempty"`
 	ServerDrain Drain  `json:"serverDrain,omitzero"`
@@ -84,10 +89,20 @@ type Machine struct {
 	// ID is the machine ID that the node's agent checked in with.
 	ID                  string     `json:"id,omitempty"`
 	Deleting            bool       `json:"deleting,omitempty"`
+	Deletion            Deletion   `json:"deletion,omitzero"`
 	Failed              bool       `json:"failed,omitempty"`
 	InfrastructureReady bool       `json:"infrastructureReady"`
 	Node                Node       `json:"node"`
 	Secret              PlanSecret `json:"secret"`
+}
+
+// Deletion is what a deleting Machine shows of its progress.
+type Deletion struct {
+	Since time.Time `json:"since,omitzero"`
+	// Stage is pre-drain, drain, volumes, pre-terminate, infrastructure, or empty if unknown.
+	Stage string `json:"stage,omitempty"`
+	// Hooks names the annotations that hold it.
+	Hooks []string `json:"hooks,omitempty"`
 }
 
 // Node is what a Machine reports of its Node.

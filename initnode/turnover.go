@@ -64,7 +64,9 @@ func PredictTurnover(s Snapshot, going ...string) Turnover {
 	joinable := s.where(func(m Machine) bool { return goes(m) && m.Secret.ControlPlane })
 	etcdOnly := slices.DeleteFunc(leaving, func(m Machine) bool { return m.Secret.ControlPlane })
 	for _, m := range s.where(func(m Machine) bool { return !m.server() && stays(m) }) {
-		joinedTo := func(server Machine) bool { return m.Secret.JoinedTo != "" && m.Secret.JoinedTo == server.Secret.JoinURL }
+		joinedTo := func(server Machine) bool {
+			return m.Secret.JoinedTo != "" && m.Secret.JoinedTo == server.Secret.JoinURL
+		}
 		if slices.ContainsFunc(etcdOnly, joinedTo) {
 			t.Workers, t.WorkerRestarts = append(t.Workers, m.Name), len(joinable)+1
 		} else if slices.ContainsFunc(joinable, joinedTo) || m.Secret.JoinedToUnknown && len(joinable) > 0 {

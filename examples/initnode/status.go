@@ -22,8 +22,9 @@ func addStatus(app *cli.App) {
 			if err != nil {
 				return err
 			}
+			options.Now = time.Now()
 			if save != "" { // before the findings set the exit status: a stalled cluster is the one to save
-				data, err := initnode.EncodeSnapshots(time.Now(), fleet...)
+				data, err := initnode.EncodeSnapshots(options.Now, fleet...)
 				if err == nil {
 					err = app.WriteFile(save, data)
 				}

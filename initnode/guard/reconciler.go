@@ -135,7 +135,7 @@ func (g *guard) Reconcile(ctx context.Context, request reconcile.Request) (recon
 		}
 		return reconcile.Result{}, err
 	}
-	diagnosis, err := initnode.Diagnose(c.Snapshot, initnode.DiagnoseOptions{Prefer: g.Prefer})
+	diagnosis, err := initnode.Diagnose(c.Snapshot, initnode.DiagnoseOptions{Prefer: g.Prefer, Now: time.Now()})
 	if err != nil {
 		return reconcile.Result{}, err
 	}

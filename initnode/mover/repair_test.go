@@ -65,6 +65,10 @@ func breakages() map[string]breakage {
 			r.AnnotateSecret(t, "q", "join-url", "")
 			r.Delete(t, "q")
 		}, initnode.CodeDeletionHeld, "a b p r w", "a"},
+		"dead with no join URL": {func(t testkit.T, r rancher) {
+			r.AnnotateSecret(t, "q", "join-url", "")
+			r.Kill(t, "q")
+		}, initnode.CodeDeadServer, "a b p r w", "a"},
 		"stray mark": {func(t testkit.T, r rancher) {
 			r.Pin(t, "b")
 			r.Settle(t)
