@@ -20,7 +20,7 @@ linters:
             - "${base-path}/*.go"
             - "${base-path}/{initnode,nodeprops,cloudprovider,capiimport,rancherapi}/*.go"
             - "${base-path}/capiimport/{capa,capz}/*.go"
-            - "${base-path}/{internal/input,cloudprovider/internal/yamlfile,examples/tour}/*.go"
+            - "${base-path}/{internal/input,cloudprovider/internal/*,examples/tour}/*.go"
           deny:
             - {pkg: k8s.io/client-go, desc: planners are pure}
             - {pkg: k8s.io/kubectl, desc: planners are pure}
@@ -32,6 +32,29 @@ linters:
             - {pkg: github.com/aws/aws-sdk-go-v2/service/eks$, desc: planners are pure}
             - {pkg: github.com/aws/aws-sdk-go-v2/service/iam$, desc: planners are pure}
             - {pkg: net/http, desc: planners are pure}
+        # Inside cloudprovider, a package imports only those below it: catalog, source, model, release.
+        cloudprovider-release-is-lowest:
+          files: ["!$test", "${base-path}/cloudprovider/internal/{release,yamlfile}/*.go"]
+          deny:
+            - {pkg: github.com/daytwo/daytwo/cloudprovider, desc: it is the lowest layer}
+        cloudprovider-model-knows-no-distribution:
+          files: ["!$test", "${base-path}/cloudprovider/internal/model/*.go"]
+          deny:
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/source, desc: the model knows no distribution}
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/yamlfile, desc: the model knows no file format}
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/catalog, desc: the catalog is above the model}
+            - {pkg: github.com/daytwo/daytwo/internal/finding, desc: only cloudprovider itself judges}
+        cloudprovider-source-judges-nothing:
+          files: ["!$test", "${base-path}/cloudprovider/internal/source/*.go"]
+          deny:
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/catalog, desc: the catalog is above the readers}
+            - {pkg: github.com/daytwo/daytwo/internal/finding, desc: only cloudprovider itself judges}
+        cloudprovider-catalog-knows-no-cluster:
+          files: ["!$test", "${base-path}/cloudprovider/internal/catalog/*.go"]
+          deny:
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/source, desc: the catalog knows no cluster}
+            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/model, desc: the catalog knows no cluster}
+            - {pkg: github.com/daytwo/daytwo/internal/finding, desc: only cloudprovider itself judges}
         aws-stays-with-eks:
           files: ["$all", "!**/capiimport/{awscloud,capa}/**", "!**/examples/capiimport/**", "!**/internal/testkit/**"]
           deny:

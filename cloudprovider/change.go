@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 )
 
 // Operation says what a [Change] does.
@@ -43,8 +45,8 @@ func (c Change) ApplyTo(values map[string]any) {
 	switch {
 	case c.Operation == UnsetKey:
 		delete(values, c.Key)
-	case c.Operation == SetKey && isBooleanKey(c.Key):
-		values[c.Key] = settings.on(c.Key)
+	case c.Operation == SetKey && source.IsBooleanKey(c.Key):
+		values[c.Key] = source.Settings(settings).On(c.Key)
 	case c.Operation == SetKey:
 		values[c.Key] = c.New
 	default:

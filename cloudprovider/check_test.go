@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -158,7 +160,7 @@ func TestAWSNameOnlyRenamesTheNode(t *testing.T) {
 		d := check(t, server(t, version, config), "")
 		expect(t, d.Plan, daytwo.Blocker)
 		expect(t, d.Plan, daytwo.Warning, "KubeletNotExternal Flag/kubelet/cloud-provider", "NodeRenamed Setting/node-name")
-		testkit.Equal(t, args(d, 0, kubelet), "")
+		testkit.Equal(t, args(d, 0, release.Kubelet), "")
 	}
 	for _, version := range []string{"1.28", "1.29.10", "1.30.6", "1.31.2"} {
 		testkit.Equal(t, check(t, server(t, version, config), "").Has(CodeProviderUnavailable), true)
@@ -168,10 +170,10 @@ func TestAWSNameOnlyRenamesTheNode(t *testing.T) {
 func TestRepeatedEntriesFollowTheRelease(t *testing.T) {
 	const two = "cloud-provider-name: external\nkubelet-arg: [feature-gates=CSIMigrationAWS=false, feature-gates=EphemeralContainers=true]"
 	old := check(t, server(t, "v1.23.4+rke2r1", two), "")
-	testkit.Equal(t, args(old, 0, kubelet), "--cloud-provider=external --cloud-config= --feature-gates=EphemeralContainers=true")
+	testkit.Equal(t, args(old, 0, release.Kubelet), "--cloud-provider=external --cloud-config= --feature-gates=EphemeralContainers=true")
 	expect(t, old.Plan, daytwo.Warning, "GateLost FeatureGate/kubelet/CSIMigrationAWS")
 	testkit.Contains(t, old.String(), "Combine")
-	testkit.Contains(t, args(check(t, server(t, "1.23.6", two), ""), 0, kubelet), "--feature-gates=CSIMigrationAWS=false --feature-gates=EphemeralContainers=true")
+	testkit.Contains(t, args(check(t, server(t, "1.23.6", two), ""), 0, release.Kubelet), "--feature-gates=CSIMigrationAWS=false --feature-gates=EphemeralContainers=true")
 
 	const own = "--feature-gates=JobTrackingWithFinalizers=true"
 	for entries, want := range map[string]string{
@@ -179,22 +181,22 @@ func TestRepeatedEntriesFollowTheRelease(t *testing.T) {
 		"feature-gates+=A=true": own + " --feature-gates=A=true", "feature-gates-=A=true": "--feature-gates=A=true " + own,
 		"[feature-gates+=A=true, feature-gates=B=true]": own + " --feature-gates=A=true --feature-gates=B=true",
 	} {
-		testkit.Equal(t, args(check(t, server(t, "1.24", "kube-apiserver-arg: "+entries), ""), 0, apiServer), want)
+		testkit.Equal(t, args(check(t, server(t, "1.24", "kube-apiserver-arg: "+entries), ""), 0, release.APIServer), want)
 	}
-	testkit.Equal(t, args(check(t, server(t, "v1.28.3+k3s1", ""), ""), 0, kubelet), "--cloud-provider=external --feature-gates=CloudDualStackNodeIPs=true")
+	testkit.Equal(t, args(check(t, server(t, "v1.28.3+k3s1", ""), ""), 0, release.Kubelet), "--cloud-provider=external --feature-gates=CloudDualStackNodeIPs=true")
 }
 
 func TestDropInsReplaceOrAppend(t *testing.T) {
 	const base, a, b = "disable-cloud-controller: true\n", "feature-gates=A=true", "feature-gates=B=true"
 	appended := check(t, server(t, "1.30", base+"kubelet-arg: "+a, "kubelet-arg+: "+b), "")
-	testkit.Equal(t, args(appended, 0, kubelet), "--"+a+" --"+b)
+	testkit.Equal(t, args(appended, 0, release.Kubelet), "--"+a+" --"+b)
 
 	replaced := check(t, server(t, "1.30", base+"kubelet-arg: max-pods=200", "kubelet-arg+: "+a, "kubelet-arg: ["+b+"]"), "")
-	testkit.Equal(t, args(replaced, 0, kubelet), "--"+b)
+	testkit.Equal(t, args(replaced, 0, release.Kubelet), "--"+b)
 	testkit.Contains(t, replaced.String(), "config.yaml.d/20.yaml replaces the whole list", "loses A and max-pods")
 
 	early := check(t, server(t, "1.20", base, "kubelet-arg: "+a), "")
-	testkit.Equal(t, args(early, 0, kubelet), "")
+	testkit.Equal(t, args(early, 0, release.Kubelet), "")
 	expect(t, early.Plan, daytwo.Warning, "SettingIgnored Setting/kubelet-arg")
 
 	agent := check(t, decode(t, "1.27", Agent, files("kube-apiserver-arg: feature-gates=CSIMigration=true")...), "")
@@ -220,8 +222,8 @@ func TestRancherReplacesListsForEachMachine(t *testing.T) {
 	expect(t, d.Plan, daytwo.Warning, "DriverRequired CSIDriver/ebs.csi.aws.com", "InputUnknown Setting/kubelet-arg",
 		"SettingIgnored Setting/kube-scheduler-arg+", "SettingReplaced Setting/kubelet-arg")
 	testkit.Contains(t, d.String(), "loses CSIMigrationAWS and max-pods.\n         This holds for machines with all roles and workers.")
-	testkit.Equal(t, args(d, 1, controllerManager), "does not run") // on etcd machines
-	testkit.Contains(t, args(d, 1, kubelet), "CSIMigrationAWS=false")
+	testkit.Equal(t, args(d, 1, release.ControllerManager), "does not run") // on etcd machines
+	testkit.Contains(t, args(d, 1, release.Kubelet), "CSIMigrationAWS=false")
 }
 
 func TestBadConfigurationNamesThePlaceAndNoSecret(t *testing.T) {
@@ -262,7 +264,7 @@ func TestSecretsReachNoResult(t *testing.T) {
 		"kubelet-args": "x=hunter2", "kube-apiserver-arg": ["oidc-secret=hunter2", "--password hunter2", "feature-gates=CSIMigration=true"]}`
 	config := server(t, "1.24", text)
 	raw := Config{Version: "1.24", Rancher: true, Layers: []Layer{{Name: "global", Settings: Settings{
-		"token": {"hunter2"}, keyProviderName: {"vsphere"}, keyProviderConfig: {"password = hunter2"}, "kubelet-arg": {"x=hunter2"},
+		"token": {"hunter2"}, source.KeyProviderName: {"vsphere"}, source.KeyProviderConfig: {"password = hunter2"}, "kubelet-arg": {"x=hunter2"},
 	}}}}
 	migration, err := PlanConfigMigration(raw, MigrationOptions{UpgradeTo: "1.36", Values: allValues})
 	testkit.NoError(t, err)
@@ -296,10 +298,10 @@ func FuzzArguments(f *testing.F) {
 	f.Add("--feature-gates+=kube:CSIMigration=1,,A", "cloud-provider")
 	f.Add("feature-gates=CSIMigration%s=false", "=")
 	f.Fuzz(func(t *testing.T, first, second string) {
-		settings := Settings{"kubelet-arg": {first, second}, "kube-apiserver-arg": {second, first}}
-		testkit.Equal(t, settings.redacted().redacted(), settings.redacted())
-		if settings.redacted().crowdedKey() == "" {
-			check(t, Config{Version: "1.23.4", Layers: []Layer{{Name: "a", Settings: settings}}}, "1.24")
+		settings := source.Settings{"kubelet-arg": {first, second}, "kube-apiserver-arg": {second, first}}
+		testkit.Equal(t, settings.Redacted().Redacted(), settings.Redacted())
+		if settings.Redacted().CrowdedKey() == "" {
+			check(t, Config{Version: "1.23.4", Layers: []Layer{{Name: "a", Settings: Settings(settings)}}}, "1.24")
 		}
 	})
 }

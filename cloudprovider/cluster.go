@@ -3,18 +3,20 @@ package cloudprovider
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
+	"github.com/daytwo/daytwo/cloudprovider/internal/model"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
 // cluster is what gets judged: hosts, and the objects that bear on them.
 type cluster struct {
-	hosts []*host
+	hosts []*source.Host
 	// cloud is empty if nothing points to one.
 	cloud Cloud
 	// chosen is set if the caller named the cloud.
@@ -25,12 +27,12 @@ type cluster struct {
 	future bool
 }
 
-func newCluster(hosts []*host, seen *evidence, cloud Cloud) (*cluster, error) {
+func newCluster(hosts []*source.Host, seen *evidence, cloud Cloud) (*cluster, error) {
 	cloud, err := cloud.parse()
 	if err != nil {
 		return nil, err
 	}
-	startAll(hosts)
+	source.StartAll(hosts)
 	c := &cluster{hosts: hosts, seen: seen, chosen: cloud != ""}
 	c.cloud = cmp.Or(cloud, c.detectCloud())
 	return c, nil
@@ -52,52 +54,40 @@ func observedCluster(s Snapshot, cloud Cloud) (*cluster, error) {
 	if len(s.Nodes) == 0 {
 		return nil, input.Errorf("the snapshot has no Node")
 	}
-	var hosts []*host
-	seen, alike := gather(s), map[string]*host{}
+	var hosts []*source.Host
+	seen, alike := gather(s), map[string]*source.Host{}
 	for _, node := range seen.nodes {
-		started, readable := readStartup(node.Annotations)
+		started, readable := source.ReadStartup(node.Annotations)
 		if !readable {
-			started.role = labelledRole(node)
+			started.Server = labelledServer(node)
 		}
-		r, err := parseRelease(node.Status.NodeInfo.KubeletVersion, cmp.Or(started.distro, rke2))
+		r, err := release.Parse(node.Status.NodeInfo.KubeletVersion, cmp.Or(started.Distro, release.RKE2))
 		if err != nil {
 			return nil, fmt.Errorf("kubeletVersion of Node %s: %w", node.Name, err)
 		}
-		h := &host{release: r, role: started.role, settings: started.settings, opaque: !readable}
-		key := h.likeness()
+		h := &source.Host{Machine: model.Machine{Release: r, Server: started.Server}, Settings: started.Settings, Opaque: !readable}
+		key := h.Likeness()
 		if alike[key] == nil {
 			alike[key], hosts = h, append(hosts, h)
 		}
-		alike[key].names = append(alike[key].names, node.Name)
+		alike[key].Names = append(alike[key].Names, node.Name)
 	}
 	return newCluster(hosts, seen, cloud)
 }
 
-func labelledRole(node *corev1.Node) Role {
+func labelledServer(node *corev1.Node) bool {
 	for _, role := range []string{"control-plane", "master"} {
 		if _, found := node.Labels["node-role.kubernetes.io/"+role]; found {
-			return Server
+			return true
 		}
 	}
-	return Agent
-}
-
-// likeness is equal for hosts that differ only in name and address.
-func (h *host) likeness() string {
-	parts := []string{fmt.Sprint(h.release.minor, h.release.patch, h.release.distro, h.role, h.opaque)}
-	for _, key := range slices.Sorted(maps.Keys(h.settings)) {
-		parts = append(parts, "--"+key)
-		if key != keyNodeName && key != keyExternalIP {
-			parts = append(parts, h.settings[key]...)
-		}
-	}
-	return strings.Join(parts, "\x00")
+	return false
 }
 
 // processes yields every process, with its host.
-func (c *cluster) processes(yield func(*host, process) bool) {
+func (c *cluster) processes(yield func(*source.Host, model.Process) bool) {
 	for _, h := range c.hosts {
-		for _, p := range h.processes {
+		for _, p := range h.Processes {
 			if !yield(h, p) {
 				return
 			}
@@ -109,32 +99,32 @@ func (c *cluster) processes(yield func(*host, process) bool) {
 func (c *cluster) writtenNames() []string {
 	var names []string
 	for h, p := range c.processes {
-		names = append(names, entryNames(h.entries(p.component))...)
+		names = append(names, source.EntryNames(h.Entries(p.Component))...)
 	}
 	return sorted(names)
 }
 
 // anyProcess reports whether a process of any host passes the test.
-func (c *cluster) anyProcess(test func(process) bool) bool {
-	return slices.ContainsFunc(c.hosts, func(h *host) bool { return slices.ContainsFunc(h.processes, test) })
+func (c *cluster) anyProcess(test func(model.Process) bool) bool {
+	return slices.ContainsFunc(c.hosts, func(h *source.Host) bool { return slices.ContainsFunc(h.Processes, test) })
 }
 
 // detectCloud takes the strongest sign: settings, then objects, then a gate.
 func (c *cluster) detectCloud() Cloud {
 	var signs, hints, gates []Cloud
 	for _, h := range c.hosts {
-		signs = append(signs, h.namedCloud())
-		for _, p := range h.processes {
-			signs = append(signs, Cloud(p.flag(flagProvider)), Cloud(p.flag(flagVolumePlugin)))
-			for _, g := range p.gates() {
-				gates = append(gates, lifeOf(g.name).cloud)
+		signs = append(signs, namedCloud(h))
+		for _, p := range h.Processes {
+			signs = append(signs, Cloud(p.Flag(release.FlagProvider)), Cloud(p.Flag(release.FlagVolumePlugin)))
+			for _, g := range p.Gates() {
+				gates = append(gates, Cloud(release.LifeOf(g.Name).Cloud))
 			}
 		}
 	}
 	signs = append(signs, c.seen.idCloud())
-	for _, p := range volumePlugins {
-		if c.seen.uses(p.name) || c.seen.uses(p.driver) {
-			hints = append(hints, p.cloud)
+	for _, p := range catalog.VolumePlugins {
+		if c.seen.uses(p.Name) || c.seen.uses(p.Driver) {
+			hints = append(hints, Cloud(p.Cloud))
 		}
 	}
 	if !c.seen.onOtherCloud() {
@@ -149,21 +139,21 @@ func (c *cluster) detectCloud() Cloud {
 }
 
 // oldest is the release that an upgrade starts from.
-func (c *cluster) oldest() release {
-	return slices.MinFunc(c.hosts, func(a, b *host) int { return a.release.compare(b.release) }).release
+func (c *cluster) oldest() release.Version {
+	return slices.MinFunc(c.hosts, func(a, b *source.Host) int { return a.Release.Compare(b.Release) }).Release
 }
 
-func (c *cluster) newest() release {
-	return slices.MaxFunc(c.hosts, func(a, b *host) int { return a.release.compare(b.release) }).release
+func (c *cluster) newest() release.Version {
+	return slices.MaxFunc(c.hosts, func(a, b *source.Host) int { return a.Release.Compare(b.Release) }).Release
 }
 
 func (d declared) cluster(cloud Cloud) *cluster {
 	c := &cluster{hosts: d.hosts(), cloud: cloud}
-	startAll(c.hosts)
+	source.StartAll(c.hosts)
 	return c
 }
 
 // lead returns the host whose settings stand for the cluster's.
-func (c *cluster) lead() *host {
-	return c.hosts[max(0, slices.IndexFunc(c.hosts, func(h *host) bool { return h.runs(controllerManager) }))]
+func (c *cluster) lead() *source.Host {
+	return c.hosts[max(0, slices.IndexFunc(c.hosts, func(h *source.Host) bool { return h.Runs(release.ControllerManager) }))]
 }

@@ -2,14 +2,14 @@ package cloudprovider
 
 import (
 	"cmp"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
 )
@@ -71,6 +71,8 @@ func (m Machine) labels() labels.Set {
 	return set
 }
 
+func (l Layer) values() source.Settings { return source.Settings(l.Settings) }
+
 func (l Layer) selectsAll() bool {
 	return l.Selector == nil || len(l.Selector.MatchLabels)+len(l.Selector.MatchExpressions) == 0
 }
@@ -83,10 +85,10 @@ func (l Layer) selects(m Machine) bool {
 // digest stands for a value that redaction hides and that an edit can overwrite. It is
 // empty for any other. Of the keys that get set, only one can hold a secret.
 func (l Layer) digest(key string) string {
-	switch value := l.Settings.text(key); {
-	case strings.TrimSuffix(key, "+") != keyProviderConfig || value == "" || pathOrReference.MatchString(value):
+	switch value := l.values().Text(key); {
+	case strings.TrimSuffix(key, "+") != source.KeyProviderConfig || value == "" || source.PathOrReference.MatchString(value):
 		return ""
-	case value == hidden:
+	case value == source.Hidden:
 		return l.Digests[key]
 	default:
 		return secret.Digest(l.Name+"/"+key, value)
@@ -99,11 +101,11 @@ func (l Layer) writtenByRancher() bool { return filepath.Base(l.Name) == "50-ran
 // declared is a valid Config, which shares no settings with its source and holds no secret.
 type declared struct {
 	Config
-	release release
+	release release.Version
 }
 
 func (c Config) parse() (declared, error) {
-	r, err := parseRelease(c.Version, rke2)
+	r, err := release.Parse(c.Version, release.RKE2)
 	if err != nil {
 		return declared{}, err
 	}
@@ -124,9 +126,9 @@ func (c Config) parse() (declared, error) {
 			return declared{}, input.Errorf("%s: %w", layer.Name, err)
 		}
 	}
-	c.Layers = each(c.Layers, func(l Layer) Layer { l.Settings = l.Settings.redacted(); return l })
+	c.Layers = each(c.Layers, func(l Layer) Layer { l.Settings = Settings(l.values().Redacted()); return l })
 	for _, layer := range c.Layers {
-		if key := layer.Settings.crowdedKey(); key != "" {
+		if key := layer.values().CrowdedKey(); key != "" {
 			return declared{}, input.Errorf("%s: an entry of %s holds several arguments, which are passed as one; make them a list",
 				layer.Name, key)
 		}
@@ -142,85 +144,35 @@ func (d declared) machines() []Machine {
 }
 
 // reads reports whether the distribution reads a layer at all.
-func (d declared) reads(layer int) bool { return d.Rancher || layer == 0 || d.release.has(dropIns) }
+func (d declared) reads(layer int) bool {
+	return d.Rancher || layer == 0 || d.release.Has(source.DropIns)
+}
 
 // hosts merges the layers, for the one node or for each machine.
-func (d declared) hosts() []*host {
+func (d declared) hosts() []*source.Host {
 	if !d.Rancher {
-		h := &host{release: d.release, role: cmp.Or(d.Role, Server), settings: Settings{}, sources: map[string][]string{}}
-		h.names = []string{string(h.role)}
+		h := source.NewHost(string(cmp.Or(d.Role, Server)), d.release, d.Role != Agent)
 		for i, layer := range d.Layers {
 			if d.reads(i) {
-				h.merge(layer, true)
+				h.Merge(layer.Name, layer.values(), true)
 			}
 		}
-		return []*host{h}
+		return []*source.Host{h}
 	}
-	var hosts []*host
+	var hosts []*source.Host
 	for _, m := range d.machines() {
-		h := &host{names: []string{m.Name}, release: d.release, role: Agent, settings: Settings{}, sources: map[string][]string{}}
+		h := source.NewHost(m.Name, d.release, m.ControlPlane || m.Etcd)
 		for _, layer := range d.Layers {
 			if layer.selects(m) {
-				h.merge(layer, false)
+				h.Merge(layer.Name, layer.values(), false)
 			}
 		}
-		if m.ControlPlane || m.Etcd {
-			h.role = Server
-		}
 		if !m.ControlPlane {
-			for _, c := range []component{apiServer, controllerManager, scheduler} {
-				h.settings[disableKeys[c]] = []string{"true"}
+			for _, c := range []release.Component{release.APIServer, release.ControllerManager, release.Scheduler} {
+				h.Settings[source.DisableKeys[c]] = []string{"true"}
 			}
 		}
 		hosts = append(hosts, h)
 	}
 	return hosts
-}
-
-// merge follows pkg/configfilearg/parser.go of K3s, and without appending
-// pkg/capr/planner/config.go of Rancher: a key replaces the whole earlier value.
-func (h *host) merge(layer Layer, appends bool) {
-	for _, written := range slices.Sorted(maps.Keys(layer.Settings)) {
-		key, plus := strings.CutSuffix(written, "+")
-		values := layer.Settings[written]
-		switch {
-		case plus && appends:
-			h.settings[key], h.sources[key] = slices.Concat(h.settings[key], values), append(h.sources[key], layer.Name)
-		case !plus:
-			if lost := lostEntries(key, h.settings[key], values); len(lost) > 0 {
-				h.replaced = append(h.replaced, replacement{key: key, by: layer.Name, from: h.sources[key], lost: lost})
-			}
-			h.settings[key], h.sources[key] = values, []string{layer.Name}
-		}
-	}
-}
-
-// replacement records that a layer's list took the place of an earlier one.
-type replacement struct {
-	key, by    string
-	from, lost []string
-}
-
-// lostEntries names the flags and gates of before that after does not set.
-func lostEntries(key string, before, after []string) []string {
-	if !isArgKey(key) {
-		return nil
-	}
-	kept := entryNames(after)
-	return slices.DeleteFunc(entryNames(before), func(name string) bool { return slices.Contains(kept, name) })
-}
-
-func entryNames(entries []string) []string {
-	var names []string
-	for _, entry := range entries {
-		a := parseArg(entry)
-		if a.name != flagGates {
-			names = append(names, a.name)
-			continue
-		}
-		for _, g := range parseGates(a.value) {
-			names = append(names, g.name)
-		}
-	}
-	return sorted(names)
 }

@@ -3,9 +3,9 @@ package cloudprovider
 import (
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/cloudprovider/internal/yamlfile"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -16,17 +16,17 @@ import (
 func DecodeConfig(files ...daytwo.File) (Config, error) {
 	var config Config
 	for _, file := range files {
-		_, settings, err := parseFile(file)
+		_, settings, err := source.ParseFile(file)
 		if err != nil {
 			return Config{}, err
 		}
-		raw, digests := Layer{Name: file.Name, Settings: settings}, map[string]string{}
+		raw, digests := Layer{Name: file.Name, Settings: Settings(settings)}, map[string]string{}
 		for key := range settings {
 			if digest := raw.digest(key); digest != "" {
 				digests[key] = digest
 			}
 		}
-		layer := Layer{Name: file.Name, Settings: settings.redacted()}
+		layer := Layer{Name: file.Name, Settings: Settings(settings.Redacted())}
 		if len(digests) > 0 {
 			layer.Digests = digests
 		}
@@ -39,7 +39,7 @@ func DecodeConfig(files ...daytwo.File) (Config, error) {
 // touches only the entries that change: comments, order, quoting, line ends and
 // the encoding stay, and JSON stays JSON.
 func EditFile(file daytwo.File, changes []Change) ([]byte, error) {
-	f, expected, err := parseFile(file)
+	f, expected, err := source.ParseFile(file)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func EditFile(file daytwo.File, changes []Change) ([]byte, error) {
 		if (c.Operation == ReplaceEntry || c.Operation == RemoveEntry) && !slices.Contains(expected[c.Key], c.Old) {
 			return nil, input.Errorf("%s: %s has no entry %s; plan again", file.Name, c.Key, c.Old)
 		}
-		c.edit(expected)
+		c.edit(Settings(expected))
 		// Reading the result back guards against every layout that the edit did not foresee.
 		if c.editFile(f) != nil || !holds(f, expected) {
 			return nil, input.Errorf("%s: %s is written in a way that cannot be edited safely; change it by hand", file.Name, c.Key)
@@ -74,41 +74,7 @@ func (c Change) editFile(f *yamlfile.File) error {
 	}
 }
 
-func holds(f *yamlfile.File, expected Settings) bool {
-	settings, err := readSettings(f)
+func holds(f *yamlfile.File, expected source.Settings) bool {
+	settings, err := source.ReadSettings(f)
 	return err == nil && maps.EqualFunc(settings, expected, slices.Equal)
-}
-
-func parseFile(file daytwo.File) (*yamlfile.File, Settings, error) {
-	f, err := yamlfile.Parse(file)
-	if err != nil {
-		return nil, nil, err
-	}
-	settings, err := readSettings(f)
-	return f, settings, err
-}
-
-func readSettings(f *yamlfile.File) (Settings, error) {
-	settings := Settings{}
-	for key, value := range f.Pairs {
-		name := key.Value
-		entries, odd := yamlfile.Entries(value)
-		switch judged := isJudgedKey(name); {
-		case key.Tag == "!!merge":
-			return nil, f.Errorf(key, "RKE2 and K3s do not expand <<; write the settings out")
-		case name == "apiVersion":
-			return nil, f.Errorf(key, "this is a Kubernetes object, not the configuration of RKE2 or K3s")
-		case judged && settings[name] != nil:
-			return nil, f.Errorf(key, "%s is given twice, so the first is lost; make them one list", name)
-		case judged && settings[name+"+"] != nil:
-			return nil, f.Errorf(key, "%s comes after %s+, which is then lost; make them one list", name, name)
-		case judged && odd != nil:
-			return nil, f.Errorf(odd, "%s takes text or a list of texts; write an argument as name=value, with no colon", name)
-		}
-		if on, isBool := yamlfile.Bool(value); isBool && isBooleanKey(name) {
-			entries = []string{strconv.FormatBool(on)}
-		}
-		settings[name] = entries
-	}
-	return settings, nil
 }

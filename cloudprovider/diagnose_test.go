@@ -16,6 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -48,8 +50,8 @@ func TestSchedulerTranslatesOnlyForMigratedNodes(t *testing.T) {
 	for _, tt := range []struct {
 		scheduler, lists string
 		labelled, fits   bool
-	}{{"true", ebs.name, false, false}, {"true", "", false, true}, {"false", ebs.name, false, true}, {"true", ebs.name, true, true}} {
-		node := awsNode("a", v123, Server, gateOn(tt.scheduler, scheduler))
+	}{{"true", ebs.Name, false, false}, {"true", "", false, true}, {"false", ebs.Name, false, true}, {"true", ebs.Name, true, true}} {
+		node := awsNode("a", v123, Server, gateOn(tt.scheduler, release.Scheduler))
 		if tt.labelled {
 			register(&node, ebs)
 		}
@@ -63,7 +65,7 @@ func TestSchedulerTranslatesOnlyForMigratedNodes(t *testing.T) {
 func TestTranslationOfEachCloud(t *testing.T) {
 	for cloud, conflict := range map[Cloud]bool{AWS: true, GCE: true, OpenStack: true, Azure: false, VSphere: false} {
 		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone} {
-			node := newNode("a", "1.25.1", Server, Settings{keyProviderName: {string(cloud)}})
+			node := newNode("a", "1.25.1", Server, Settings{source.KeyProviderName: {string(cloud)}})
 			node.Labels[key] = zone
 			s := Snapshot{Nodes: []corev1.Node{node}, Volumes: []corev1.PersistentVolume{newVolume("data", cloud, key, zone)}}
 			if d := diagnose(t, s, CheckOptions{}); d.Has(CodeVolumeUnschedulable) != conflict || !d.Has(CodeDriverMissing) {
@@ -82,9 +84,9 @@ func TestManagerAndKubeletCombinations(t *testing.T) {
 		{"true", "false", nil, []string{"GateSkew FeatureGate/CSIMigrationAWS"}},
 		{"false", "true", []string{"GateSkew FeatureGate/CSIMigrationAWS"}, nil},
 	} {
-		settings := gateOn(tt.manager, controllerManager, scheduler)
-		settings[kubelet.key()] = gateOn(tt.manager, kubelet)[kubelet.key()]
-		nodes := []corev1.Node{awsNode("a", v123, Server, settings), awsNode("b", v123, Agent, gateOn(tt.kubelet, kubelet))}
+		settings := gateOn(tt.manager, release.ControllerManager, release.Scheduler)
+		settings[source.ArgKey(release.Kubelet)] = gateOn(tt.manager, release.Kubelet)[source.ArgKey(release.Kubelet)]
+		nodes := []corev1.Node{awsNode("a", v123, Server, settings), awsNode("b", v123, Agent, gateOn(tt.kubelet, release.Kubelet))}
 		register(&nodes[0], AWS.plugins()...)
 		register(&nodes[1], AWS.plugins()...)
 		d := diagnose(t, Snapshot{Nodes: nodes, Volumes: ebsVolumes()}, CheckOptions{})
@@ -139,7 +141,7 @@ func controllerSet(wanted, ready int32) appsv1.DaemonSet {
 }
 
 func TestUninitializedNodes(t *testing.T) {
-	node := newNode("a", "1.30.1", Server, Settings{keyProviderName: {external}})
+	node := newNode("a", "1.30.1", Server, Settings{source.KeyProviderName: {external}})
 	node.Spec.Taints = []corev1.Taint{{Key: taintUninitialized}}
 	for says, sets := range map[string][]appsv1.DaemonSet{
 		"It is inferred": nil, "No DaemonSet or Deployment": {}, `control-plane: "true"`: {controllerSet(0, 0)},
@@ -164,11 +166,11 @@ func TestMalformedAndSharedProviderIDs(t *testing.T) {
 }
 
 func TestADriverDoesNotDecideTheCloudOfAnotherProvidersNodes(t *testing.T) {
-	node := newNode("a", "1.30.14", Server, Settings{keyProviderName: {"harvester"}})
+	node := newNode("a", "1.30.14", Server, Settings{source.KeyProviderName: {"harvester"}})
 	node.Spec.ProviderID = "harvester://1"
 	files := Azure.plugins()[1]
 	register(&node, files)
-	d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, StorageClasses: []storagev1.StorageClass{{Provisioner: files.driver}}}, CheckOptions{})
+	d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, StorageClasses: []storagev1.StorageClass{{Provisioner: files.Driver}}}, CheckOptions{})
 	expect(t, d.Plan, daytwo.Blocker)
 	testkit.Equal(t, d.Cloud, "")
 }
@@ -176,7 +178,7 @@ func TestADriverDoesNotDecideTheCloudOfAnotherProvidersNodes(t *testing.T) {
 func TestPrivateImagesNeedTheCredentialProvider(t *testing.T) {
 	const image = "111122223333.dkr.ecr.eu-west-1.amazonaws.com/shop"
 	snapshot := func(settings Settings) Snapshot {
-		settings[keyProviderName] = []string{external}
+		settings[source.KeyProviderName] = []string{external}
 		node := awsNode("a", "v1.26.15+rke2r1", Server, settings)
 		node.Status.Images = []corev1.ContainerImage{{Names: []string{image + ":1", image + "@sha256:00"}}}
 		return Snapshot{Nodes: []corev1.Node{node}}.redacted()
@@ -200,8 +202,8 @@ func TestNodeAnnotationsAreReadAndRedacted(t *testing.T) {
 	}
 	raw := Snapshot{Nodes: []corev1.Node{node}, StorageClasses: []storagev1.StorageClass{{Parameters: map[string]string{"key": "hunter2"}}}}
 	d := diagnose(t, raw, CheckOptions{})
-	testkit.Equal(t, args(d, 0, kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=A=true --feature-gates=B=true")
-	testkit.Equal(t, args(d, 0, scheduler), "does not run")
+	testkit.Equal(t, args(d, 0, release.Kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=A=true --feature-gates=B=true")
+	testkit.Equal(t, args(d, 0, release.Scheduler), "does not run")
 	testkit.Equal(t, diagnose(t, raw.redacted(), CheckOptions{}), d)
 	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.redacted())+testkit.JSON(t, d), "hunter2"), false)
 
@@ -215,7 +217,7 @@ func TestDiagnosisIgnoresOrderAndLeavesItsInput(t *testing.T) {
 		var s Snapshot
 		for i := range rapid.IntRange(1, 6).Draw(t, "nodes") {
 			version := rapid.SampledFrom([]string{"1.22.3", v123, "1.24.1"}).Draw(t, "version")
-			on := rapid.SliceOf(rapid.SampledFrom(storageComponents)).Draw(t, "gated")
+			on := rapid.SliceOf(rapid.SampledFrom(release.StorageComponents)).Draw(t, "gated")
 			node := awsNode(fmt.Sprint("n", i), version, rapid.SampledFrom([]Role{Server, Agent}).Draw(t, "role"),
 				gateOn(fmt.Sprint(rapid.Bool().Draw(t, "value")), on...))
 			if rapid.Bool().Draw(t, "driver") {
@@ -238,9 +240,9 @@ func largeDump(t testkit.T, nodes int) daytwo.File {
 	var items []any
 	for i := range nodes {
 		name, role := fmt.Sprint("node-", i), Agent
-		settings := Settings{keyNodeName: {name}, "kubelet-arg": {"node-ip=" + name}}
+		settings := Settings{source.KeyNodeName: {name}, "kubelet-arg": {"node-ip=" + name}}
 		if i < 3 {
-			role, settings = Server, gateOn("false", controllerManager)
+			role, settings = Server, gateOn("false", release.ControllerManager)
 		}
 		node := awsNode(name, v123, role, settings)
 		node.APIVersion, node.Kind, node.Labels[corev1.LabelTopologyZone] = "v1", "Node", fmt.Sprint("zone-", i/50)
@@ -325,9 +327,9 @@ func FuzzNodeArgs(f *testing.F) {
 	f.Add(`["server","--kubelet-arg","--max-pods","50","--disable-scheduler","--node-name","a"]`)
 	f.Add(`["agent","--kubelet-arg"]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if first, ok := readStartup(map[string]string{"k3s.io/node-args": text}); ok {
-			second, _ := readStartup(first.annotations())
-			testkit.Equal(t, second.settings, first.settings)
+		if first, ok := source.ReadStartup(map[string]string{"k3s.io/node-args": text}); ok {
+			second, _ := source.ReadStartup(first.Annotations())
+			testkit.Equal(t, second.Settings, first.Settings)
 		}
 	})
 }

@@ -20,14 +20,3 @@
 // v1.28.11+k3s2. Without a patch number, as in 1.30 or 1.30+k3s, it means the
 // newest patch. Without a suffix it means RKE2.
 package cloudprovider
-
-// The code has five parts, and each builds on those above it.
-//
-//	Tables     version, gatetable, component, cloud, charts, needs, credentials
-//	The model  A Config (config, configfile, settings) or a Snapshot (snapshot, redact, evidence,
-//	           nodeargs) becomes a cluster of hosts, each with its processes (cluster, host, args).
-//	Judging    diagnose runs start, lint, provider, storage, volumes, nodes, unknown and upgrade.
-//	           coverage lists what was checked, and what was not.
-//	Editing    wants says what must hold, and editor finds the changes that make it so.
-//	Planning   setup edits once (with effects and kit). migrator edits stage by stage (with
-//	           moves), and judges the cluster again after each.

@@ -11,6 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -80,7 +83,7 @@ func expect(t testkit.T, plan daytwo.Plan, severity daytwo.Severity, want ...str
 }
 
 // args returns what a component gets in the group at an index.
-func args(d Diagnosis, group int, c component) string {
+func args(d Diagnosis, group int, c release.Component) string {
 	for _, got := range d.Effective[group].Components {
 		if got.Name == string(c) {
 			return strings.Join(got.Args, " ")
@@ -99,20 +102,20 @@ func newNode(name, version string, role Role, settings Settings) corev1.Node {
 		}
 	}
 	encoded, _ := json.Marshal(words)
-	distro := rke2
+	distro := release.RKE2
 	if strings.Contains(version, "k3s") {
-		distro = k3s
+		distro = release.K3s
 	}
 	node := corev1.Node{ObjectMeta: metav1.ObjectMeta{
 		Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone},
-		Annotations: map[string]string{distro.annotation("node-args"): string(encoded)},
+		Annotations: map[string]string{string(distro) + ".io/node-args": string(encoded)},
 	}}
 	node.Status.NodeInfo.KubeletVersion = version
 	return node
 }
 
 func awsNode(name, version string, role Role, settings Settings) corev1.Node {
-	all := Settings{keyProviderName: {"aws"}}
+	all := Settings{source.KeyProviderName: {"aws"}}
 	maps.Copy(all, settings)
 	node := newNode(name, version, role, all)
 	node.Spec.ProviderID = fmt.Sprintf("aws:///%s/i-%x", zone, name)
@@ -120,12 +123,12 @@ func awsNode(name, version string, role Role, settings Settings) corev1.Node {
 }
 
 // register leaves the marks of a CSI driver on a node.
-func register(node *corev1.Node, plugins ...plugin) {
+func register(node *corev1.Node, plugins ...catalog.Plugin) {
 	ids := map[string]string{}
 	for _, p := range plugins {
-		ids[p.driver] = node.Name
-		if p.zoneKey != "" {
-			node.Labels[p.zoneKey] = node.Labels[corev1.LabelTopologyZone]
+		ids[p.Driver] = node.Name
+		if p.ZoneKey != "" {
+			node.Labels[p.ZoneKey] = node.Labels[corev1.LabelTopologyZone]
 		}
 	}
 	encoded, _ := json.Marshal(ids)
@@ -147,10 +150,10 @@ func newVolume(name string, cloud Cloud, key, value string) corev1.PersistentVol
 	return pv
 }
 
-func gateOn(value string, on ...component) Settings {
+func gateOn(value string, on ...release.Component) Settings {
 	settings := Settings{}
 	for _, c := range on {
-		settings[c.key()] = []string{"feature-gates=CSIMigrationAWS=" + value}
+		settings[source.ArgKey(c)] = []string{"feature-gates=CSIMigrationAWS=" + value}
 	}
 	return settings
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -33,7 +34,7 @@ func (v Values) validate() error {
 		valid             *regexp.Regexp
 	}{
 		{valueClusterName, v.ClusterName, "letters, digits, dots, dashes and underscores", simpleName},
-		{valueCloudConfig, v.CloudConfig, "an absolute path, not the file's content", pathOrReference},
+		{valueCloudConfig, v.CloudConfig, "an absolute path, not the file's content", source.PathOrReference},
 		{valueVCenter, v.VCenter, "a host name or IPv4 address, with no scheme or port", simpleName},
 		{valueDatacenter, v.Datacenter, "one datacenter's name or path", folderName},
 	} {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -77,10 +79,10 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	}
 	changes, after := d.edit(d.setupWants(o), dropIn)
 	from, to := d.cluster(o.Cloud), after.cluster(o.Cloud)
-	kit := newKit(o.Cloud, d.release, o.Values)
-	kit.addSetup(to, o.InTree)
-	plan.Install = kit.Install
-	findings := slices.Concat(kit.findings, after.judgeLayers(), to.judge(), to.notJudged(), d.release.beyondTables())
+	installer := newInstaller(o.Cloud, d.release, o.Values)
+	installer.addSetup(to, o.InTree)
+	plan.Install = installer.Install
+	findings := slices.Concat(installer.findings, after.judgeLayers(), to.judge(), to.notJudged(), beyondTables(d.release))
 	// The set-up brings the driver.
 	findings = slices.DeleteFunc(findings, func(f daytwo.Finding) bool { return f.Code == CodeDriverRequired })
 	var steps []daytwo.Step
@@ -103,12 +105,12 @@ func (c Config) withDigests(changes []Change) []Change {
 	})
 }
 
-func noInTree(cloud Cloud, r release) daytwo.Finding {
-	message := fmt.Sprintf("Kubernetes has had no in-tree %s provider since %s.", cloud, minorText(providers[cloud].removed))
-	if r.distro == k3s {
+func noInTree(cloud Cloud, r release.Version) daytwo.Finding {
+	message := fmt.Sprintf("Kubernetes has had no in-tree %s provider since %s.", cloud, release.MinorText(cloud.provider().Removed))
+	if r.Distro == release.K3s {
 		message = "K3s is built without in-tree cloud providers and volume plugins."
 	}
-	return finding.Blocker(CodeProviderUnavailable, object("Flag", flagProvider), message, "Set up the external provider instead.")
+	return finding.Blocker(CodeProviderUnavailable, object("Flag", release.FlagProvider), message, "Set up the external provider instead.")
 }
 
 func (d declared) byRancher() bool {
@@ -125,11 +127,11 @@ func (d declared) setupWants(o SetupOptions) []want {
 	}
 	for _, pl := range o.Cloud.plugins() {
 		// A cluster that never had in-tree volumes needs no gate that it would have to remove later.
-		had := c.dependsOn(pl) || slices.Contains(c.writtenNames(), pl.gate())
-		if o.InTree && !pl.fixed(r) {
-			wants = append(wants, pl.inTreeWants(r)...)
-		} else if had && r.minor >= pl.life().added {
-			wants = append(wants, pl.csiWants(components, r)...)
+		had := c.dependsOn(pl) || slices.Contains(c.writtenNames(), pl.Gate())
+		if o.InTree && !pl.Fixed(r) {
+			wants = append(wants, inTreeWants(pl, r)...)
+		} else if had && r.Minor >= pl.Life().Added {
+			wants = append(wants, csiWants(pl, release.Components, r)...)
 		}
 	}
 	return append(wants, expiredWants(r)...)
@@ -156,7 +158,7 @@ func (d declared) withDropIn(name string) (declared, int, error) {
 		return d, 0, nil
 	case !dropInName.MatchString(name):
 		return d, 0, input.Errorf("drop-in %q: give a file name that ends in .yaml, such as 60-cloud.yaml", name)
-	case d.Rancher || len(d.Layers) == 0 || !d.release.has(dropIns):
+	case d.Rancher || len(d.Layers) == 0 || !d.release.Has(source.DropIns):
 		return d, 0, input.Errorf("a drop-in needs a node's configuration files, on 1.21 or later")
 	}
 	path := filepath.Join(d.Layers[0].Name+".d", name)

@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
@@ -26,12 +28,12 @@ func edited(t testkit.T, from []daytwo.File, changes []Change) []daytwo.File {
 
 func TestEverySetupPassesTheCheck(t *testing.T) {
 	t.Parallel()
-	for minor := oldestMinor; minor <= newestMinor; minor++ {
+	for minor := release.OldestMinor; minor <= release.NewestMinor; minor++ {
 		for _, form := range []string{"1.%d", "1.%d.0", "1.%d+k3s"} {
 			for i := range 2 * len(allClouds) {
 				version, o := fmt.Sprintf(form, minor), SetupOptions{Cloud: allClouds[i/2], InTree: i%2 == 1, Values: allValues}
 				plan := setUp(t, Config{Version: version}, o)
-				if o.InTree && (strings.Contains(version, "k3s") || minor >= providers[o.Cloud].removed) {
+				if o.InTree && (strings.Contains(version, "k3s") || minor >= o.Cloud.provider().Removed) {
 					expect(t, plan.Plan, daytwo.Blocker, "ProviderUnavailable Flag/cloud-provider")
 					continue
 				}
@@ -121,7 +123,7 @@ func TestAGateJoinsTheLastOfTwoEqualEntries(t *testing.T) {
 	before := files("kubelet-arg: [feature-gates=A=true, feature-gates=A=true]")
 	plan := setUp(t, decode(t, v123, Agent, before...), SetupOptions{Cloud: AWS, InTree: true})
 	after := decode(t, v123, Agent, edited(t, before, plan.Changes)...)
-	testkit.Contains(t, args(check(t, after, ""), 0, kubelet), "--feature-gates=A=true,CSIMigrationAWS=false")
+	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=A=true,CSIMigrationAWS=false")
 }
 
 func TestAGateJoinsTheLastEntryWhenAnEarlierOneBecomesEqualToIt(t *testing.T) {
@@ -129,7 +131,7 @@ func TestAGateJoinsTheLastEntryWhenAnEarlierOneBecomesEqualToIt(t *testing.T) {
   "feature-gates=A=true,DisableCloudProviders=false", feature-gates=A=true]`)
 	plan := setUp(t, decode(t, "1.22", Agent, before...), SetupOptions{Cloud: AWS})
 	after := decode(t, "1.22", Agent, edited(t, before, plan.Changes)...)
-	testkit.Contains(t, args(check(t, after, ""), 0, kubelet), "--feature-gates=A=true,CSIMigrationAWS=true")
+	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=A=true,CSIMigrationAWS=true")
 }
 
 func TestRancherEditReachesEveryList(t *testing.T) {
@@ -199,7 +201,7 @@ func drawFile(t *rapid.T, cloud Cloud, marks *[]string) string {
 		*marks = append(*marks, fmt.Sprintf(format, fmt.Sprintf("x%dx", len(*marks))))
 		return (*marks)[len(*marks)-1]
 	}
-	gate := cloud.plugins()[0].gate()
+	gate := cloud.plugins()[0].Gate()
 	entry := func() string {
 		switch kind := rapid.IntRange(0, 5).Draw(t, "entry"); kind {
 		case 0:
@@ -212,15 +214,15 @@ func drawFile(t *rapid.T, cloud Cloud, marks *[]string) string {
 	}
 	isJSON := rapid.IntRange(0, 3).Draw(t, "JSON") == 0
 	var lines []string
-	for _, key := range rapid.SliceOfDistinct(rapid.SampledFrom(cloudKeys), rapid.ID).Draw(t, "keys") {
-		value := map[string]string{keyProviderName: strconv.Quote(string(cloud)), keyNoEmbedded: `"false"`}[key]
-		if value == "" && !isArgKey(key) {
+	for _, key := range rapid.SliceOfDistinct(rapid.SampledFrom(source.CloudKeys), rapid.ID).Draw(t, "keys") {
+		value := map[string]string{source.KeyProviderName: strconv.Quote(string(cloud)), source.KeyNoEmbedded: `"false"`}[key]
+		if value == "" && !source.IsArgKey(key) {
 			continue
 		}
 		if !isJSON {
 			lines = append(lines, mark("# above %s"))
 		}
-		if isArgKey(key) {
+		if source.IsArgKey(key) {
 			key += rapid.SampledFrom([]string{"", "", "+"}).Draw(t, "append")
 			switch style := rapid.IntRange(0, 2).Draw(t, "style"); {
 			case style == 0:
@@ -247,7 +249,7 @@ func drawFile(t *rapid.T, cloud Cloud, marks *[]string) string {
 func TestMergingTwiceEqualsOnceAndLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		o := SetupOptions{Cloud: rapid.SampledFrom(allClouds).Draw(t, "cloud"), InTree: rapid.Bool().Draw(t, "inTree"), Values: allValues}
-		version := fmt.Sprintf("1.%d%s", rapid.IntRange(21, newestMinor).Draw(t, "minor"),
+		version := fmt.Sprintf("1.%d%s", rapid.IntRange(21, release.NewestMinor).Draw(t, "minor"),
 			rapid.SampledFrom([]string{"", ".0", "+k3s"}).Draw(t, "form"))
 		role := rapid.SampledFrom([]Role{Server, Agent}).Draw(t, "role")
 		o.DropIn = rapid.SampledFrom([]string{"", "30.yaml"}).Draw(t, "dropIn")
@@ -274,15 +276,15 @@ func TestMergingTwiceEqualsOnceAndLosesNothing(t *testing.T) {
 		// What reached a component still does.
 		_, was, _ := config.start("")
 		_, is, _ := again.start("")
-		for i, p := range was.hosts[0].processes {
-			now := fmt.Sprint(is.hosts[0].processes[i].args)
+		for i, p := range was.hosts[0].Processes {
+			now := fmt.Sprint(is.hosts[0].Processes[i].Args)
 			for _, mark := range marks {
-				if name, _, _ := strings.Cut(mark, "="); strings.Contains(fmt.Sprint(p.args), name) && !strings.Contains(now, name) {
-					t.Fatalf("%s no longer gets %s:\n%s", p.component, name, after)
+				if name, _, _ := strings.Cut(mark, "="); strings.Contains(fmt.Sprint(p.Args), name) && !strings.Contains(now, name) {
+					t.Fatalf("%s no longer gets %s:\n%s", p.Component, name, after)
 				}
 			}
 		}
-		if r, _ := parseRelease(version, rke2); !o.InTree || o.Cloud.inTree(r) {
+		if r, _ := release.Parse(version, release.RKE2); !o.InTree || o.Cloud.inTree(r) {
 			blockers := testkit.Codes(check(t, again, "").Plan, daytwo.Blocker)
 			testkit.Equal(t, slices.Clip(blockers), nil)
 		}

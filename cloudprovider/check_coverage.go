@@ -1,0 +1,107 @@
+package cloudprovider
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// The checks, as Plan.Checked and Plan.Unchecked name them.
+const (
+	checkArguments  = "cloud gates and flags"
+	checkServers    = "agreement with the control plane"
+	checkVolumes    = "volumes"
+	checkClasses    = "StorageClasses"
+	checkClaims     = "pending claims"
+	checkCSINodes   = "CSI drivers on the nodes"
+	checkController = "the cloud controller manager"
+)
+
+func checkUpgrade(path []release.Version) string {
+	return "the upgrade to " + path[len(path)-1].String()
+}
+
+// optionalInput is a kind that a snapshot may lack, and the check that needs it.
+type optionalInput struct {
+	kind, check string
+	seen        bool
+	// decisive is set if, in this cluster, the kind could show a blocker that nothing else does.
+	decisive bool
+}
+
+func (c *cluster) optionalInputs() []optionalInput {
+	s, found := c.seen, len(c.seen.controllers()) > 0
+	return []optionalInput{
+		{kindVolume, checkVolumes, s.Volumes != nil, true},
+		{kindClass, checkClasses, s.StorageClasses != nil, true},
+		{kindClaim, checkClaims, s.Claims != nil, false},
+		{kindCSINode, checkCSINodes, s.CSINodes != nil, len(c.rollouts()) > 0},
+		{kindDaemonSet, checkController, s.DaemonSets != nil || found, !found},
+		{kindDeployment, checkController, s.Deployments != nil || found, !found},
+	}
+}
+
+// coverage lists what is judged of the cluster, now and on the path of an upgrade.
+func (c *cluster) coverage(path []release.Version) finding.Coverage {
+	var coverage finding.Coverage
+	coverage.Check(checkArguments, checkServers)
+	if !c.seesServers() {
+		coverage.Skip(checkServers, "no server that runs it was seen; check the servers too")
+	}
+	if len(c.otherNames()) > 0 {
+		coverage.Skip("other gates and flags", "they are not about the cloud; look them up in the release notes")
+	}
+	if len(path) > 0 {
+		coverage.Check(checkUpgrade(path))
+	}
+	if len(c.judgeUnknownCloud(path)) > 0 {
+		coverage.Skip("the controller's version and the registry login", "nothing shows the cloud; name it")
+	}
+	skipBeyondTables(&coverage, c.lastOn(path))
+	if c.seen == nil {
+		coverage.Skip("volumes, CSI drivers, providerIDs and "+checkController, "a configuration does not show them; check the running cluster")
+		return coverage
+	}
+	coverage.Check("providerIDs", "uninitialised nodes")
+	if opaque := c.opaqueNodes(); len(opaque) > 0 {
+		coverage.Skip(checkArguments, "there is no readable node-args annotation on "+some(opaque)+"; check their configuration files")
+	}
+	for _, input := range c.optionalInputs() {
+		coverage.Check(input.check)
+		if !input.seen {
+			coverage.Skip(input.check, cmp.Or(c.seen.Unread[input.kind],
+				fmt.Sprintf("no %s was given; if there are any, include them: %s", input.kind, dumpCommand)))
+		}
+	}
+	return coverage
+}
+
+// coverage adds the layers that reach no machine of the cluster.
+func (d declared) coverage(c *cluster, path []release.Version) finding.Coverage {
+	coverage := c.coverage(path)
+	for _, layer := range d.Layers {
+		if d.Rancher && len(layer.Settings) > 0 && !slices.ContainsFunc(d.machines(), layer.selects) {
+			coverage.Skip(layer.Name, "no declared machine has the selector's labels")
+		}
+	}
+	return coverage
+}
+
+func skipBeyondTables(coverage *finding.Coverage, r release.Version) {
+	if r.Minor > release.NewestMinor {
+		coverage.Skip("what changed after "+release.MinorText(release.NewestMinor), "the tables end there; read the release notes, or update daytwo")
+	}
+}
+
+func beyondTables(r release.Version) []daytwo.Finding {
+	if r.Minor <= release.NewestMinor {
+		return nil
+	}
+	return []daytwo.Finding{finding.Warning(CodeNewerVersion, object("Version", r.String()),
+		fmt.Sprintf("The tables end at 1.%d, so this version is judged as if it were that one.", release.NewestMinor),
+		"Read its release notes for removed gates and flags, or update daytwo.")}
+}

@@ -1,0 +1,47 @@
+package cloudprovider
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// judgeDriver looks for the driver, wherever a gate or a volume calls for it.
+func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
+	driver, need, fix := object("CSIDriver", m.Driver), "volumes or a StorageClass name it", "Install the driver."
+	if m.needsDriver() {
+		need = fmt.Sprintf("CSI migration sends %s volumes to it", m.Name)
+		if len(m.off) == 0 && c.anyProcess(runsInTree) {
+			fix = m.waysOut(c.newest())
+		}
+	}
+	if c.seen == nil {
+		return []daytwo.Finding{finding.Warning(CodeDriverRequired, driver,
+			fmt.Sprintf("The driver must be installed, since %s. Without it claims stay Pending.", need), fix)}
+	}
+	if registered := c.seen.drivers[m.Driver]; registered.Len() > 0 {
+		lacking := slices.DeleteFunc(slices.Clone(m.on[release.Kubelet]), registered.Has)
+		if len(lacking) == 0 {
+			return nil
+		}
+		return []daytwo.Finding{finding.Warning(CodeDriverMissing, driver,
+			fmt.Sprintf("The driver is not registered on %s, so its volumes cannot be used there.", some(lacking)),
+			"Let the driver's node pods tolerate their taints, if pods with volumes run there.")}
+	}
+	severity, message := daytwo.Blocker, fmt.Sprintf("The driver is not installed on any node, yet %s.", need)
+	if len(m.on[release.ControllerManager]) > 0 || !m.needsDriver() {
+		message += "\nNew claims stay Pending"
+		if pending := slices.Concat(c.seen.pending[m.Name], c.seen.pending[m.Driver]); len(pending) > 0 {
+			message += ", like " + some(sorted(pending))
+		}
+		message += "."
+	}
+	unread := c.seen.Unread[kindVolume]+c.seen.Unread[kindClass] != ""
+	if !c.seen.uses(m.Name) && !c.seen.uses(m.Driver) && (c.seen.Volumes != nil || c.seen.StorageClasses != nil) && !unread {
+		severity = daytwo.Warning // nothing asks for such a volume yet
+	}
+	return []daytwo.Finding{finding.New(severity, CodeDriverMissing, driver, message, fix)}
+}

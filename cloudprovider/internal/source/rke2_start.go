@@ -1,0 +1,107 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/daytwo/daytwo/cloudprovider/internal/model"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+)
+
+// Bundled maps the values of cloud-provider-name that turn on RKE2's own charts
+// to whether those include a cloud controller manager.
+var Bundled = map[string]bool{"rancher-vsphere": true, "harvester": true, "ovirt": false}
+
+// ProviderName is cloud-provider-name, which K3s does not have.
+func (h *Host) ProviderName() string {
+	if h.Release.Distro == release.K3s {
+		return ""
+	}
+	return h.Settings.Text(KeyProviderName)
+}
+
+// PassedProvider is what RKE2 makes of cloud-provider-name.
+func (h *Host) PassedProvider() string {
+	name := h.ProviderName()
+	if _, isBundled := Bundled[name]; isBundled && h.Release.Has(BundlesVSphere) {
+		return release.External
+	}
+	if name == "aws" && h.Release.Has(AWSOnlyNamesNode) {
+		return ""
+	}
+	return name
+}
+
+// wouldEmbed reports whether a server with these settings runs the
+// distribution's own cloud controller manager.
+func (h *Host) wouldEmbed() bool {
+	name := h.ProviderName()
+	return !h.Settings.On(KeyNoEmbedded) && !Bundled[name] && (name == "" || h.Release.Has(embeddedStaysOn))
+}
+
+// StartAll works out every host's processes. Agents learn from the servers
+// whether the embedded controller runs; without one in sight, the servers are
+// taken to be set up like the agent.
+func StartAll(hosts []*Host) {
+	servers := slices.DeleteFunc(slices.Clone(hosts), func(h *Host) bool { return !h.Server || h.Opaque })
+	embedded := slices.ContainsFunc(servers, (*Host).wouldEmbed)
+	for _, h := range hosts {
+		h.Embedded = embedded
+		if h.Server || len(servers) == 0 {
+			h.Embedded = h.wouldEmbed() && !h.Opaque
+		}
+		h.Processes = nil
+		for _, c := range release.Components {
+			if h.Runs(c) {
+				h.Processes = append(h.Processes, h.start(c))
+			}
+		}
+	}
+}
+
+// Runs reports whether the settings let the host run a component.
+func (h *Host) Runs(c release.Component) bool {
+	return (h.Server || c.OnAgents()) && !h.Settings.On(DisableKeys[c])
+}
+
+// Entries returns the arguments that the settings give a component.
+func (h *Host) Entries(c release.Component) []string {
+	if c == release.ControllerManager && h.Release.Distro == release.K3s {
+		return slices.Concat(h.Settings[ArgKey(c)], h.Settings[KeyOldManagerArg])
+	}
+	return h.Settings[ArgKey(c)]
+}
+
+func (h *Host) start(c release.Component) model.Process {
+	p := model.Process{Component: c, Release: h.Release}
+	// RKE2 puts these first, so that everything after them wins: staticpod.go.
+	if name := h.PassedProvider(); name != "" {
+		for _, a := range []model.Arg{{Name: release.FlagProvider, Value: name}, {Name: release.FlagCloudConfig, Value: h.Settings.Text(KeyProviderConfig)}} {
+			if c.Takes(a.Name, h.Release) {
+				p.Args = append(p.Args, a)
+			}
+		}
+	}
+	var own []model.Arg // the user's entries can replace these
+	if gate := OwnGate(c, h.Release, h.Embedded); gate != "" && !h.Opaque {
+		own = append(own, model.Arg{Name: release.FlagGates, Value: gate + "=true"})
+	}
+	if c == release.Kubelet && h.Embedded {
+		own = append(own, model.Arg{Name: release.FlagProvider, Value: release.External})
+	}
+	p.Args = append(p.Args, CombineArgs(own, h.Entries(c), h.Release)...)
+	return p
+}
+
+// OwnGate is the gate that the distribution turns on where Kubernetes does not.
+func OwnGate(c release.Component, r release.Version, embedded bool) string {
+	name := ""
+	if (c == release.APIServer || c == release.ControllerManager) && r.Minor >= 23 {
+		name = release.GateJobTracking
+	} else if c == release.Kubelet && embedded && r.Has(dualStackGate) {
+		name = release.GateDualStack
+	}
+	if name == "" || release.LifeOf(name).OnByDefault(r) {
+		return ""
+	}
+	return name
+}

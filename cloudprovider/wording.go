@@ -1,0 +1,87 @@
+package cloudprovider
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// object names what a finding or a step is about.
+func object(kind, name string) string { return daytwo.ObjectName(kind, "", name) }
+
+// componentObject names one of the component's flags or gates.
+func componentObject(c release.Component, kind, name string) string {
+	return daytwo.ObjectName(kind, string(c), name)
+}
+
+// note is a finding that asks for nothing.
+func note(code daytwo.Code, object, message string) daytwo.Finding {
+	return finding.New(daytwo.Info, code, object, message, "")
+}
+
+func blocks(findings []daytwo.Finding) bool { return daytwo.Plan{Findings: findings}.Err() != nil }
+
+func texts[T ~string](values []T) []string {
+	out := make([]string, len(values))
+	for i, value := range values {
+		out[i] = string(value)
+	}
+	return out
+}
+
+// prose writes "a, b and c".
+func prose(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+// some writes a list that may be very long.
+func some(names []string) string { return atMost(3, names) }
+
+func atMost(shown int, names []string) string {
+	if len(names) <= shown {
+		return prose(names)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// sorted returns each name once, in order.
+func sorted(names []string) []string {
+	names = slices.Clone(names)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// groupFinding is one finding for all the named objects of a kind, or none if there are none.
+func groupFinding(code daytwo.Code, severity daytwo.Severity, kind string, names []string, message, fix string) []daytwo.Finding {
+	if len(names) == 0 {
+		return nil
+	}
+	if names = sorted(names); len(names) > 1 {
+		noun := strings.ToLower(strings.TrimPrefix(kind, "Persistent"))
+		message += fmt.Sprintf("\nThis holds for %s: %s.", count(len(names), noun), some(names))
+	}
+	return []daytwo.Finding{finding.New(severity, code, object(kind, names[0]), message, fix)}
+}
+
+// each maps a list, and keeps the difference between nil and empty.
+func each[T any](values []T, f func(T) T) []T {
+	out := slices.Clone(values)
+	for i := range out {
+		out[i] = f(out[i])
+	}
+	return out
+}
