@@ -75,7 +75,7 @@ func (c *cluster) rollout(pl catalog.Plugin) rollout {
 // anyMigrated reports whether the controller manager has marked a volume as CSI's.
 func (e *evidence) anyMigrated(pl catalog.Plugin) bool {
 	for _, pv := range e.volumes[pl.Name] {
-		if pv.Annotations[annotationMigratedTo] == pl.Driver {
+		if pv.Annotations[source.AnnotationMigratedTo] == pl.Driver {
 			return true
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 )
 
 // evidence is a snapshot, indexed.
@@ -54,7 +55,7 @@ func gather(s Snapshot) *evidence {
 	for _, claim := range s.Claims {
 		if claim.Status.Phase == corev1.ClaimPending {
 			class := cmp.Or(claim.Spec.StorageClassName, new(""))
-			provisioner := cmp.Or(provisioners[*class], claim.Annotations[annotationProvisioner])
+			provisioner := cmp.Or(provisioners[*class], claim.Annotations[source.AnnotationProvisioner])
 			e.pending[provisioner] = append(e.pending[provisioner], claim.Namespace+"/"+claim.Name)
 		}
 	}
@@ -80,7 +81,7 @@ func (e *evidence) gatherDrivers() {
 			continue
 		}
 		var ids map[string]string
-		_ = json.Unmarshal([]byte(node.Annotations[annotationDrivers]), &ids) // absent without a driver
+		_ = json.Unmarshal([]byte(node.Annotations[source.AnnotationDrivers]), &ids) // absent without a driver
 		for _, p := range catalog.VolumePlugins {
 			if _, labelled := node.Labels[p.ZoneKey]; labelled || ids[p.Driver] != "" {
 				register(p.Driver, node.Name)

@@ -147,7 +147,7 @@ func TestUninitializedNodes(t *testing.T) {
 		"It is inferred": nil, "No DaemonSet or Deployment": {}, `control-plane: "true"`: {controllerSet(0, 0)},
 		"has no ready pod": {controllerSet(1, 0)}, "runs and has not cleared it": {controllerSet(1, 1)},
 	} {
-		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.redacted(), CheckOptions{})
+		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.trimmed(), CheckOptions{})
 		testkit.Contains(t, d.String(), says, "NodeUninitialized")
 		testkit.Equal(t, d.Err() == nil, strings.HasPrefix(says, "runs"))
 	}
@@ -181,7 +181,7 @@ func TestPrivateImagesNeedTheCredentialProvider(t *testing.T) {
 		settings[source.KeyProviderName] = []string{external}
 		node := awsNode("a", "v1.26.15+rke2r1", Server, settings)
 		node.Status.Images = []corev1.ContainerImage{{Names: []string{image + ":1", image + "@sha256:00"}}}
-		return Snapshot{Nodes: []corev1.Node{node}}.redacted()
+		return Snapshot{Nodes: []corev1.Node{node}}.trimmed()
 	}
 	o := CheckOptions{UpgradeTo: "1.27"}
 	d := diagnose(t, snapshot(Settings{}), o)
@@ -204,8 +204,8 @@ func TestNodeAnnotationsAreReadAndRedacted(t *testing.T) {
 	d := diagnose(t, raw, CheckOptions{})
 	testkit.Equal(t, args(d, 0, release.Kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=A=true --feature-gates=B=true")
 	testkit.Equal(t, args(d, 0, release.Scheduler), "does not run")
-	testkit.Equal(t, diagnose(t, raw.redacted(), CheckOptions{}), d)
-	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.redacted())+testkit.JSON(t, d), "hunter2"), false)
+	testkit.Equal(t, diagnose(t, raw.trimmed(), CheckOptions{}), d)
+	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.trimmed())+testkit.JSON(t, d), "hunter2"), false)
 
 	node.Annotations = map[string]string{"rke2.io/node-args": `["server",`}
 	expect(t, diagnose(t, Snapshot{Nodes: []corev1.Node{node}, Volumes: ebsVolumes()[:0]}, CheckOptions{}).Plan, daytwo.Warning,
@@ -230,7 +230,7 @@ func TestDiagnosisIgnoresOrderAndLeavesItsInput(t *testing.T) {
 		before, o := testkit.JSON(t, s), CheckOptions{UpgradeTo: "1.25"}
 		want := diagnose(t, s, o)
 		shuffled := Snapshot{Nodes: rapid.Permutation(s.Nodes).Draw(t, "order"), Volumes: rapid.Permutation(s.Volumes).Draw(t, "order")}
-		testkit.Equal(t, testkit.ViaJSON(t, diagnose(t, shuffled.redacted(), o)), want)
+		testkit.Equal(t, testkit.ViaJSON(t, diagnose(t, shuffled.trimmed(), o)), want)
 		testkit.Equal(t, testkit.JSON(t, s), before)
 	})
 }
@@ -332,4 +332,13 @@ func FuzzNodeArgs(f *testing.F) {
 			testkit.Equal(t, second.Settings, first.Settings)
 		}
 	})
+}
+
+func TestDecodingKeepsWhereAControllerMayRun(t *testing.T) {
+	d := controllerSet(1, 1)
+	pod := &d.Spec.Template.Spec
+	pod.NodeSelector, pod.Tolerations = map[string]string{"a": "b"}, []corev1.Toleration{{Key: taintUninitialized}}
+	want := d.DeepCopy()
+	pod.Containers[0].Env = []corev1.EnvVar{{Name: "KEY", Value: "hunter2"}}
+	testkit.Equal(t, Snapshot{DaemonSets: []appsv1.DaemonSet{d}}.trimmed().DaemonSets[0], *want)
 }

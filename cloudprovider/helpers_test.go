@@ -132,7 +132,7 @@ func register(node *corev1.Node, plugins ...catalog.Plugin) {
 		}
 	}
 	encoded, _ := json.Marshal(ids)
-	node.Annotations[annotationDrivers] = string(encoded)
+	node.Annotations[source.AnnotationDrivers] = string(encoded)
 }
 
 func newVolume(name string, cloud Cloud, key, value string) corev1.PersistentVolume {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -71,10 +72,19 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 				"make the dump with: %s", all[max(at, 0)].Place, node.Name, dumpCommand)
 		}
 	}
-	return s.redacted(), nil
+	return s.trimmed(), nil
 }
 
 func decodeKind[T any](all []input.Object, group, kind string, into *[]T) (err error) {
 	*into, err = input.DecodeAll[T](all, schema.GroupKind{Group: group, Kind: kind})
 	return err
+}
+
+// trimmed returns the snapshot with only the fields that this package reads.
+func (s Snapshot) trimmed() Snapshot {
+	s.Nodes, s.CSINodes = each(s.Nodes, source.TrimNode), each(s.CSINodes, source.TrimCSINode)
+	s.Volumes, s.Claims = each(s.Volumes, source.TrimVolume), each(s.Claims, source.TrimClaim)
+	s.StorageClasses = each(s.StorageClasses, source.TrimClass)
+	s.DaemonSets, s.Deployments = each(s.DaemonSets, source.TrimDaemonSet), each(s.Deployments, source.TrimDeployment)
+	return s
 }

@@ -1,0 +1,93 @@
+package source
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The annotations that are read.
+const (
+	AnnotationDrivers     = "csi.volume.kubernetes.io/nodeid"
+	AnnotationMigratedTo  = "pv.kubernetes.io/migrated-to"
+	AnnotationProvisioner = "volume.beta.kubernetes.io/storage-provisioner"
+)
+
+func identity(meta metav1.ObjectMeta, annotations ...string) metav1.ObjectMeta {
+	out := metav1.ObjectMeta{Namespace: meta.Namespace, Name: meta.Name}
+	for _, key := range annotations {
+		if value, found := meta.Annotations[key]; found {
+			metav1.SetMetaDataAnnotation(&out, key, value)
+		}
+	}
+	return out
+}
+
+// TrimNode keeps only the fields that are read, as the other Trim functions do: parameters
+// and environments may hold secrets. The result shares memory with the argument.
+func TrimNode(node corev1.Node) corev1.Node {
+	out := corev1.Node{ObjectMeta: identity(node.ObjectMeta, AnnotationDrivers)}
+	if s, ok := ReadStartup(node.Annotations); ok {
+		for key, value := range s.Annotations() {
+			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, value)
+		}
+	}
+	out.Labels, out.Spec.ProviderID, out.Spec.Taints = node.Labels, node.Spec.ProviderID, node.Spec.Taints
+	out.Status.NodeInfo.KubeletVersion, out.Status.Images = node.Status.NodeInfo.KubeletVersion, node.Status.Images
+	return out
+}
+
+// TrimVolume keeps where a volume is, and what serves it.
+func TrimVolume(pv corev1.PersistentVolume) corev1.PersistentVolume {
+	out := corev1.PersistentVolume{ObjectMeta: identity(pv.ObjectMeta, AnnotationMigratedTo)}
+	out.Labels, out.Spec.NodeAffinity, out.Status.Phase = pv.Labels, pv.Spec.NodeAffinity, pv.Status.Phase
+	out.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{
+		AWSElasticBlockStore: pv.Spec.AWSElasticBlockStore, AzureDisk: pv.Spec.AzureDisk, AzureFile: pv.Spec.AzureFile,
+		GCEPersistentDisk: pv.Spec.GCEPersistentDisk, Cinder: pv.Spec.Cinder, VsphereVolume: pv.Spec.VsphereVolume,
+	}
+	if pv.Spec.CSI != nil {
+		out.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: pv.Spec.CSI.Driver}
+	}
+	return out
+}
+
+// TrimClaim keeps what a claim waits for.
+func TrimClaim(c corev1.PersistentVolumeClaim) (out corev1.PersistentVolumeClaim) {
+	out.ObjectMeta, out.Status.Phase = identity(c.ObjectMeta, AnnotationProvisioner), c.Status.Phase
+	out.Spec.StorageClassName = c.Spec.StorageClassName
+	return out
+}
+
+// TrimClass keeps the provisioner.
+func TrimClass(c storagev1.StorageClass) storagev1.StorageClass {
+	return storagev1.StorageClass{ObjectMeta: identity(c.ObjectMeta), Provisioner: c.Provisioner}
+}
+
+// TrimCSINode keeps the drivers and the migrated plugins.
+func TrimCSINode(n storagev1.CSINode) storagev1.CSINode {
+	return storagev1.CSINode{ObjectMeta: identity(n.ObjectMeta, corev1.MigratedPluginsAnnotationKey), Spec: n.Spec}
+}
+
+// TrimDaemonSet keeps what it runs, where that may run, and how much of it does.
+func TrimDaemonSet(d appsv1.DaemonSet) (out appsv1.DaemonSet) {
+	out.ObjectMeta, out.Spec.Template = identity(d.ObjectMeta), trimTemplate(d.Spec.Template)
+	out.Status.DesiredNumberScheduled, out.Status.NumberReady = d.Status.DesiredNumberScheduled, d.Status.NumberReady
+	return out
+}
+
+// TrimDeployment keeps the same as [TrimDaemonSet].
+func TrimDeployment(d appsv1.Deployment) (out appsv1.Deployment) {
+	out.ObjectMeta, out.Spec.Template, out.Spec.Replicas = identity(d.ObjectMeta), trimTemplate(d.Spec.Template), d.Spec.Replicas
+	out.Status.Replicas, out.Status.ReadyReplicas = d.Status.Replicas, d.Status.ReadyReplicas
+	return out
+}
+
+func trimTemplate(template corev1.PodTemplateSpec) (out corev1.PodTemplateSpec) {
+	pod := template.Spec
+	out.Spec = corev1.PodSpec{NodeSelector: pod.NodeSelector, Affinity: pod.Affinity, Tolerations: pod.Tolerations, HostNetwork: pod.HostNetwork}
+	for _, c := range pod.Containers {
+		out.Spec.Containers = append(out.Spec.Containers, corev1.Container{Name: c.Name, Image: c.Image})
+	}
+	return out
+}
