@@ -90,14 +90,13 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 		plan.Operations = slices.Insert(plan.Operations, last+1, s.releases(willStick)...)
 	}
 	departures := h.departures()
-	findings = slices.Concat(findings, h.findings(), s.heldDeletions(),
-		mended(slices.Concat(s.pinFaults(s.Pin), s.strayMarks(s.Pin))))
+	findings = slices.Concat(findings, h.findings(), mended(slices.Concat(s.pinFaults(s.Pin), s.strayMarks(s.Pin))))
 	// A repair that can only wait must not wait for what will not come.
 	standstills := s.standstills()
 	if len(h.opening())+len(plan.Release) > 0 || len(h.pending)+len(departures) == 0 {
 		standstills = advisory(standstills)
 	}
-	findings = slices.Concat(findings, standstills, s.slowDeletions())
+	findings = slices.Concat(findings, behind(standstills, s.heldDeletions()), s.slowDeletions())
 	if len(stuck) > 0 {
 		findings = append(findings, s.unreadPause()...) // a pause would have kept the release out of the plan
 	}

@@ -88,7 +88,7 @@ func (s Snapshot) operationStalls(name string) []daytwo.Finding {
 	if fault := s.lookupFault(); request.looksUp && fault != "" {
 		found = append(found, finding.Blocker(CodeElectionBlocked, s.object(),
 			"The "+name+" looks up the init node before Rancher holds any election, and fails on every pass: "+fault+
-				". It goes ahead only once there is an init node, and Rancher will not elect one by itself.",
+				". Rancher will not elect one by itself. Once there is one, the operation goes ahead, with any restarts of its own.",
 			choose(s.Pin == "", "Move the init node: the lookup follows a pin.", "Repair the cluster, which removes the pin.")+
 				choose(request.field == "", "", "\n"+s.withdrawal(name))))
 	}

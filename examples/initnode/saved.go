@@ -9,16 +9,16 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/apply"
-	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // The mover holds a plan against the cluster that the plan names. These hold a saved
 // plan against the one that this run's arguments ask for, and that it has printed.
 
 // accept puts this run's --allow in place of a saved plan's. It says which risks are
-// taken, not what is done.
+// taken, not what is done. The mover plans again before each write and judges the risks
+// that are left then, so those of the review no longer block.
 func accept(plan *daytwo.Plan, saved *[]daytwo.Allowance, allow []daytwo.Allowance) {
-	*saved, plan.Findings = allow, finding.Plan(plan.Findings, nil, allow).Findings
+	*saved, plan.Findings = allow, slices.DeleteFunc(plan.Findings, func(f daytwo.Finding) bool { return f.Risk })
 }
 
 func sameMove(saved *initnode.MovePlan, fresh initnode.MovePlan) error {
