@@ -97,7 +97,7 @@ var documentSeparator = regexp.MustCompile(`(?m)^---[ \t]*\r?\n`)
 func withManifest(text string, manifest cloudprovider.Manifest) string {
 	documents := slices.DeleteFunc(documentSeparator.Split(text, -1), func(d string) bool { return strings.TrimSpace(d) == "" })
 	i := slices.IndexFunc(documents, func(document string) bool {
-		objects, err := input.Manifests(daytwo.File{Data: []byte(document)})
+		objects, err := input.Dump([]daytwo.File{{Data: []byte(document)}}, "") // its numbers are not ours to judge
 		return err == nil && len(objects) == 1 && objects[0].Kind == manifest.Kind && objects[0].Name == manifest.Name
 	})
 	if i < 0 {

@@ -165,7 +165,9 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	s := Snapshot{FromFiles: true}
 	var dumps []daytwo.File
 	for _, file := range files {
-		if dump, releases := unwrap(file); releases != nil {
+		if dump, releases, err := unwrap(file); err != nil {
+			return Snapshot{}, err
+		} else if releases != nil {
 			s.Releases = append(s.Releases, releases...)
 		} else {
 			dumps = append(dumps, dump)
@@ -198,15 +200,18 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 
 // unwrap opens the JSON collections of Rancher's own APIs, and passes any other
 // file through.
-func unwrap(file daytwo.File) (daytwo.File, []Release) {
+func unwrap(file daytwo.File) (daytwo.File, []Release, error) {
 	var reply struct {
 		Release
-		Type string
-		Data json.RawMessage
+		Type, Continue string
+		Pagination     struct{ Next string }
+		Data           json.RawMessage
 	}
 	text, err := input.Text(file, daytwo.MaxFileSize)
 	if err != nil || json.Unmarshal(text, &reply) != nil {
-		return file, nil
+		return file, nil, nil
+	} else if reply.Continue+reply.Pagination.Next != "" {
+		return file, nil, input.OnePage(file.Name)
 	}
 	releases := []Release{reply.Release}
 	if reply.Type == "collection" {
@@ -214,7 +219,7 @@ func unwrap(file daytwo.File) (daytwo.File, []Release) {
 		_ = json.Unmarshal(reply.Data, &releases) // what is no release is judged as a dump
 	}
 	if slices.ContainsFunc(releases, func(r Release) bool { return r.ServerArgs != nil }) {
-		return file, releases
+		return file, releases, nil
 	}
-	return file, nil
+	return file, nil, nil
 }

@@ -33,7 +33,7 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 func DecodeSnapshots(files ...daytwo.File) ([]Snapshot, error) {
 	found := inventory{}
 	for _, file := range files {
-		docs, err := input.Documents(file)
+		docs, err := input.Printed(file)
 		if err != nil {
 			return nil, err
 		}
@@ -86,6 +86,9 @@ func (found inventory) add(doc input.Document) error {
 		return err
 	}
 	if page, ok := value.(object); ok && page["id"] == nil && page["value"] != nil {
+		if text(page, "nextLink") != "" {
+			return input.OnePage(doc.Place)
+		}
 		value = page["value"]
 	}
 	items, isList := value.([]any)

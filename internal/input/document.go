@@ -2,11 +2,9 @@
 package input
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -51,9 +49,14 @@ func Documents(file daytwo.File) ([]Document, error) {
 	return documents(file, MaxWrittenSize, true)
 }
 
-// Saved reads a file of one document that a program wrote.
+// Printed splits a file that a program wrote.
+func Printed(file daytwo.File) ([]Document, error) {
+	return documents(file, daytwo.MaxFileSize, false)
+}
+
+// Saved reads such a file of one document.
 func Saved(file daytwo.File) (Document, error) {
-	docs, err := documents(file, daytwo.MaxFileSize, false)
+	docs, err := Printed(file)
 	if err != nil {
 		return Document{}, err
 	}
@@ -103,31 +106,13 @@ func documents(file daytwo.File, limit int, written bool) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Several JSON values in a row are not YAML, and JSON decodes far faster.
-	docs, err := jsonDocuments(file.Name, text)
-	if err != nil {
-		docs, err = yamlDocuments(file.Name, text, written)
+	read := yamlDocuments
+	if isJSON(text) {
+		read = jsonDocuments
 	}
+	docs, err := read(file.Name, text, written)
 	if err == nil && len(docs) == 0 {
 		err = Errorf("%s is empty", file.Name)
 	}
 	return docs, err
-}
-
-func jsonDocuments(name string, text []byte) ([]Document, error) {
-	var docs []Document
-	line, counted := 1, 0
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, err
-		}
-		start := int(decoder.InputOffset()) - len(value)
-		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
-		if string(value) != "null" {
-			docs = append(docs, Document{Place: fmt.Sprintf("%s:%d", name, line), JSON: value})
-		}
-	}
 }

@@ -52,6 +52,10 @@ func TestDumpsAsPeopleSaveThemReadAlike(t *testing.T) {
 		"overlapping files":        {both, nodeBJSON},
 		"an empty List":            {both, "apiVersion: v1\nitems: []\nkind: List\n"},
 		"CRLF":                     {strings.ReplaceAll(both, "\n", "\r\n")},
+		"CR":                       {strings.ReplaceAll(both, "\n", "\r")},
+		"JSON documents":           {nodeAJSON + "\n---\n" + nodeBJSON + "\n# the end\n"},
+		"appended arrays":          {"[" + nodeAJSON + "]\n[" + nodeBJSON + "]"},
+		"the last page":            {nodeA, `{"apiVersion":"v1","kind":"List","metadata":{"continue":""},"items":[` + nodeBJSON + "]}"},
 		"BOM":                      {"\ufeff" + nodeAJSON, "\ufeff" + nodeB},
 		"UTF-16":                   {utf16},
 		"comments and blank parts": {"# saved\n---\n---\n" + nodeA + "--- # next\n" + nodeB + "---\n"},
@@ -105,6 +109,15 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 		"document cut short":   {nodeA + "---\napiVersion: v1\nkind: Node\n", "dump.yaml:7"},
 		"JSON cut short":       {nodeAJSON[:50], "cut short"},
 		"appended YAML":        {nodeA + nodeB, "separate documents with ---"},
+		"one page":             {"apiVersion: v1\nkind: List\nmetadata: {continue: CANARY}\nitems:\n- " + nodeAJSON, "only one page"},
+		"a key twice in JSON":  {"{\"kind\": \"a\",\n\"a\": {\"kind\": \"}\\\"\"}, \"k\\u0069nd\" : 1}", `dump.yaml:2: "kind" is already defined at line 1`},
+		"second JSON cut":      {nodeAJSON + "\n" + nodeBJSON[:20], "cut short"},
+		"a stray bracket":      {nodeAJSON + nodeBJSON + "}", "not valid JSON"},
+		"warnings above YAML":  {"Warning: a\nWarning: b\n" + nodeA, "kubectl's warnings"},
+		"warnings above JSON":  {"Warning: v1 is deprecated\n" + nodeAJSON, "kubectl's warnings"},
+		"warnings below JSON":  {nodeAJSON + "\nWarning: v1 is deprecated\n", "kubectl's warnings"},
+		"no separator":         {nodeA + "...\n" + nodeB, "not valid YAML"},
+		"secret after ---":     {"--- CANARY\n", "not valid YAML"},
 		"a table":              {"NAME   STATUS\na   Ready\n", "not a Kubernetes object"},
 		"disagreeing copies":   {nodeA + "---\n" + strings.Replace(nodeB, "name: b", "name: a", 1), "keep one"},
 		"not text":             {"\x1f\x8b\x08\xff", "UTF-8"},
@@ -139,17 +152,35 @@ func TestWrittenFilesAreNeverMisread(t *testing.T) {
 	for text, parts := range map[string][]string{
 		"\nversion: 1.30":                     {"spec.yaml:2", `"1.30"`},
 		"version: 0644":                       {"spec.yaml:1", `"0644"`},
+		"tag: 1.0":                            {"spec.yaml:1", "tag", `"1.0"`},
+		"tags: [1, 1234e56]":                  {"tags", "in quotes"},
+		"id: 123456789012345678901":           {"lose digits"},
+		"mask: 0x1F":                          {`"0x1F"`},
+		"password: 0123":                      {"write it in quotes"},
+		"{\"a\": 1.5,\n\"tag\": 2.0}":         {"spec.yaml:2", `"2.0"`},
 		"version: 1.31":                       {"spec.yaml:1", "version", "quotes"},
 		"version: yes":                        {"spec.yaml:1", "version", "quotes"},
 		"enabled: CANARY":                     {"enabled", "expected bool"},
 		"vrsn: a":                             {"spec.yaml:1", `unknown field "vrsn"`},
 		"version: a\nversion: b":              {"spec.yaml:2", "already defined at line 1"},
-		`{"version":"a","version":"b"}`:       {"duplicate field"},
+		`{"version":"a","version":"b"}`:       {`"version" is already defined`},
 		strings.Repeat("#", MaxWrittenSize+1): {"larger than 8 MiB"},
 	} {
 		_, err := decode(text)
 		wantError(t, err, parts...)
 	}
+}
+
+func TestNumbersThatSurviveAreRead(t *testing.T) {
+	docs, err := Documents(daytwo.File{Data: []byte("[0, -3, 0.5, .25, 1.31, 1e-07, 9007199254740993, 1.0.0, '1.0'] # YAML")})
+	testkit.NoError(t, err)
+	testkit.Equal(t, string(docs[0].JSON), `[0,-3,0.5,0.25,1.31,1e-7,9007199254740993,"1.0.0","1.0"]`)
+}
+
+func TestADumpMeansWhatItMeansToKubernetes(t *testing.T) {
+	docs, err := Printed(daytwo.File{Data: []byte("[y, n, Yes, off, yEs, 'y', 1.0]")})
+	testkit.NoError(t, err)
+	testkit.Equal(t, string(docs[0].JSON), `[true,false,true,false,"yEs","y",1]`)
 }
 
 func FuzzDump(f *testing.F) {

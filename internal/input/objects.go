@@ -33,7 +33,7 @@ func Manifests(files ...daytwo.File) ([]Object, error) {
 }
 
 // Dump reads what kubectl get printed. It is an error if there is no object of
-// a required kind. Every error ends with command, the kubectl line that makes a
+// a required kind. Every error gives command, the kubectl line that makes a
 // good dump. The objects are sorted by namespace and name.
 func Dump(files []daytwo.File, command string, required ...schema.GroupKind) ([]Object, error) {
 	all, err := objects(files, daytwo.MaxFileSize, false)
@@ -41,7 +41,7 @@ func Dump(files []daytwo.File, command string, required ...schema.GroupKind) ([]
 		err = require(files, all, required)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\nmake the dump with: %s", err, command)
+		return nil, fmt.Errorf("%w\nmake the dump with: %s\nsave its standard output alone, without kubectl's warnings (no 2>&1)", err, command)
 	}
 	slices.SortStableFunc(all, func(a, b Object) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -107,7 +107,7 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 	const maxDepth = 4 // every level decodes its items again
 	var head struct {
 		APIVersion, Kind string
-		Metadata         struct{ Namespace, Name string }
+		Metadata         struct{ Namespace, Name, Continue string }
 		Items            []json.RawMessage
 	}
 	isArray := bytes.HasPrefix(object.JSON, []byte("["))
@@ -124,6 +124,9 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if head.Metadata.Continue != "" {
+		return nil, OnePage(object.Place)
 	}
 	itemKind, isList := strings.CutSuffix(head.Kind, "List")
 	if isArray || (isList || strings.EqualFold(head.Kind, "List")) && head.Metadata.Name == "" {

@@ -13,21 +13,22 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 var (
-	// kubectl and Helm read these words as booleans, so we do too.
+	// kubectl and Helm read these words as booleans, so we do too in what people write.
 	oldBooleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
-	// Numbers that lose digits once read: 1.30 becomes 1.3 and 0644 becomes 420.
-	lossyNumber = regexp.MustCompile(`^(\d+\.\d+0|0\d+)$`)
 	// The parser quotes the text that it stumbled on, which may be a secret.
-	quotedText = regexp.MustCompile("(anchor|`)( '.*'|.*`)")
+	quotedText = regexp.MustCompile("(anchor|`|separator:|key:)( '.*'|.*`| .*)")
 )
 
 // yamlError words an error of the YAML parser, without the file's own text.
 func yamlError(name string, err error) error {
-	reason := quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "$1 (hidden)")
-	return Errorf("%s is not valid YAML or JSON: %s; is it cut short or wrongly indented?", name, reason)
+	reason := quotedText.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error converting YAML to JSON: "), "yaml: "), "$1 "+secret.Hidden)
+	return Errorf("%s is not valid YAML or JSON: %s; %s", name, reason, usualCauses)
 }
 
 // YAMLNodes parses each document of a text. An error is the last thing yielded.
@@ -52,33 +53,56 @@ func YAMLNodes(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 	}
 }
 
+// yamlDocuments parses each document for its line and its checks. Kubernetes' own decoder
+// then says what a dump means, but it would pass over a repeated key or a misread number.
 func yamlDocuments(name string, text []byte, written bool) ([]Document, error) {
 	var docs []Document
+	unixText := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) // it splits at no other line end
+	dump := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(unixText))
 	for root, err := range YAMLNodes(name, text) {
 		if err != nil {
 			return nil, err
-		}
-		if err := checkKeys(name, root); err != nil {
+		} else if err := checkKeys(name, root); err != nil {
 			return nil, err
-		}
-		if lossy := retag(root); lossy != nil && written {
-			return nil, Errorf("%s:%d: %s would be read as a number and lose digits; write %q for text, or the plain decimal number",
-				name, lossy.Line, lossy.Value, lossy.Value)
-		}
-		var value any
-		if err := root.Decode(&value); err != nil {
-			return nil, yamlError(name, err)
-		}
-		if value == nil {
+		} else if len(root.Content) == 0 || root.Content[0].Tag == "!!null" {
 			continue
 		}
 		doc := Document{Place: fmt.Sprintf("%s:%d", name, root.Content[0].Line)}
-		if doc.JSON, err = json.Marshal(value); err != nil {
-			return nil, Errorf("%s: %w", doc.Place, err)
+		if written {
+			doc.JSON, err = writtenJSON(name, root)
+		} else {
+			doc.JSON, err = nextJSON(name, dump)
+		}
+		if err != nil {
+			return nil, err
 		}
 		docs = append(docs, doc)
 	}
 	return docs, nil
+}
+
+func nextJSON(name string, dump *utilyaml.YAMLToJSONDecoder) (value json.RawMessage, err error) {
+	for len(value) == 0 || string(value) == "null" {
+		if err := dump.Decode(&value); err != nil {
+			return nil, yamlError(name, err)
+		}
+	}
+	return value, nil
+}
+
+func writtenJSON(name string, root *yaml.Node) (json.RawMessage, error) {
+	if err := retag(name, "", root); err != nil {
+		return nil, err
+	}
+	var value any
+	if err := root.Decode(&value); err != nil {
+		return nil, yamlError(name, err)
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, Errorf("%s:%d: %w", name, root.Content[0].Line, err)
+	}
+	return data, nil
 }
 
 // checkKeys comes before the decoder's own check, which compares every pair of
@@ -93,8 +117,7 @@ func checkKeys(name string, node *yaml.Node) error {
 			case key.Kind != yaml.ScalarNode:
 				return Errorf("%s:%d: a key is not text; fill in any {{ template }}, or put it in quotes", name, child.Line)
 			case repeated:
-				return Errorf("%s:%d: %q is already defined at line %d; give each key once, and separate documents with ---",
-					name, child.Line, key.Value, earlier)
+				return repeatedKey(name, key.Value, child.Line, earlier)
 			case len(lines) == maxKeys:
 				return Errorf("%s:%d: a mapping has more than %d keys", name, child.Line, maxKeys)
 			}
@@ -119,26 +142,26 @@ func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int, most int) int {
 	return size
 }
 
-// retag makes a tree decode to what JSON can hold, and returns its first number
-// that does not survive as written.
-func retag(node *yaml.Node) (lossy *yaml.Node) {
+// retag makes a written tree decode to what JSON can hold, and refuses a number that does
+// not survive as written.
+func retag(name, key string, node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 {
 		if value, ok := oldBooleans[strings.ToLower(node.Value)]; ok {
 			node.Tag, node.Value = "!!bool", strconv.FormatBool(value)
 		} else if node.Tag == "!!timestamp" {
 			node.Tag = "!!str"
-		} else if node.Tag != "!!str" && lossyNumber.MatchString(node.Value) {
-			return node
+		} else if (node.Tag == "!!int" || node.Tag == "!!float") && isLossy(node.Value) {
+			return lossyNumber(name, key, node.Value, node.Line)
 		}
 	}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			if child.Kind == yaml.ScalarNode && child.Tag != "!!merge" {
+			if key = child.Value; child.Kind == yaml.ScalarNode && child.Tag != "!!merge" {
 				child.Tag = "!!str"
 			}
-		} else if found := retag(child); lossy == nil {
-			lossy = found
+		} else if err := retag(name, key, child); err != nil {
+			return err
 		}
 	}
-	return lossy
+	return nil
 }
