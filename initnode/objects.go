@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo/daytwo/initnode/internal/rke"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // The fields that we read of Rancher's and Cluster API's objects.
@@ -189,7 +190,7 @@ func (o controlPlaneObject) controlPlane() ControlPlane {
 		Found:       true,
 		Pin:         o.Metadata.Labels[rke.PinLabel],
 		Ready:       ready.Status == "True",
-		Message:     ready.Message,
+		Message:     secret.Text(ready.Message), // a snapshot gets saved
 		Failing:     ready.Status == "False" && ready.Reason == "Error",
 		Since:       timeOf(ready.LastUpdateTime),
 		Operations:  o.operations(),

@@ -124,7 +124,7 @@ func (n *nodePlanner) ensure(w want) {
 	default:
 		reason := ""
 		if present {
-			reason = fmt.Sprintf("was %.60q", current)
+			reason = fmt.Sprintf("was %.60q", w.key.shown(current))
 		}
 		if !n.change(w, reason) {
 			return

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Kind is a kind of property of a Node.
@@ -40,7 +41,7 @@ func (k key) String() string { return k.with("") }
 func (k key) with(value string) string {
 	text := string(k.kind) + " " + k.name
 	if k.kind == Annotation && value != "" {
-		text += fmt.Sprintf("=%.60q", value)
+		text += fmt.Sprintf("=%.60q", k.shown(value))
 	} else if value != "" {
 		text += "=" + value
 	}
@@ -76,7 +77,9 @@ var effects = []corev1.TaintEffect{
 // validate checks the property as the API server would.
 func (k key) validate(value string) error {
 	name := k.name
-	if k.kind == Annotation {
+	if secret.IsSealed(value) {
+		return fmt.Errorf("%s: a stored plan holds only a digest of its value; give the rules again", k)
+	} else if k.kind == Annotation {
 		name, value = strings.ToLower(name), ""
 	}
 	if problems := content.IsLabelKey(name); len(problems) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // SyncPlan is the result of [PlanSync].
@@ -121,7 +122,8 @@ func (n *NodePlan) step() daytwo.Step {
 // anything else, more or less, the error is a [*daytwo.PlanChangedError]. Now may
 // differ, and so may the order of rules, confirmations and allowances.
 func (p SyncPlan) MadeWith(o SyncOptions) error {
-	was := p.Options
+	var sealer secret.Sealer
+	was, o := p.Options.sealed(&sealer), o.sealed(&sealer)
 	errs := []error{
 		apply.Same("whether rules are given", was.Rules != nil, o.Rules != nil),
 		apply.Same("the owner", was.Owner, o.Owner),

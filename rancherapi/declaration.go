@@ -14,6 +14,7 @@ import (
 
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/terminal"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
@@ -77,8 +78,9 @@ func (d Declaration) YAML() ([]byte, error) {
 	}
 	documents := make([][]byte, len(objects))
 	for i, object := range objects {
+		data, _ := json.Marshal(object) // check has tried it
 		var err error
-		if documents[i], err = yaml.Marshal(object); err != nil {
+		if documents[i], err = yaml.JSONToYAML(terminal.JSON(data)); err != nil {
 			return nil, err
 		}
 	}

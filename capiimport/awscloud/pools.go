@@ -24,6 +24,9 @@ type Pools struct {
 	services
 }
 
+// Format keeps the credentials out of logs.
+func (p Pools) Format(out fmt.State, _ rune) { fmt.Fprint(out, "the pools of ", p.cluster) }
+
 // Pools returns the pools of the EKS cluster of that name.
 func (c Cloud) Pools(cluster string) Pools { return Pools{c, cluster, c.services()} }
 

@@ -28,6 +28,9 @@ type Pools struct {
 	id    string
 }
 
+// Format keeps the credential out of logs.
+func (p Pools) Format(out fmt.State, _ rune) { fmt.Fprint(out, "the pools of ", p.id) }
+
 // Pools returns the agent pools of the cluster with an ARM ID.
 func (c Cloud) Pools(id string) Pools { return Pools{c, id} }
 

@@ -129,7 +129,7 @@ func (f *field) flatten(flat map[string]string, path string, value any) {
 		}
 		return
 	}
-	meaning := jsonText(value)
+	meaning := jsonText(secret.Tree(object{path: value})[path])
 	if f != nil {
 		if f.name != "*" && f.same(nil, value) { // AKS fills such defaults in at any PUT
 			return

@@ -47,6 +47,7 @@ type field struct {
 //	           the effect of a change; inherited, and unknown at the top
 //	@status    only Azure writes it
 //	@secret    it is never kept
+//	@private   its name or its text may give a secret away
 //	@url       it may hold a password
 //	@erased    ASO sends it as empty when it is left out
 //	@idkeys    it is a map keyed by resource IDs, and a list of references in ASO
@@ -112,7 +113,9 @@ func (f *field) canonical(value any) any {
 		out := object{}
 		for key, item := range value {
 			if child, name := f.child(key); item != nil && !child.is("secret") {
-				out[name] = child.canonical(item)
+				if out[name] = child.canonical(item); child.is("private") {
+					out[name] = secret.Tree(object{name: item})[name]
+				}
 			}
 		}
 		return out

@@ -113,8 +113,8 @@ func (in *intent) judgeCluster(r resource) error {
 	if strings.Contains(jsonText(sent), secret.Hidden) {
 		in.checks.Skip("the proxy's password", "it is dropped on reading")
 		in.findings = append(in.findings, finding.Warning(CodeInputUnknown, in.object(),
-			"The proxy's password is not read, so it cannot be compared. Another one would reimage every pool.",
-			"Compare httpProxyConfig with the output of az aks show."))
+			"A password in the proxy's or an addon's settings is not read, so it cannot be compared. Another proxy password would reimage every pool.",
+			"Compare httpProxyConfig and addonProfiles with the output of az aks show."))
 	}
 	in.judgeBody(r, in.object(), clusterFields.differences(in.body, sent, "kubernetesVersion", in.version()))
 	for _, profile := range list(r.Spec, "agentPoolProfiles") { // only a standalone object has them

@@ -3,12 +3,14 @@ package capz
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // Snapshot is an AKS cluster and what it stands on.
@@ -29,6 +31,9 @@ type Resource struct {
 	// cluster's agentPoolProfiles. It keeps fields that this package does not know.
 	Body map[string]any `json:"body"`
 }
+
+// Format hides the secrets of fields that this package does not know from package fmt.
+func (r Resource) Format(out fmt.State, _ rune) { secret.Format(out, r) }
 
 // Name returns the last part of the ID.
 func (r Resource) Name() string { return r.ID[strings.LastIndex(r.ID, "/")+1:] }

@@ -34,7 +34,7 @@ func (f *field) keepWritable(path string, value any, omitted *[]omission) any {
 			case child.is("status"):
 			case child == nil && !isEmpty(value[key]):
 				*omitted = append(*omitted, omission{place, "ASO v2.18.0 has no such field", false})
-			case key == "httpProxyConfig" && strings.Contains(jsonText(value[key]), secret.Hidden):
+			case (key == "httpProxyConfig" || child.is("private")) && strings.Contains(jsonText(value[key]), secret.Hidden):
 				*omitted = append(*omitted, omission{place, "it holds a password", true})
 			case child != nil:
 				kept := child.keepWritable(place, value[key], omitted)

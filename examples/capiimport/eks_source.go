@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -85,7 +84,7 @@ func (s *eksSource) isCurrentContext(ctx context.Context, settings aws.Config) b
 	if strings.EqualFold(strings.TrimSuffix(kube.Host, "/"), strings.TrimSuffix(aws.ToString(out.Cluster.Endpoint), "/")) {
 		return true
 	}
-	fmt.Fprintf(os.Stderr, "The current context is not used, since its server is not the endpoint of %s. Name one with --context.\n", s.name)
+	cli.Notef("The current context is not used, since its server is not the endpoint of %s. Name one with --context.", s.name)
 	return false
 }
 

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 
@@ -43,12 +42,12 @@ func main() {
 		Example: `  controller --own-nodes --rules rules.yaml
   controller --workload-nodes --remediate
   controller --init-nodes --move-init-nodes --to-kind Amazonec2Machine`,
-		Args: cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		Args: cli.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.addFlags(cmd)
 	if err := cmd.ExecuteContext(ctrl.SetupSignalHandler()); err != nil {
-		fmt.Fprintln(os.Stderr, "controller:", err)
+		cli.Notef("controller: %v", err)
 		os.Exit(1)
 	}
 }
@@ -79,7 +78,7 @@ func (o *operator) run(ctx context.Context) error {
 	if err := o.readOptions(); err != nil {
 		return err
 	}
-	logger := logr.FromSlogHandler(slog.NewTextHandler(os.Stderr, nil))
+	logger := logr.FromSlogHandler(slog.NewTextHandler(cli.Log{}, nil))
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
 	config, err := o.cluster.Config()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -57,7 +56,7 @@ func summarise(outcomes []mover.Outcome) map[mover.Result]int {
 			rows = append(rows, []string{o.Namespace + "/" + o.Name, string(o.Result), reason})
 		}
 	}
-	fmt.Fprintf(os.Stderr, "\n%s\n%d moved, %d in place, %d skipped, %d failed, %d not started\n", cli.Table(rows),
+	cli.Notef("\n%s\n%d moved, %d in place, %d skipped, %d failed, %d not started", cli.Table(rows),
 		count[mover.Moved], count[mover.InPlace], count[mover.Skipped], count[mover.Failed], count[mover.NotStarted])
 	return count
 }

@@ -85,6 +85,7 @@ func (c *syncCommand) run(ctx context.Context) (err error) {
 		if err := approved.MadeWith(c.options); err != nil {
 			return err
 		}
+		approved.Options.Rules = c.options.Rules // a saved plan holds none of their secrets
 		return p.Apply(ctx, approved)
 	})
 }
@@ -112,12 +113,9 @@ func readRules(paths []string) (*nodeprops.Rules, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	files := make([]daytwo.File, len(paths))
-	for i, path := range paths {
-		var err error
-		if files[i], err = daytwo.ReadFile(path); err != nil {
-			return nil, err
-		}
+	files, err := cli.ReadFiles(paths)
+	if err != nil {
+		return nil, err
 	}
 	return nodeprops.DecodeRules(files...)
 }

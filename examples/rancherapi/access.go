@@ -115,7 +115,7 @@ func addKubeconfig(app *cli.App) {
 			fmt.Fprintln(os.Stderr, "This Rancher takes no TTL: its default applies, which may be for ever.")
 		}
 		if kubeconfig.ID != "" {
-			fmt.Fprintln(os.Stderr, "To revoke it: rancherapi kubeconfig --revoke", kubeconfig.ID)
+			cli.Notef("To revoke it: rancherapi kubeconfig --revoke %s", kubeconfig.ID)
 		}
 		return app.Print(access{Plan: finding.Plan(nil, nil, nil), Kubeconfig: string(kubeconfig.Data), ID: kubeconfig.ID})
 	})

@@ -146,6 +146,14 @@ func Notef(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, terminal.Text(secret.Text(fmt.Sprintf(format, args...))))
 }
 
+// Log takes a logger's lines, which quote the errors of every library, to [Notef].
+type Log struct{}
+
+func (Log) Write(line []byte) (int, error) {
+	Notef("%s", bytes.TrimSuffix(line, []byte("\n")))
+	return len(line), nil
+}
+
 // Table aligns rows, the first of which is the header.
 func Table(rows [][]string) string {
 	var out strings.Builder

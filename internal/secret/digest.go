@@ -2,6 +2,8 @@ package secret
 
 import (
 	"encoding/base64"
+	"strings"
+	"sync"
 
 	"golang.org/x/crypto/argon2"
 )
@@ -14,3 +16,25 @@ func Digest(salt, value string) string {
 	key := argon2.IDKey([]byte(value), []byte("daytwo.io/"+salt), passes, kibibytes, threads, length)
 	return "argon2id:" + base64.RawURLEncoding.EncodeToString(key)
 }
+
+// Sealer hides values that a stored plan must bind one by one. It remembers its digests, and
+// so the secrets: keep it for one job. The zero value is ready, and goroutines can share it.
+type Sealer struct{ sealed sync.Map }
+
+const sealPrefix = Hidden + " argon2id:"
+
+// Seal returns an ordinary or a sealed value as it is, and a secret as [Hidden] and its digest.
+func (s *Sealer) Seal(key, value string) string {
+	if sealed, known := s.sealed.Load([2]string{key, value}); known {
+		return sealed.(string)
+	}
+	sealed := value
+	if !IsSealed(value) && Value(key, value) != value {
+		sealed = Hidden + " " + Digest(key, value)
+	}
+	s.sealed.Store([2]string{key, value}, sealed)
+	return sealed
+}
+
+// IsSealed reports whether a value came from [Sealer.Seal].
+func IsSealed(value string) bool { return strings.HasPrefix(value, sealPrefix) }

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"regexp"
 	"strings"
 	"unicode"
@@ -29,7 +30,7 @@ func Value(key, value string) string {
 	switch {
 	case isReference(value), filePath.MatchString(value) && pathKey.MatchString(key):
 		return value
-	case Key(key), isRandom(value), encodesSecret(value), holdsSecret(value):
+	case Key(key), isRandom(value), encodesSecret(value), holdsSecret(key, value):
 		return Hidden
 	case strings.Contains(value, "\n"):
 		return value
@@ -95,8 +96,12 @@ func line(text string) string {
 	return Text(text)
 }
 
-// holdsSecret looks into a file or a manifest, of which no part is shown if it has one.
-func holdsSecret(text string) bool {
+// holdsSecret looks into JSON, a file or a manifest, of which no part is shown if it has one.
+func holdsSecret(key, text string) bool {
+	var decoded any
+	if strings.IndexAny(text, "{[") == 0 && json.Unmarshal([]byte(text), &decoded) == nil {
+		return len(Within(map[string]any{key: decoded})) > 0
+	}
 	if strings.Contains(text, "value") {
 		for _, pair := range variable.FindAllStringSubmatch(text, -1) {
 			if Env(pair[1], pair[2]) != pair[2] {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
@@ -24,10 +25,12 @@ type binding struct {
 	plan    nodeprops.SyncPlan
 	nodes   map[string]*nodeprops.NodePlan
 	records map[string]nodeprops.Record // by Node
+	sealer  *secret.Sealer
 }
 
 func bind(approved nodeprops.SyncPlan) binding {
 	b := binding{plan: approved, nodes: make(map[string]*nodeprops.NodePlan, len(approved.Nodes)), records: map[string]nodeprops.Record{}}
+	b.sealer = &secret.Sealer{}
 	for i := range approved.Nodes {
 		b.nodes[approved.Nodes[i].Name] = &approved.Nodes[i]
 	}
@@ -87,11 +90,12 @@ func (b binding) check(fresh nodeprops.SyncPlan, live cluster, settled func(obje
 			effects = append(effects, whole)
 		}
 		// Our note goes in the same patch as the properties.
-		noted := node.Annotations[nodeprops.OwnershipAnnotation] == n.Annotations[nodeprops.OwnershipAnnotation]
+		note, planned := node.Annotations[nodeprops.OwnershipAnnotation], n.Annotations[nodeprops.OwnershipAnnotation]
+		noted := note == planned || note != "" && planned == secret.Hidden
 		done(whole, noted || len(n.Changes) > 0)
 		for _, c := range n.Changes {
-			if value, present := property(node, c); c.Remove && !present || !c.Remove && present && value == c.Value || c.Once && noted {
-				done(changeEffect(whole, c), true)
+			if value, present := property(node, c); c.Remove && !present || !c.Remove && present && b.stored(c, value) == b.stored(c, c.Value) || c.Once && noted {
+				done(b.changeEffect(whole, c), true)
 			}
 		}
 	}
@@ -126,7 +130,7 @@ func (b binding) effects(plan nodeprops.SyncPlan) []apply.Effect {
 		whole := b.nodeEffect(&plan.Nodes[i])
 		effects = append(effects, whole)
 		for _, c := range plan.Nodes[i].Changes {
-			effects = append(effects, changeEffect(whole, c))
+			effects = append(effects, b.changeEffect(whole, c))
 		}
 	}
 	for _, r := range plan.Records {
@@ -147,8 +151,16 @@ func (b binding) nodeEffect(n *nodeprops.NodePlan) apply.Effect {
 	return e
 }
 
-func changeEffect(whole apply.Effect, c nodeprops.Change) apply.Effect {
-	e := apply.Effect{Action: whole.Action, Object: whole.Object, Field: string(c.Kind) + " " + c.Key, To: strconv.Quote(c.Value)}
+// stored returns a property's value as a saved plan holds it.
+func (b binding) stored(c nodeprops.Change, value string) string {
+	if c.Kind != nodeprops.Annotation {
+		return value
+	}
+	return b.sealer.Seal(c.Key, value)
+}
+
+func (b binding) changeEffect(whole apply.Effect, c nodeprops.Change) apply.Effect {
+	e := apply.Effect{Action: whole.Action, Object: whole.Object, Field: string(c.Kind) + " " + c.Key, To: strconv.Quote(b.stored(c, c.Value))}
 	if c.Kind == nodeprops.Taint {
 		e.Field += ":" + string(c.Effect)
 	}
@@ -156,9 +168,12 @@ func changeEffect(whole apply.Effect, c nodeprops.Change) apply.Effect {
 	case c.Remove:
 		e.From, e.To = e.To, ""
 	case c.Was != nil:
-		e.From = strconv.Quote(*c.Was)
+		e.From = strconv.Quote(b.stored(c, *c.Was))
 	default:
 		e.From, e.Unproven = overwrittenInFormat1(c.Reason)
+		if was, err := strconv.Unquote(e.From); err == nil {
+			e.From = strconv.Quote(b.stored(c, was))
+		}
 	}
 	return e
 }
