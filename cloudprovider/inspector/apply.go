@@ -14,6 +14,9 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 )
 
+// actionBackUp is only reported. It is a part of every edit, and no step of its own.
+const actionBackUp daytwo.Action = "back-up"
+
 // fileSystem tells the ledger which failed writes have left the file as it was: all but
 // a failed rename, which is no PathError.
 var fileSystem = apply.Service{Reply: func(err error) (apply.Reply, bool) {
@@ -25,7 +28,8 @@ var fileSystem = apply.Service{Reply: func(err error) (apply.Reply, bool) {
 }}
 
 // Apply makes a plan's changes, or those that are left, and no others. Each file is
-// replaced atomically and keeps its mode and owner. Nothing is restarted, and the
+// replaced atomically, through any link, and keeps its mode and owner. So does its old
+// content, which stays beside it as NAME.daytwo-1.bak. Nothing is restarted, and the
 // plan's manifests are not installed. An error is a [*daytwo.ApplyError].
 func (d Directory) Apply(ctx context.Context, plan cloudprovider.SetupPlan) error {
 	ledger := apply.NewLedger(fileSystem, d.Progress, plan.Steps)
@@ -70,7 +74,13 @@ func (d Directory) apply(ctx context.Context, plan cloudprovider.SetupPlan, ledg
 		if err := limit.Write(step, ""); err != nil {
 			return err
 		}
-		err = ledger.Do(step, func() error { return d.disk().Replace(named(files, name), named(edited, name).Data) })
+		err = ledger.Do(step, func() error {
+			backup, err := d.disk().Replace(named(files, name), named(edited, name).Data)
+			if err == nil && backup != "" && d.Progress != nil {
+				d.Progress(daytwo.Event{Phase: daytwo.Done, Action: actionBackUp, Object: step.Object, Message: "the old content is in " + backup})
+			}
+			return err
+		})
 		if errors.Is(err, errConflict) {
 			err = limit.Conflict(step, "")
 		}
@@ -118,11 +128,8 @@ func aftermath(plan cloudprovider.SetupPlan, begun []string) (after apply.Afterm
 	if len(undo) == 0 {
 		return after
 	}
-	after.Undo = "make these edits by hand"
-	if slices.ContainsFunc(undo, func(c cloudprovider.Change) bool { return c.New == hidden }) {
-		after.Undo += ", taking " + hidden + " from your own copy, as the plan does not hold it"
-	}
-	after.Undo += ":\n" + strings.TrimSuffix(cloudprovider.Diff(undo), "\n")
+	after.Undo = "restore each file from the NAME.daytwo-N.bak beside it, or make these edits by hand:\n" +
+		strings.TrimSuffix(cloudprovider.Diff(undo), "\n")
 	if len(begun) < len(plan.Steps) {
 		after.LeftBehind = []string{"a configuration that is edited only in " + strings.Join(slices.Compact(edited), ", ") +
 			": do not restart the node's service before you resume or undo"}

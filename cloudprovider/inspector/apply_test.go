@@ -196,6 +196,10 @@ func TestAPlanBinds(t *testing.T) {
 			testkit.NoError(t, err)
 		}
 		for _, path := range paths {
+			backups, _ := filepath.Glob(path + ".*.bak")
+			for _, backup := range backups {
+				testkit.NoError(t, os.Remove(backup))
+			}
 			save(t, path, drawFile(t))
 		}
 		version := rapid.SampledFrom([]string{"1.22", "1.24", "1.26", "1.29", "1.32", "1.28+k3s"}).Draw(t, "version")
@@ -219,7 +223,7 @@ func TestAPlanBinds(t *testing.T) {
 		defer cancel()
 		stopped, writes := d, rapid.IntRange(0, 2).Draw(t, "writes of an earlier run")
 		stopped.Progress = func(e daytwo.Event) {
-			if e.Phase == daytwo.Done {
+			if e.Phase == daytwo.Done && e.Action == cloudprovider.ActionConfigure {
 				if writes--; writes == 0 {
 					cancel()
 				}

@@ -37,6 +37,19 @@ func (d Directory) Observe(context.Context) (cloudprovider.Config, error) {
 	return cloudprovider.DecodeConfig(files...)
 }
 
+// Paths lists the files and the folder that the distribution loads from the directory,
+// whether or not they exist. Write nothing else to any of them.
+func (d Directory) Paths() []string {
+	main := d.mainFile()
+	paths := []string{main, main + ".d"}
+	for _, name := range []string{
+		"config.yaml", "config.yaml.d", "registries.yaml", "rke2.yaml", "k3s.yaml", "rke2-pss.yaml", "audit-policy.yaml",
+	} {
+		paths = append(paths, filepath.Join(filepath.Dir(main), name))
+	}
+	return paths
+}
+
 func (d Directory) disk() storage { return cmp.Or[storage](d.storage, disk{}) }
 
 func (d Directory) mainFile() string {
@@ -53,6 +66,9 @@ func (d Directory) mainFile() string {
 // read returns the main file first, even if only drop-ins exist.
 func (d Directory) read() ([]daytwo.File, error) {
 	path := d.mainFile()
+	if err := refuseDangling(path, path+".d"); err != nil {
+		return nil, err
+	}
 	main, err := d.disk().ReadFile(path)
 	missing := errors.Is(err, fs.ErrNotExist)
 	if missing {
@@ -67,9 +83,10 @@ func (d Directory) read() ([]daytwo.File, error) {
 	files := []daytwo.File{main}
 	for _, entry := range entries {
 		if !entry.IsDir() && isYAML(entry.Name()) {
-			file, err := d.disk().ReadFile(filepath.Join(path+".d", entry.Name()))
+			name := filepath.Join(path+".d", entry.Name())
+			file, err := d.disk().ReadFile(name)
 			if err != nil {
-				return nil, err
+				return nil, cmp.Or(refuseDangling(name), err)
 			}
 			files = append(files, file)
 		}

@@ -25,11 +25,11 @@ func write(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-// state holds each file's mode and text.
+// state holds the mode and text of each file but the backups.
 func state(t testkit.T, dir string) map[string]string {
 	files := map[string]string{}
 	testkit.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && filepath.Ext(name) != ".bak" {
 			info, _ := entry.Info()
 			files[name] = fmt.Sprint(info.Mode(), " ", string(testkit.File(t, filepath.Join(dir, name)).Data))
 		}
@@ -118,4 +118,41 @@ func TestApplyRefusesWhatWasNotApproved(t *testing.T) {
 	before = state(t, d.Path)
 	testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrPlanChanged)
 	testkit.Equal(t, state(t, d.Path), before)
+}
+
+func TestAnEditLeavesAPrivateBackupThatIsNotLoaded(t *testing.T) {
+	elsewhere := write(t, map[string]string{"real.yaml": "token: first\n"})
+	target, d := filepath.Join(elsewhere, "real.yaml"), inspector.Directory{Path: write(t, map[string]string{"config.yaml.d/1.yaml": "kubelet-arg: cloud-provider=aws\n"})}
+	testkit.NoError(t, os.Symlink(target, filepath.Join(d.Path, "config.yaml")))
+	var events []daytwo.Event
+	d.Progress = func(e daytwo.Event) { events = append(events, e) }
+	for _, token := range []string{"first", "second", "second"} {
+		save(t, target, "token: "+token+"\n")
+		testkit.NoError(t, d.Apply(t.Context(), plan(t, d, cloudprovider.SetupOptions{})))
+	}
+	backups, err := filepath.Glob(filepath.Join(elsewhere, "*.bak"))
+	testkit.NoError(t, err)
+	testkit.Equal(t, backups, []string{target + ".daytwo-1.bak", target + ".daytwo-2.bak"})
+	testkit.Equal(t, text(t, backups[0])+text(t, backups[1]), "token: first\ntoken: second\n")
+	info, err := os.Stat(backups[0])
+	testkit.NoError(t, err)
+	testkit.Equal(t, info.Mode(), 0o640)
+	testkit.Contains(t, fmt.Sprint(events), "the old content is in", "real.yaml.daytwo-1.bak", "1.yaml.daytwo-1.bak")
+
+	config, err := d.Observe(t.Context())
+	testkit.NoError(t, err)
+	testkit.Equal(t, len(config.Layers), 2)
+}
+
+func TestADanglingLinkIsRefused(t *testing.T) {
+	for _, name := range []string{"config.yaml", "config.yaml.d", "config.yaml.d/60.yaml"} {
+		d := inspector.Directory{Path: t.TempDir(), Create: true}
+		approved, link := plan(t, d, cloudprovider.SetupOptions{DropIn: "60.yaml"}), filepath.Join(d.Path, name)
+		testkit.NoError(t, os.MkdirAll(filepath.Dir(link), 0o755))
+		testkit.NoError(t, os.Symlink("unmounted", link))
+		testkit.ErrorIs(t, d.Apply(t.Context(), approved), daytwo.ErrInvalidInput, name+" is a link to unmounted")
+		target, err := os.Readlink(link)
+		testkit.NoError(t, err)
+		testkit.Equal(t, target, "unmounted")
+	}
 }

@@ -3,18 +3,20 @@ package inspector
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/input"
 )
 
 // storage is every read and write of a [Directory].
 type storage interface {
 	ReadFile(path string) (daytwo.File, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
-	Replace(old daytwo.File, data []byte) error
+	Replace(old daytwo.File, data []byte) (backup string, err error)
 }
 
 type disk struct{}
@@ -28,23 +30,64 @@ var errConflict = errors.New("the file was saved by somebody else meanwhile")
 // temporaries must not end in .yaml, or a restart would read one as a drop-in.
 const temporaries = ".daytwo-*.tmp"
 
-// Replace swaps a file's content in one step, if it is still as it was read. A new
-// file is private, since these files come to hold tokens.
-func (disk) Replace(old daytwo.File, data []byte) error {
+// Replace swaps a file's content in one step, if it is still as it was read, and leaves
+// the old content beside it. It follows links. A new file is private, since these files
+// come to hold tokens.
+func (disk) Replace(old daytwo.File, data []byte) (backup string, err error) {
 	path, err := filepath.EvalSymlinks(old.Name)
-	if errors.Is(err, fs.ErrNotExist) {
-		path, err = old.Name, os.MkdirAll(filepath.Dir(old.Name), 0o755)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if isNew {
+		if path, err = old.Name, refuseDangling(old.Name); err == nil {
+			err = os.MkdirAll(filepath.Dir(path), 0o755)
+		}
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
-	dir := filepath.Dir(path)
 	// A run that was killed has left a copy, tokens and all.
-	leftovers, _ := fs.Glob(os.DirFS(dir), temporaries) // the pattern is valid
+	leftovers, _ := fs.Glob(os.DirFS(filepath.Dir(path)), temporaries) // the pattern is valid
 	for _, name := range leftovers {
-		_ = os.Remove(filepath.Join(dir, name)) // what prevents this prevents the write too
+		_ = os.Remove(filepath.Join(filepath.Dir(path), name)) // what prevents this prevents the write too
 	}
-	temporary, err := os.CreateTemp(dir, temporaries)
+	err = writeBeside(path, data, func(temporary string) error {
+		now, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if !bytes.Equal(now, old.Data) {
+			return errConflict
+		}
+		if !isNew {
+			if backup, err = backUp(path, now); err != nil {
+				return err
+			}
+		}
+		return os.Rename(temporary, path)
+	})
+	return backup, err
+}
+
+// backUp never replaces an earlier backup, and makes no second one of the same content. The
+// name does not end in .yaml, so neither RKE2 nor K3s loads it.
+func backUp(path string, data []byte) (string, error) {
+	for number := 1; ; number++ {
+		name := fmt.Sprintf("%s.daytwo-%d.bak", path, number)
+		switch info, err := os.Lstat(name); {
+		case errors.Is(err, fs.ErrNotExist):
+			return name, writeBeside(path, data, func(temporary string) error { return os.Rename(temporary, name) })
+		case err != nil:
+			return "", err
+		case info.Mode().IsRegular():
+			if earlier, err := os.ReadFile(name); err == nil && bytes.Equal(earlier, data) {
+				return name, nil
+			}
+		}
+	}
+}
+
+// writeBeside writes a temporary file with the mode and owner of the one at path, for place to rename.
+func writeBeside(path string, data []byte, place func(temporary string) error) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), temporaries)
 	if err != nil {
 		return err
 	}
@@ -53,14 +96,18 @@ func (disk) Replace(old daytwo.File, data []byte) error {
 	if err := errors.Join(err, copyAccess(path, temporary), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
-	now, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	return place(temporary.Name())
+}
+
+// refuseDangling tells a link to nothing, as to a disk that is not mounted, from a missing file.
+func refuseDangling(paths ...string) error {
+	for _, path := range paths {
+		target, notLink := os.Readlink(path)
+		if _, err := os.Stat(path); notLink == nil && errors.Is(err, fs.ErrNotExist) {
+			return input.Errorf("%s is a link to %s, which does not exist; restore that, or remove the link", path, target)
+		}
 	}
-	if !bytes.Equal(now, old.Data) {
-		return errConflict
-	}
-	return os.Rename(temporary.Name(), path)
+	return nil
 }
 
 func copyAccess(from string, to *os.File) error {

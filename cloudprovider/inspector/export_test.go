@@ -60,7 +60,10 @@ func (w wiredDisk) ReadDir(path string) ([]fs.DirEntry, error) {
 	return disk{}.ReadDir(path)
 }
 
-func (w wiredDisk) Replace(old daytwo.File, data []byte) error {
-	_, err := w.send(http.MethodPut, old.Name, func() ([]byte, error) { return nil, disk{}.Replace(old, data) })
-	return err
+func (w wiredDisk) Replace(old daytwo.File, data []byte) (string, error) {
+	backup, err := w.send(http.MethodPut, old.Name, func() ([]byte, error) {
+		backup, err := disk{}.Replace(old, data)
+		return []byte(backup), err
+	})
+	return string(backup), err
 }

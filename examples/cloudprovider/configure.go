@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/cloudprovider/inspector"
@@ -19,8 +20,9 @@ func addConfigure(app *cli.App) {
 		files   configFlags
 		options cloudprovider.SetupOptions
 		write   string
+		cmd     *cobra.Command
 	)
-	cmd := app.Command("configure", "Give a cloud's whole set-up, and merge it into a node's files", func(ctx context.Context) error {
+	cmd = app.Command("configure", "Give a cloud's whole set-up, and merge it into a node's files", func(ctx context.Context) error {
 		if app.Apply && files.path == "" {
 			return errors.New("--apply needs --config, the files to edit")
 		}
@@ -34,11 +36,20 @@ func addConfigure(app *cli.App) {
 		if err != nil {
 			return err
 		}
+		if err := errors.Join(cli.Input(cmd, loadedFiles(directory, config, plan)...), keepsManifests(write, plan.Install)); err != nil {
+			return err
+		}
+		// Half-edited files can look like a change that nobody planned. Apply judges them as they were before.
+		if saved, found, err := cli.Saved[setup](app); err != nil {
+			return err
+		} else if found && !plan.Empty() {
+			plan.Findings = saved.Findings
+		}
 		saveManifests := func() error {
 			if write == "" {
 				return nil
 			}
-			return os.WriteFile(write, []byte(plan.YAML()), 0o644)
+			return app.WriteFile(write, []byte(plan.YAML()))
 		}
 		if !app.Apply && plan.Err() == nil {
 			if err := saveManifests(); err != nil {
@@ -67,7 +78,7 @@ func addConfigure(app *cli.App) {
 	cmd.Flags().BoolVar(&options.InTree, "in-tree", false, "stay with Kubernetes' own provider and volume plugin, where they exist")
 	cmd.Flags().StringVar(&options.Values.CloudConfig, "cloud-config", "", "path on the nodes of the in-tree provider's configuration")
 	cmd.Flags().StringVar(&options.DropIn, "drop-in", "", "put new settings in this file of config.yaml.d, such as 60-cloud.yaml")
-	cmd.Flags().StringVar(&write, "write", "", "save the manifests in this `FILE`")
+	cli.OutputFlag(cmd, &write, "write", "save the manifests in this `FILE`, which must not be an input or a part of the configuration")
 	_ = cmd.MarkFlagRequired("version") // these fail only for an unknown flag
 	_ = cmd.MarkFlagRequired("cloud")
 }

@@ -34,6 +34,7 @@ type App struct {
 	timeout             time.Duration
 	allow               []string
 	savePlan, savedPlan string
+	loaded              Result
 	// document is the JSON of the result. It is printed last, with any failure in it.
 	document atomic.Pointer[[]byte]
 }

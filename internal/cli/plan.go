@@ -21,7 +21,7 @@ func Finish[P Result](a *App, fresh P, carryOut func(approved P) error) (err err
 	}
 	approved := fresh
 	if a.savedPlan != "" {
-		approved, err = loadPlan[P](a.savedPlan, a.running.CommandPath())
+		approved, _, err = Saved[P](a)
 	} else if a.savePlan != "" {
 		err = a.save(fresh)
 	}
@@ -42,6 +42,21 @@ func Finish[P Result](a *App, fresh P, carryOut func(approved P) error) (err err
 		return apply.Changed("the plan had nothing to do, and now it would %s %s", steps[0].Action, steps[0].Object)
 	}
 	return carryOut(approved)
+}
+
+// Saved returns the plan that --plan names, if it does. It is for a job whose half-done
+// state can look blocked to a fresh plan, and whose apply judges that state itself.
+func Saved[P Result](a *App) (plan P, found bool, err error) {
+	if a.savedPlan == "" {
+		return plan, false, nil
+	}
+	if a.loaded == nil { // standard input can be read only once
+		if plan, err = loadPlan[P](a.savedPlan, a.running.CommandPath()); err != nil {
+			return plan, false, err
+		}
+		a.loaded = plan
+	}
+	return a.loaded.(P), true, nil
 }
 
 // planHeader stands in a saved plan beside the plan's own keys. Format version 1 is the
