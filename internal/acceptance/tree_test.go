@@ -25,7 +25,8 @@ func tree(t *testing.T) map[string]string {
 		if err == nil && entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), ".") && path != ".ci" {
 			return fs.SkipDir
 		}
-		if err == nil && entry.Type().IsRegular() {
+		// In a linked work tree .git is a file, and git in a copy that had it would write to the real repository.
+		if err == nil && entry.Type().IsRegular() && path != ".git" {
 			files[path] = string(testkit.File(t, filepath.Join(root, path)).Data)
 		}
 		return err
