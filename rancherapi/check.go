@@ -63,7 +63,7 @@ type validator struct {
 	cluster  Cluster
 }
 
-func validate(s Snapshot, c Cluster, coverage *finding.Coverage) findings {
+func validate(s Snapshot, c Cluster, fields tree.Map, coverage *finding.Coverage) findings {
 	v := &validator{coverage: coverage, live: s, cluster: c}
 	if !clusterName.MatchString(c.Name) || reservedName.MatchString(c.Name) {
 		v.block(CodeInvalidName, c.object(), fmt.Sprintf("Rancher refuses %q as the name of a cluster.", c.Name),
@@ -74,7 +74,7 @@ func validate(s Snapshot, c Cluster, coverage *finding.Coverage) findings {
 	v.refuse(ace.Enabled && ace.CACerts != "" && ace.FQDN == "", "localClusterAuthEndpoint has caCerts but no fqdn.",
 		"Add the fqdn.")
 	v.checkAgents()
-	v.checkServerAge()
+	v.checkServerAge(fields)
 	if c.Spec.RKEConfig == nil {
 		v.risk(CodeImported, c.object(), "Without rkeConfig this is an imported cluster, and that cannot be changed later.",
 			"Write rkeConfig: {} for a custom cluster.")
@@ -213,27 +213,32 @@ func (v *validator) checkAgents() {
 }
 
 // fieldsSince holds the first Rancher whose pkg/apis has each field.
-var fieldsSince = map[string]*regexp.Regexp{
-	"2.6.3": regexp.MustCompile(`^spec\.rkeConfig\.provisionGeneration`),
-	"2.7.2": regexp.MustCompile(`^spec\.(rkeConfig\.)?(defaultPodSecurityAdmission\w+|machineSelectorFiles)`),
-	"2.7.5": regexp.MustCompile(`^spec\.\w+AgentDeploymentCustomization|^spec\.rkeConfig\.machinePool.*\.hostnameLengthLimit$`),
-	"2.8":   regexp.MustCompile(`^spec\.rkeConfig\.networking`),
-	"2.9":   regexp.MustCompile(`^spec\.rkeConfig\.dataDirectories`),
-	"2.11":  regexp.MustCompile(`^spec\.\w+\.schedulingCustomization`),
-	"2.13":  regexp.MustCompile(`^spec\.rkeConfig\.machinePools.*\.autoscalingM..Size$`),
-	"2.14":  regexp.MustCompile(`^spec\.rkeConfig\.(etcd\.s3\.retention|machinePools\[[^\]]*\]\.userdata)`),
-	"2.15":  regexp.MustCompile(`^spec\.webhookDeploymentCustomization`),
+var fieldsSince = map[string][]tree.Path{
+	"2.6.3": {inRKE("provisionGeneration")},
+	"2.7.2": {{"spec", "defaultPodSecurityAdmissionConfigurationTemplateName"}, inRKE("machineSelectorFiles")},
+	"2.7.5": {{"spec", "clusterAgentDeploymentCustomization"}, {"spec", "fleetAgentDeploymentCustomization"},
+		inRKE("machinePoolDefaults", "hostnameLengthLimit"), inRKE("machinePools", "*", "hostnameLengthLimit")},
+	"2.8":  {inRKE("networking")},
+	"2.9":  {inRKE("dataDirectories")},
+	"2.11": {{"spec", "*", "schedulingCustomization"}},
+	"2.13": {inRKE("machinePools", "*", "autoscalingMinSize"), inRKE("machinePools", "*", "autoscalingMaxSize")},
+	"2.14": {inRKE("etcd", "s3", "retention"), inRKE("machinePools", "*", "userdata")},
+	"2.15": {{"spec", "webhookDeploymentCustomization"}},
 }
 
-func (v *validator) checkServerAge() {
+func (v *validator) checkServerAge(fields tree.Map) {
 	if !v.live.before("2.15") {
 		return
 	}
-	for _, path := range tree.Diff(nil, v.cluster.comparable()) {
-		for since, pattern := range fieldsSince {
-			if name := pattern.FindString(path.String()); name != "" && v.live.before(since) {
+	paths := tree.Diff(nil, fields)
+	for since, newer := range fieldsSince {
+		if !v.live.before(since) {
+			continue
+		}
+		for _, path := range paths {
+			if field, found := find(newer, path.Under); found {
 				v.risk(CodeUnsupportedField, v.cluster.object(),
-					fmt.Sprintf("%s needs Rancher %s; %s would prune it.", name, since, v.live.RancherVersion),
+					fmt.Sprintf("%s needs Rancher %s; %s would prune it.", path[:len(field)], since, v.live.RancherVersion),
 					"Remove the field, or upgrade Rancher.")
 			}
 		}

@@ -79,15 +79,19 @@ func supplyReleases(c Cluster) string {
 var strictestServers = []string{"2.6.0", "2.7.2", "2.11.3"}
 
 // checkUnreadVersion blocks what some version of Rancher would block.
-func (p *planner) checkUnreadVersion(d Declaration) {
+func (p *planner) checkUnreadVersion(d Declaration) error {
 	s := p.live
 	s.Unread.RancherVersion = ""
 	for _, s.RancherVersion = range strictestServers {
-		other, _ := newPlanner(s, d, ApplyOptions{}) // the declaration has been checked
+		other, err := newPlanner(s, d, ApplyOptions{})
+		if err != nil {
+			return err
+		}
 		for _, f := range other.findings {
 			if f.Severity == daytwo.Blocker && !slices.Contains(p.findings, f) {
 				p.blind(f.Object, checkedServer, p.live.Unread.RancherVersion)
 			}
 		}
 	}
+	return nil
 }

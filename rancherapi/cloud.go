@@ -15,7 +15,7 @@ import (
 
 // CloudConfig returns the cluster's node settings for package cloudprovider.
 func (c Cluster) CloudConfig() cloudprovider.Config {
-	rke := clone(c.rke()) // a []string becomes a list like any other
+	rke := clone(c.rke())
 	config := cloudprovider.Config{Version: c.Spec.KubernetesVersion, Rancher: true,
 		Layers: []cloudprovider.Layer{{Name: "machineGlobalConfig", Settings: cloudprovider.SettingsOf(rke.MachineGlobalConfig)}}}
 	for i, entry := range rke.MachineSelectorConfig {
@@ -33,24 +33,6 @@ func (c Cluster) CloudConfig() cloudprovider.Config {
 	return config
 }
 
-func (v *validator) checkCloud() {
-	object := v.cluster.object()
-	diagnosis, err := cloudprovider.Check(v.cluster.CloudConfig(), cloudprovider.CheckOptions{})
-	if v.coverage.Check(checkedCloud); err != nil {
-		v.coverage.Skip(checkedCloud, err.Error())
-	}
-	// With a bad version or selector, there already is a blocker that says so.
-	if err != nil && !slices.ContainsFunc(v.findings, func(f daytwo.Finding) bool { return f.Severity == daytwo.Blocker }) {
-		v.warn(CodeInputUnknown, object, "The cloud settings were not checked: "+err.Error()+".", "Check them by hand.")
-	}
-	for _, f := range diagnosis.Findings {
-		if f.Code != cloudprovider.CodeNotJudged { // nobody asked about the other flags here
-			f.Object, f.Message = object, f.Object+": "+f.Message
-			v.findings = append(v.findings, f)
-		}
-	}
-}
-
 // ConfigureCloud returns a copy of the cluster with the cloud provider set up as
 // [cloudprovider.PlanSetup] recommends: in its node config, chart values and
 // additional manifest. The plan's Requirements and NodeFiles are left for you to
@@ -64,7 +46,10 @@ func ConfigureCloud(c Cluster, o cloudprovider.SetupOptions) (Cluster, cloudprov
 	if err = cmp.Or(err, plan.Err()); err != nil {
 		return c, plan, err
 	}
-	edited := clone(c)
+	edited, err := canonical(c)
+	if err != nil {
+		return c, plan, err
+	}
 	rke := edited.Spec.RKEConfig
 	for _, change := range plan.Changes {
 		values := &rke.MachineGlobalConfig

@@ -113,7 +113,7 @@ var driverCredentials = []reflect.Type{
 // NewCloudCredential returns a credential with the fields that are set.
 func NewCloudCredential[T DriverCredential](name string, fields T) CloudCredential {
 	c := CloudCredential{Name: name, Driver: driverOf(reflect.TypeFor[T]()), Fields: map[string]string{}, Secrets: Secrets{}}
-	for field, value := range tree.From(fields) {
+	for field, value := range tree.Fields(fields) {
 		if rke.IsSecretField(field) {
 			c.Secrets[field] = value.(string)
 		} else {

@@ -54,7 +54,7 @@ func (d Declaration) YAML() ([]byte, error) {
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	var objects []tree.Map
+	var objects []any
 	for _, c := range d.Credentials {
 		fields := map[string]string{}
 		maps.Copy(fields, c.Fields)
@@ -69,17 +69,17 @@ func (d Declaration) YAML() ([]byte, error) {
 			"metadata": tree.Map{"name": c.Name}, "spec": spec})
 	}
 	for _, m := range d.MachineConfigs {
-		objects = append(objects, tree.From(m))
+		objects = append(objects, m)
 	}
 	for _, c := range d.Clusters {
-		object := tree.From(c)
-		object["apiVersion"], object["kind"] = clusterKind.Group+"/v1", clusterKind.Kind
-		objects = append(objects, object)
+		objects = append(objects, c)
 	}
 	documents := make([][]byte, len(objects))
 	for i, object := range objects {
-		data, _ := json.Marshal(object) // check has tried it
-		var err error
+		data, err := json.Marshal(object)
+		if err != nil {
+			return nil, input.Errorf("the declaration is not JSON: %w", err)
+		}
 		if documents[i], err = yaml.JSONToYAML(terminal.JSON(data)); err != nil {
 			return nil, err
 		}
@@ -89,9 +89,6 @@ func (d Declaration) YAML() ([]byte, error) {
 
 // check refuses what cannot even be planned.
 func (d Declaration) check() error {
-	if _, err := json.Marshal(d); err != nil {
-		return input.Errorf("the declaration is not JSON: %w", err)
-	}
 	seen := sets.New[string]()
 	once := func(object string, parts ...string) error {
 		if slices.Contains(parts, "") {
@@ -107,7 +104,7 @@ func (d Declaration) check() error {
 		err = cmp.Or(err, once(c.object(), c.Name, c.Driver))
 		if field, misplaced := find(slices.Sorted(maps.Keys(c.Fields)), rke.IsSecretField); misplaced {
 			return input.Errorf("%s: %s belongs in Secrets, not in Fields", c.object(), field)
-		} else if _, complete := tree.Unmask(tree.From(with(c.Fields, c.Secrets)), nil); !complete {
+		} else if slices.ContainsFunc(slices.Collect(maps.Values(with(c.Fields, c.Secrets))), func(v string) bool { return strings.Contains(v, Hidden) }) {
 			return input.Errorf("%s holds %s; put the value in its place, or leave the field out to keep it", c.object(), Hidden)
 		} else if c.Name != strings.TrimSpace(c.Name) {
 			return input.Errorf("the name of the credential %q begins or ends with a space", c.Name)
@@ -127,8 +124,12 @@ func (d Declaration) check() error {
 
 // normalised returns a sorted deep copy with namespaces filled in, and with
 // the values of credentials and machine configs as Rancher stores them.
-func (d Declaration) normalised() Declaration {
-	n := Declaration{Credentials: slices.Clone(d.Credentials), MachineConfigs: clone(d.MachineConfigs), Clusters: clone(d.Clusters)}
+func (d Declaration) normalised() (Declaration, error) {
+	n, err := canonical(d)
+	if err = cmp.Or(err, d.check()); err != nil {
+		return n, err
+	}
+	n.Credentials = slices.Clone(d.Credentials) // JSON leaves their secrets out
 	for i, c := range n.Credentials {
 		c.Description, c.Fields, c.Secrets = strings.TrimSpace(c.Description), trimmed(c.Fields), trimmed(c.Secrets)
 		n.Credentials[i] = c
@@ -151,7 +152,7 @@ func (d Declaration) normalised() Declaration {
 	slices.SortFunc(n.Credentials, byObject)
 	slices.SortFunc(n.MachineConfigs, byObject)
 	slices.SortFunc(n.Clusters, byObject)
-	return n
+	return n, nil
 }
 
 func trimmed(values map[string]string) map[string]string {
@@ -188,8 +189,11 @@ func index[T named](items []T) map[string]T {
 	return byName
 }
 
-// clone copies a value that is known to survive JSON.
-func clone[T any](value T) (copied T) {
-	_ = tree.Into(value, &copied)
-	return copied
+// canonical returns a copy in which free-form values have the types of decoded JSON. It is
+// the one conversion of what a caller declares: the planner then works on the structs.
+func canonical[T any](value T) (copied T, err error) {
+	if err := tree.Into(value, &copied); err != nil {
+		return copied, input.Errorf("the declaration is not JSON: %w", err)
+	}
+	return copied, nil
 }

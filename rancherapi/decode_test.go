@@ -68,8 +68,9 @@ __clone: true
 `))
 	testkit.NoError(t, err)
 	sent := plan(t, rancherapi.Snapshot{}, d).Desired.Clusters[0]
-	testkit.Equal(t, tree.From(sent), tree.Map{"metadata": tree.Map{"name": "shop", "namespace": "fleet-default"},
-		"spec": tree.Map{"kubernetesVersion": "v1.30.5+rke2r1", "rkeConfig": tree.Map{}}})
+	testkit.Equal(t, tree.From(sent), tree.Map{"apiVersion": "provisioning.cattle.io/v1", "kind": "Cluster",
+		"metadata": tree.Map{"name": "shop", "namespace": "fleet-default"},
+		"spec":     tree.Map{"kubernetesVersion": "v1.30.5+rke2r1", "rkeConfig": tree.Map{}}})
 }
 
 func TestWhatV1AddsIsNoFieldOfAMachineConfig(t *testing.T) {

@@ -42,7 +42,7 @@ var driverConfigs = []reflect.Type{
 // NewMachineConfig returns a config in [DefaultNamespace] with the fields that
 // are set.
 func NewMachineConfig[T DriverConfig](name string, fields T) MachineConfig {
-	return MachineConfig{Kind: reflect.TypeFor[T]().Name(), Fields: tree.From(fields),
+	return MachineConfig{Kind: reflect.TypeFor[T]().Name(), Fields: tree.Fields(fields),
 		ObjectMeta: metav1.ObjectMeta{Namespace: DefaultNamespace, Name: name}}
 }
 

@@ -3,13 +3,14 @@ package rancherapi
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/input"
 )
 
 // ApplyOptions are the options of [PlanApply].
@@ -67,24 +68,29 @@ func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 
 // newPlanner makes the plan, all but its digests.
 func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
-	if err := d.check(); err != nil {
+	given := d
+	d, err := given.normalised()
+	if err != nil {
 		return nil, err
 	}
 	p := &planner{
 		live: s, clusters: index(s.Clusters), configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
 		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
-		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}, Options: o, Declaration: d},
+		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}, Options: o, Declaration: given},
 	}
-	d = d.normalised()
 	p.planServer(d)
 	for _, c := range d.Credentials {
 		p.planCredential(c, d.Clusters)
 	}
 	for _, m := range d.MachineConfigs {
-		p.planConfig(m, d.Clusters)
+		if err := p.planConfig(m, d.Clusters); err != nil {
+			return nil, input.Errorf("%s: %w", m.object(), err)
+		}
 	}
 	for _, c := range d.Clusters {
-		p.planCluster(c)
+		if err := p.planCluster(c); err != nil {
+			return nil, input.Errorf("%s: %w", c.object(), err)
+		}
 	}
 	// A machine config also reaches clusters that are not declared.
 	desired := with(p.clusters, index(p.plan.Desired.Clusters))
@@ -97,7 +103,9 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 		}
 	}
 	if s.Unread.RancherVersion != "" {
-		p.checkUnreadVersion(d)
+		if err := p.checkUnreadVersion(d); err != nil {
+			return nil, err
+		}
 	}
 	p.plan.Doomed = slices.Compact(slices.Sorted(slices.Values(p.plan.Doomed)))
 	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.Steps, o.Allow)
@@ -155,18 +163,20 @@ func (p *planner) step(t Target, disturbs daytwo.Disruption, description string)
 	p.plan.Steps = append(p.plan.Steps, daytwo.Step{Action: t.Action, Object: t.Object, Description: description, Disruption: disturbs})
 }
 
-var topField = regexp.MustCompile(`^(spec\.rkeConfig\.|spec\.|metadata\.)?([^.\[]*)`)
-
 // write adds the step that makes the changes, if there are any.
-func (p *planner) write(action daytwo.Action, object string, v view, made []Change) {
+func (p *planner) write(action daytwo.Action, object string, v view, made []change) {
 	doomed := slices.Compact(slices.Sorted(slices.Values(p.doomed)))
 	p.views[object], p.doomed, p.plan.Doomed = v, nil, append(p.plan.Doomed, doomed...)
 	if len(made) == 0 && action != ActionCreate {
 		return
 	}
 	var fields []string
+	disturbs := daytwo.NoDisruption
 	for _, c := range made {
-		fields = append(fields, topField.FindStringSubmatch(c.Path)[2])
+		fields, p.plan.Changes = append(fields, c.topField()), append(p.plan.Changes, c.Change)
+		if finding.Exceeds(c.disruption(), disturbs) {
+			disturbs = c.disruption()
+		}
 	}
 	fields = slices.Compact(fields)
 	description := "change " + count(len(made), "field")
@@ -175,6 +185,5 @@ func (p *planner) write(action daytwo.Action, object string, v view, made []Chan
 	} else if len(fields) <= 3 {
 		description = "change " + strings.Join(fields, ", ")
 	}
-	p.plan.Changes = append(p.plan.Changes, made...)
-	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disruption(made), description)
+	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disturbs, description)
 }

@@ -32,12 +32,6 @@ type Target struct {
 	ToDigest   string `json:"toDigest,omitempty"`
 }
 
-// view is a declared object as it is and as it will be, with nothing hidden.
-type view struct {
-	uid           string
-	before, after tree.Map
-}
-
 // Replan returns what is left to do of an approved plan. If that is anything but what
 // the plan showed, or if a part of the plan is neither done nor left, the error is
 // [daytwo.ErrPlanChanged]. The new plan is returned with such an error too.
@@ -162,7 +156,7 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		masked := sync.OnceValue(func() tree.Map { return secret.Tree(v.after) })
 		for _, c := range p.changes {
 			to := cmp.Or(ids[c.To], c.To)
-			add(p.effect(c.Path, c.From, to, disruption([]Change{c})), func() bool {
+			add(p.effect(c.Path, c.From, to, c.Impact.disruption()), func() bool {
 				return same && (shows(masked(), c.Path, to) || shows(v.after, c.Path, to))
 			})
 		}
@@ -205,7 +199,7 @@ func (b binder) freshEffects() (effects []apply.Effect) {
 				c.From, c.To = was.From, was.To
 				p.changes[i] = c
 			}
-			e := p.effect(c.Path, c.From, c.To, disruption([]Change{c}))
+			e := p.effect(c.Path, c.From, c.To, c.Impact.disruption())
 			if e.Disruption == daytwo.Replacement && c.Machines > was.Machines {
 				e.To += fmt.Sprintf(" [%s: %d]", c.Impact, c.Machines)
 			}

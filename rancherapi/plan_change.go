@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
@@ -59,16 +58,32 @@ func (c Change) String() string {
 	return line
 }
 
+// change is a [Change] with the path that its Path prints.
+type change struct {
+	Change
+	path tree.Path
+}
+
+// topField names the field that a step's description gives.
+func (c change) topField() string {
+	for _, section := range []tree.Path{inRKE(), {"spec"}, {"metadata"}} {
+		if c.path.Under(section) && len(c.path) > len(section) {
+			return c.path[len(section)]
+		}
+	}
+	return c.path[0]
+}
+
 // changes compares two trees, and asks judge for the impact at each path.
-func changes(object string, before, after tree.Map, judge func(tree.Path) (Impact, int)) []Change {
+func changes(object string, before, after tree.Map, judge func(tree.Path) (Impact, int)) []change {
 	paths := tree.Diff(before, after)
 	if len(paths) == 0 {
 		return nil
 	}
 	before, after = secret.Tree(before), secret.Tree(after)
-	found := make([]Change, len(paths))
+	found := make([]change, len(paths))
 	for i, path := range paths {
-		found[i] = Change{Object: object, Path: path.String(), From: show(before, path), To: show(after, path)}
+		found[i] = change{Change{Object: object, Path: path.String(), From: show(before, path), To: show(after, path)}, path}
 		found[i].Impact, found[i].Machines = judge(path)
 	}
 	return found
@@ -103,50 +118,4 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// impacts holds the first rule that matches a cluster's field outside its pools.
-// Sources: restartStamp in pkg/capr/planner/config.go, and rkeControlPlane in
-// pkg/controllers/provisioningv2/provisioningcluster/template.go, of Rancher 2.15.
-var impacts = []struct {
-	path   *regexp.Regexp
-	impact Impact
-}{
-	{regexp.MustCompile(`^metadata\.labels\.rke\.cattle\.io/init-node-machine-id$`), RestartsNodes},
-	{regexp.MustCompile(`^metadata\.annotations\.provisioning\.cattle\.io/rke2-prime-enabled$`), RestartsNodes},
-	{regexp.MustCompile(`^metadata\.|^spec\.localClusterAuthEndpoint\.(fqdn|caCerts)`), NoImpact},
-	{regexp.MustCompile(`^spec\.(cloudCredential|enableNetworkPolicy|defaultClusterRole|defaultPodSecurityPolicy|clusterAPI)`), NoImpact},
-	{regexp.MustCompile(`^spec\.(\w+DeploymentCustomization|redeploySystemAgent)`), RedeploysAgents},
-	{regexp.MustCompile(`^spec\.rkeConfig\.(chartValues|additionalManifest)`), RewritesManifests},
-	{regexp.MustCompile(`^spec\.rkeConfig\.upgradeStrategy`), NoImpact},
-	{regexp.MustCompile(`^spec\.rkeConfig\.machinePoolDefaults`), NewNodesOnly},
-}
-
-// clusterImpact takes a field without a rule to reach config.yaml.
-func clusterImpact(path tree.Path) Impact {
-	for _, rule := range impacts {
-		if rule.path.MatchString(path.String()) {
-			return rule.impact
-		}
-	}
-	return RestartsNodes
-}
-
-var nodeMark = regexp.MustCompile(`\]\.(labels|taints)`)
-
-func disruption(of []Change) daytwo.Disruption {
-	worst := daytwo.NoDisruption
-	for _, c := range of {
-		switch c.Impact {
-		case ReplacesMachines, DeletesMachines:
-			return daytwo.Replacement
-		case RestartsNodes, RedeploysAgents:
-			worst = daytwo.Restart
-		case NewNodesOnly:
-			if nodeMark.MatchString(c.Path) { // config.yaml changes all the same
-				worst = daytwo.Restart
-			}
-		}
-	}
-	return worst
 }

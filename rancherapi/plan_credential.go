@@ -127,11 +127,15 @@ func (p *planner) checkSecrets(declared, live CloudCredential) {
 	}
 }
 
-func credentialChanges(live, desired CloudCredential) (view, []Change) {
+func credentialChanges(live, desired CloudCredential) (view, []change) {
 	visible := func(description string, fields map[string]string) tree.Map {
-		fields = with(fields, map[string]string{"description": description})
-		maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })
-		return tree.From(fields)
+		set := tree.Map{}
+		for field, value := range with(fields, map[string]string{"description": description}) {
+			if value != "" {
+				set[field] = value
+			}
+		}
+		return set
 	}
 	v := view{live.ID, visible(live.Description, live.Fields), visible(desired.Description, with(live.Fields, desired.Fields))}
 	made := changes(desired.object(), v.before, v.after, noImpact)
@@ -142,11 +146,11 @@ func credentialChanges(live, desired CloudCredential) (view, []Change) {
 	for _, field := range slices.Sorted(maps.Keys(desired.Secrets)) {
 		// Rancher shows some values that came from the environment, such as accessKey.
 		if shown := live.Fields[field]; live.Digest != desired.Digest || shown != "" && shown != desired.Secrets[field] {
-			change := Change{Object: desired.object(), Path: field, To: `"` + Hidden + `"`, Impact: NoImpact}
+			c := Change{Object: desired.object(), Path: field, To: `"` + Hidden + `"`, Impact: NoImpact}
 			if live.ID != "" {
-				change.From = change.To
+				c.From = c.To
 			}
-			made = append(made, change)
+			made = append(made, change{c, tree.Path{field}})
 		}
 	}
 	return v, made

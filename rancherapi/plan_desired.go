@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -47,7 +48,7 @@ func desiredCluster(declared, live Cluster) Cluster {
 	}
 	// Where the webhook only added to or shuffled a value, sending the live one
 	// back spares the nodes a restart.
-	if reflect.DeepEqual(ownFiles(c), ownFiles(live)) {
+	if equality.Semantic.DeepEqual(ownFiles(c), ownFiles(live)) {
 		rke.MachineSelectorFiles = old.MachineSelectorFiles
 	}
 	args := ownArgs(c)
@@ -85,11 +86,19 @@ func with[M ~map[K]V, K comparable, V any](base, more M) M {
 	return result
 }
 
-func asList(value any) []any {
-	if list, isList := value.([]any); isList || value == nil {
-		return slices.Clone(list)
+func asList(value any) (items []any) {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		return slices.Clone(value)
+	case []string: // in a snapshot that a caller built
+		for _, item := range value {
+			items = append(items, item)
+		}
+	default:
+		return []any{value}
 	}
-	return []any{value}
+	return items
 }
 
 func flagName(arg any) string {
@@ -142,42 +151,4 @@ func own(c Cluster) Cluster {
 		}
 	}
 	return result
-}
-
-// comparable returns a tree in which equal meaning is equal form. Pools are
-// keyed by name.
-func (c Cluster) comparable() tree.Map {
-	c = own(c)
-	c.Name, c.Namespace = "", ""
-	pools := tree.Map{}
-	for _, pool := range c.Pools() {
-		pools["["+pool.Name+"]"] = tree.From(pool)
-	}
-	if args := ownArgs(c); len(args) > 0 {
-		c.Spec.RKEConfig.MachineGlobalConfig[apiServerArgs] = args
-	}
-	view := tree.From(c)
-	if rke := tree.Get[tree.Map](view, "spec", "rkeConfig"); rke != nil {
-		rke["machinePools"] = pools
-	}
-	dropEmpty(view)
-	return view
-}
-
-// verbatimKeys hold values in which an empty object means something.
-var verbatimKeys = []string{"chartValues", "machineGlobalConfig", "config", "mirrors", "configs", "overrideAffinity"}
-
-func dropEmpty(node any) {
-	for _, item := range tree.Get[[]any](node) {
-		dropEmpty(item)
-	}
-	object := tree.Get[tree.Map](node)
-	for key, child := range object {
-		if !slices.Contains(verbatimKeys, key) {
-			dropEmpty(child)
-		}
-		if m, isMap := child.(tree.Map); isMap && len(m) == 0 && key != "rkeConfig" {
-			delete(object, key)
-		}
-	}
 }

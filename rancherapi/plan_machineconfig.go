@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
+func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) error {
 	object := declared.object()
 	live, exists := p.configs[object]
 	users := poolsUsing(p.live.Clusters, object)
@@ -22,14 +22,17 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 		p.warn(CodeInputUnknown, object, "It is in use but not in the dump, so it was not compared. Any change replaces machines.",
 			"Add "+strings.ToLower(declared.Kind)+"s to the dump.")
 		p.coverage.Skip(checkedConfigs, "the dump lacks some; add kubectl get "+strings.ToLower(declared.Kind)+"s -n "+declared.Namespace+" -o yaml")
-		return
+		return nil
 	}
 	p.cover(checkedConfigs, exists || p.live.Unread.MachineConfigs == "", p.live.Unread.MachineConfigs)
 	if !exists && len(users) > 0 && p.live.Unread.Machines != "" { // making it would replace any machines of those pools
 		p.coverage.Skip(checkedMachines, p.live.Unread.Machines)
 		p.blind(object, checkedMachines, p.live.Unread.Machines)
 	}
-	declared = unmasked(p, declared, MachineConfig{Kind: live.Kind, ObjectMeta: ownMeta(live.ObjectMeta), Fields: live.Fields})
+	declared, err := unmasked(p, declared, MachineConfig{Kind: live.Kind, ObjectMeta: ownMeta(live.ObjectMeta), Fields: live.Fields})
+	if err != nil {
+		return err
+	}
 	p.checkConfig(declared, live)
 	if len(users)+len(poolsUsing(clusters, object)) == 0 && len(live.OwnerReferences) == 0 {
 		p.warn(CodeMachineConfigUnused, object, "No pool uses it, and from 2.9.2 Rancher deletes such configs.",
@@ -39,7 +42,10 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 		Fields: with(live.Fields, declared.Fields)}
 	p.desiredConfigs[object] = desired
 	p.plan.Desired.MachineConfigs = append(p.plan.Desired.MachineConfigs, desired)
-	v := view{string(live.UID), live.comparable(), desired.comparable()}
+	v, err := viewOf(string(live.UID), live, desired)
+	if err != nil {
+		return err
+	}
 	p.write(writeAction(exists), object, v, changes(object, v.before, v.after,
 		func(path tree.Path) (Impact, int) {
 			machines := 0
@@ -56,6 +62,7 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) {
 			}
 			return ifAny(ReplacesMachines, machines)
 		}))
+	return nil
 }
 
 func ifAny(impact Impact, machines int) (Impact, int) {
@@ -66,8 +73,16 @@ func ifAny(impact Impact, machines int) (Impact, int) {
 }
 
 // unmasked puts live values in the place of [Hidden] ones.
-func unmasked[T named](p *planner, declared, live T) (result T) {
-	restored, complete := tree.Unmask(tree.From(declared), tree.From(live))
+func unmasked[T named](p *planner, declared, live T) (result T, err error) {
+	written, err := tree.Of(declared)
+	if _, hidesNothing := tree.Unmask(written, nil); hidesNothing || err != nil {
+		return declared, err
+	}
+	stored, err := tree.Of(live)
+	if err != nil {
+		return declared, err
+	}
+	restored, complete := tree.Unmask(written, stored)
 	if !complete {
 		add := p.block
 		if p.live.Clusters == nil {
@@ -76,10 +91,8 @@ func unmasked[T named](p *planner, declared, live T) (result T) {
 		add(CodeSecretMissing, declared.object(), "It holds "+Hidden+" where there is no live value to keep, or several that it could mean.",
 			"Put the value in its place: export --with-secrets shows the live ones.")
 	}
-	if tree.Into(restored, &result) != nil {
-		return declared
-	}
-	return result
+	err = tree.Into(restored, &result)
+	return result, err
 }
 
 type user struct {
@@ -129,17 +142,6 @@ func (p *planner) checkConfig(declared, live MachineConfig) {
 	}
 }
 
-// comparable leaves empty values out, as the hash of Rancher's machine template does.
-func (m MachineConfig) comparable() tree.Map {
-	view := tree.From(with(m.Fields, nil))
-	maps.DeleteFunc(view, func(_ string, value any) bool { return isEmpty(value) })
-	view["metadata"] = tree.From(ownMeta(m.ObjectMeta))
-	delete(view["metadata"].(tree.Map), "name")
-	delete(view["metadata"].(tree.Map), "namespace")
-	dropEmpty(view)
-	return view
-}
-
 func isEmpty(value any) bool { return value == "" || len(asList(value)) == 0 }
 
 // schema returns the fields that the pool passes on to its machines, each with
@@ -183,9 +185,9 @@ func (p *planner) sameMachines(c Cluster, from, to MachinePool) bool {
 	values := func(m MachineConfig) tree.Map {
 		fields := with(defaults, m.Fields)
 		maps.DeleteFunc(fields, func(field string, value any) bool { return isEmpty(value) || schema != nil && schema[field] == nil })
-		return tree.From(fields)
+		return fields
 	}
-	return hasOld && hasNew && reflect.DeepEqual(values(old), values(now))
+	return hasOld && hasNew && maps.EqualFunc(values(old), values(now), func(a, b any) bool { return slices.Equal(texts(a), texts(b)) })
 }
 
 // checkConfigRefs finds what would leave a pool without machines for ever.

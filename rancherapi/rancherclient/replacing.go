@@ -54,7 +54,7 @@ func (a *applier) noteReplacing(target rancherapi.Target, meta *metav1.ObjectMet
 }
 
 func summed(object any) string {
-	values := planned(object)
+	values := planned(tree.From(object))
 	delete(values, "metadata")
 	data, _ := json.Marshal(secret.Tree(values)) // it came from JSON
 	return fmt.Sprintf("%.8x", sha256.Sum256(data))

@@ -64,8 +64,10 @@ func outdated(path string) error {
 
 // create returns the object as stored.
 func create[T any](ctx context.Context, c *Client, r resource, key types.NamespacedName, object T) (stored T, err error) {
-	body := with(tree.From(object), tree.Map{"apiVersion": r.apiVersion(), "kind": r.kind})
-	err = c.do(ctx, http.MethodPost, r.collection(key.Namespace), body, &stored)
+	body, err := tree.Of(object)
+	if err == nil {
+		err = c.do(ctx, http.MethodPost, r.collection(key.Namespace), body, &stored)
+	}
 	return stored, err
 }
 
@@ -79,16 +81,21 @@ func update[T any](ctx context.Context, c *Client, r resource, key types.Namespa
 	} else if err = cmp.Or(err, tree.Into(live, &typed)); err != nil {
 		return stored, err
 	}
-	if !reflect.DeepEqual(planned(typed), planned(before)) {
+	var views []tree.Map
+	if err := tree.Into([]T{typed, before, after}, &views); err != nil {
+		return stored, err
+	}
+	seen, old, now := views[0], views[1], views[2]
+	if !reflect.DeepEqual(planned(seen), planned(old)) {
 		return stored, outdated(r.path(key))
 	}
-	err = c.do(ctx, http.MethodPut, r.path(key), tree.Overlay(live, tree.From(before), tree.From(after)), &stored)
+	err = c.do(ctx, http.MethodPut, r.path(key), tree.Overlay(live, old, now), &stored)
 	return stored, err
 }
 
 // planned returns the part of an object that a plan rests on.
-func planned(object any) tree.Map {
-	view := tree.From(object)
+func planned(object tree.Map) tree.Map {
+	view := with(object, tree.Map{"metadata": with(tree.Get[tree.Map](object, "metadata"), nil)})
 	delete(view, "status")
 	// /v1 can list a machine config's empty list as null, which means the same.
 	maps.DeleteFunc(view, func(_ string, value any) bool { return value == nil || reflect.DeepEqual(value, []any{}) })

@@ -24,3 +24,19 @@ func Defaults(driver reflect.Type) Map {
 	}
 	return defaults
 }
+
+// Fields returns those fields of a driver's struct that are set.
+func Fields(driver any) Map {
+	fields := Map{}
+	for field, value := range reflect.ValueOf(driver).Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if list, isList := value.Interface().([]string); !isList && !value.IsZero() {
+			fields[name] = reflect.Indirect(value).Interface()
+		} else {
+			for _, item := range list {
+				fields[name] = append(Get[[]any](fields, name), item)
+			}
+		}
+	}
+	return fields
+}

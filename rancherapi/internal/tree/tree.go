@@ -15,12 +15,18 @@ import (
 // Map is a JSON object. Whole numbers in it are int64.
 type Map = map[string]any
 
-// From returns a copy of a value that encodes as a JSON object, and nil for any
-// other.
+// Of returns a value that encodes as a JSON object as a tree of its own.
+func Of(value any) (m Map, err error) {
+	err = Into(value, &m)
+	return m, err
+}
+
+// From is [Of] for the fake and for tests. It returns nil for what is no JSON object.
 func From(value any) Map {
-	var m Map
-	_ = Into(value, &m)
-	return m
+	if m, err := Of(value); err == nil {
+		return m
+	}
+	return nil
 }
 
 // Into copies a value into target by way of JSON.
@@ -37,6 +43,11 @@ type Path []string
 
 func (p Path) String() string {
 	return strings.ReplaceAll(strings.Join(p, "."), ".[", "[")
+}
+
+// Under reports whether the path is, or leads into, another. "*" stands for any one key.
+func (p Path) Under(other Path) bool {
+	return len(p) >= len(other) && slices.EqualFunc(p[:len(other)], other, func(a, b string) bool { return a == b || b == "*" })
 }
 
 // Parse returns the paths in a tree that are written as the text. Keys can hold
