@@ -40,13 +40,13 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	// The state of other jobs would be put back by every later apply.
 	delete(c.Labels, "rke.cattle.io/init-node-machine-id")
 	maps.DeleteFunc(c.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, "daytwo.io/") })
-	d := Declaration{Clusters: []Cluster{o.cluster(c)}}
+	d := Declaration{Clusters: []Cluster{c}}
 	var found report
 	found.coverage.Check(checkedConfigs)
 	configs := index(s.MachineConfigs)
 	for _, pool := range c.Pools() {
 		if config, exists := configs[c.configObject(pool)]; exists {
-			d.MachineConfigs = append(d.MachineConfigs, o.config(exportConfig(config)))
+			d.MachineConfigs = append(d.MachineConfigs, exportConfig(config))
 		} else if pool.usesDriver() {
 			found.warn(CodeInputUnknown, c.configObject(pool), "It was not found, so the export lacks it.",
 				"Declare it yourself, or export as a user who may read it.")
@@ -55,6 +55,11 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	}
 	slices.SortFunc(d.MachineConfigs, byObject)
 	d.MachineConfigs = slices.CompactFunc(d.MachineConfigs, func(a, b MachineConfig) bool { return byObject(a, b) == 0 })
+	if !o.WithSecrets {
+		if d, err = withoutSecrets(d); err != nil {
+			return Exported{}, input.Errorf("%s: %w", c.object(), err)
+		}
+	}
 	return Exported{Plan: found.coverage.Plan(found.findings, nil, nil), Namespace: c.Key().Namespace, Name: c.Name, Declaration: d}, nil
 }
 
@@ -67,12 +72,28 @@ func exportConfig(live MachineConfig) MachineConfig {
 	return MachineConfig{Kind: live.Kind, ObjectMeta: ownMeta(live.ObjectMeta), Fields: fields}
 }
 
-func (o ExportOptions) cluster(c Cluster) Cluster {
-	if o.WithSecrets {
-		return c
+func withoutSecrets(d Declaration) (hidden Declaration, err error) {
+	all, err := tree.Of(d)
+	if err == nil {
+		err = tree.Into(secret.Tree(all), &hidden)
 	}
-	c = hidden(c, secret.Tree)
-	c.Annotations = hidden(c.Annotations, secret.Plain)
+	for i := range hidden.Clusters {
+		hidden.Clusters[i].hideFreeForm()
+	}
+	for i := range hidden.MachineConfigs {
+		hidden.MachineConfigs[i].hideFreeForm()
+	}
+	return hidden, err
+}
+
+func hideAnnotations(annotations map[string]string) {
+	for key, value := range annotations {
+		annotations[key] = tree.Get[string](secret.Plain(tree.Map{key: value}), key)
+	}
+}
+
+func (c *Cluster) hideFreeForm() {
+	hideAnnotations(c.Annotations)
 	if config := c.Spec.RKEConfig; config != nil {
 		config.ChartValues, config.MachineGlobalConfig = secret.Plain(config.ChartValues), secret.Plain(config.MachineGlobalConfig)
 		for i, selector := range config.MachineSelectorConfig {
@@ -82,16 +103,11 @@ func (o ExportOptions) cluster(c Cluster) Cluster {
 			config.AdditionalManifest = Hidden
 		}
 	}
-	return clone(c)
 }
 
-// config trusts the fields that a driver's type declares, but for those that hold a file.
-func (o ExportOptions) config(m MachineConfig) MachineConfig {
-	if o.WithSecrets {
-		return m
-	}
-	m = hidden(m, secret.Tree)
-	m.Annotations = hidden(m.Annotations, secret.Plain)
+// hideFreeForm trusts the fields that a driver's type declares, but for those that hold a file.
+func (m *MachineConfig) hideFreeForm() {
+	hideAnnotations(m.Annotations)
 	known := driverDefaults(m.Kind)
 	for field, plain := range secret.Plain(m.Fields) {
 		if fileField.MatchString(field) && tree.Get[string](plain) != "" {
@@ -100,12 +116,6 @@ func (o ExportOptions) config(m MachineConfig) MachineConfig {
 			m.Fields[field] = plain
 		}
 	}
-	return clone(m)
-}
-
-func hidden[T any](object T, hide func(tree.Map) tree.Map) (result T) {
-	_ = tree.Into(hide(tree.From(object)), &result) // hiding keeps the types of typed fields
-	return result
 }
 
 func (s Snapshot) cluster(key types.NamespacedName) (Cluster, bool) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const replacingAnnotation = "daytwo.io/replacing"
