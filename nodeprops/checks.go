@@ -35,6 +35,9 @@ func (p *planner) risk(code daytwo.Code, object, message, fix string) (accepted 
 	return accepted
 }
 
+// goesAhead reports whether a risky change stays in the plan, which it then blocks unless accepted.
+func (p *planner) goesAhead(accepted bool) bool { return accepted || !p.options.SkipBlocked }
+
 func (p *planner) paused() bool {
 	if len(p.machines.all) > 0 || slices.Contains(p.snapshot.Paused, p.options.Cluster) {
 		p.use(InputClusters, slices.Contains(slices.Concat(p.snapshot.Clusters, p.snapshot.Paused), p.options.Cluster))
@@ -44,13 +47,16 @@ func (p *planner) paused() bool {
 }
 
 func (p *planner) checkCap() {
-	changed, limit := len(p.plan.Nodes), p.options.MaxNodes
+	changed, limit := 0, p.options.MaxNodes
+	for i := range p.plan.Nodes {
+		changed += min(len(p.plan.Nodes[i].Changes), 1)
+	}
 	if limit == 0 || changed <= limit {
 		return
 	}
 	message := fmt.Sprintf("%d Nodes would change, and the cap is %d.", changed, limit)
-	if !p.risk(CodeTooManyNodes, allNodes, message, "Narrow the rules, or raise the cap.") && p.options.SkipBlocked {
-		p.plan.Nodes = slices.DeleteFunc(p.plan.Nodes, func(n NodePlan) bool { return !n.Restores })
+	if !p.goesAhead(p.risk(CodeTooManyNodes, allNodes, message, "Narrow the rules, or raise the cap.")) {
+		p.plan.Nodes = slices.DeleteFunc(p.plan.Nodes, func(n NodePlan) bool { return !n.Restores && len(n.Changes) > 0 })
 	}
 }
 
@@ -59,7 +65,7 @@ func (p *planner) checkRules() {
 		p.coverage.Check("rules")
 	}
 	for _, r := range p.rules {
-		object := daytwo.ObjectName("Rule", "", r.source[len(rulePrefix):])
+		object := r.object()
 		if r.machine != nil && len(p.machines.all) == 0 {
 			p.use(InputMachines, false)
 			p.report(daytwo.Warning, CodeInputUnknown, object,

@@ -49,6 +49,33 @@ const (
 	// CodeOverridden: a rule gives a key another value than a source of lower rank does.
 	// Fix: make them agree.
 	CodeOverridden daytwo.Code = "Overridden"
+	// CodeKubeletSelector: a rule's selector is on labels that a kubelet can set, and decides on a label or taint that a kubelet may not change.
+	// Fix: select by nodeNames, machineSelector or a node-restriction.kubernetes.io label, or accept the risk for the Node or for Rule/NAME.
+	CodeKubeletSelector daytwo.Code = "KubeletSelector"
+	// CodeOwnershipUnproven: the annotation daytwo.io/owned has an entry without proof, which the first release or a kubelet wrote.
+	// Fix: accept the risk in a single run if a rule of yours set that key, and otherwise delete the annotation.
+	CodeOwnershipUnproven daytwo.Code = "OwnershipUnproven"
+	// CodeOwnershipTampered: someone else, perhaps the kubelet, has changed or removed the annotation daytwo.io/owned.
+	// Fix: find the writer, and check the Node for labels and taints that no rule asks for any more.
+	CodeOwnershipTampered daytwo.Code = "OwnershipTampered"
+	// CodeContested: another writer keeps undoing a change, so the keeper makes it less and less often.
+	// Fix: find the other keeper or controller, and make the two agree.
+	CodeContested daytwo.Code = "Contested"
+	// CodeRulesUnreadable: the keeper could not get its rules, so it keeps the last good ones or, with none, only restores.
+	// Fix: correct the rules, or the right to read them.
+	CodeRulesUnreadable daytwo.Code = "RulesUnreadable"
+	// CodeRecordNotStored: the record of a control-plane Node cannot be written, so that Node would not be restored.
+	// Fix: make room in the ConfigMap, or grant the right to write it or the Machine.
+	CodeRecordNotStored daytwo.Code = "RecordNotStored"
+	// CodeLeftForNextPlan: an object needs changes that the applied plan did not show, and was left alone.
+	// Fix: make a new plan, review it and apply it.
+	CodeLeftForNextPlan daytwo.Code = "LeftForNextPlan"
+	// CodeTaintOutlivedRole: a Node has the taint of a role that it no longer has, or that its Kubernetes version no longer uses.
+	// Fix: remove the taint with kubectl, or set it in a rule if it is meant to stay.
+	CodeTaintOutlivedRole daytwo.Code = "TaintOutlivedRole"
+	// CodeTaintOverdue: a Node still has a start-up or other passing taint, long after its controller should have removed it.
+	// Fix: repair the controller that the message names, rather than removing the taint.
+	CodeTaintOverdue daytwo.Code = "TaintOverdue"
 	// CodeRuleUnused: a rule selects no Node.
 	// Fix: check its selectors and names.
 	CodeRuleUnused daytwo.Code = "RuleUnused"

@@ -2,8 +2,14 @@ package nodeprops_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -58,6 +64,20 @@ func TestDumpOfV1beta1KeepsNoSecret(t *testing.T) {
 	testkit.Equal(t, s.Paused, list("default/prod"))
 	testkit.Equal(t, s.APIServers, list("n"))
 	testkit.Equal(t, s.Pods, map[string][]nodeprops.Pod{"n": {{Namespace: "shop", Name: "web"}}})
+}
+
+func TestSnapshotOfObjectsInHand(t *testing.T) {
+	machine := clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "m"}, Spec: clusterv1.MachineSpec{ProviderID: "test://a"}}
+	s, err := nodeprops.NewSnapshot(&corev1.NodeList{Items: []corev1.Node{*nodetest.Marked("a")}}, &machine, &corev1.ConfigMapList{}, &corev1.PodList{},
+		nodetest.Object(t, `{apiVersion: v1, kind: Node, metadata: {name: b}, spec: {taints: [{key: k, effect: NoSchedule}]}}`))
+	testkit.NoError(t, err)
+	testkit.Equal(t, fmt.Sprintln(s.Nodes[0].Name, nodetest.Taints(&s.Nodes[1]), s.Machines[0].ProviderID, s.Records.Name, s.Pods),
+		"a [k:NoSchedule] test://a daytwo-node-records map[a:[] b:[]]\n")
+	metadata := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}, ObjectMeta: machine.ObjectMeta}
+	for _, object := range []runtime.Object{nil, (*corev1.ConfigMap)(nil), metadata} {
+		_, err = nodeprops.NewSnapshot(object)
+		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
+	}
 }
 
 func TestInitOrJoinConfiguration(t *testing.T) {

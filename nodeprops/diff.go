@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -36,6 +37,11 @@ func (n *nodePlanner) decide(k key, wants []want) {
 		return
 	}
 	first := slices.IndexFunc(wants, func(w want) bool { return w.dormant == "" })
+	otherRules := claimed && first >= 0 && wants[first].fromRule() && isRule(held.Source) && held.Owner != n.options.Owner
+	if otherRules && held.Unproven && n.overrules(wants[first], held) {
+		n.ownership.drop(k)
+		claimed, otherRules = false, false
+	}
 	switch current, present := n.get(k); {
 	case first < 0:
 		for _, w := range wants {
@@ -47,7 +53,7 @@ func (n *nodePlanner) decide(k key, wants []want) {
 		if claimed && !stillWanted && n.mayRelease(held) {
 			n.release(k, held)
 		}
-	case claimed && wants[first].fromRule() && isRule(held.Source) && held.Owner != n.options.Owner:
+	case otherRules:
 		owner := fmt.Sprintf("%s of the owner %q", held.Source, held.Owner)
 		n.yield(wants, otherOwner{owner, current, present})
 	case claimed && present && !wants[first].fromRule() && !n.mayRelease(held):
@@ -99,9 +105,11 @@ func (n *nodePlanner) ensure(w want) {
 	current, present := n.get(w.key)
 	old, claimed := n.ownership.Keys[w.key]
 	next := old
-	next.Source, next.Owner, next.Once = w.source, "", w.once
-	if w.fromRule() {
-		next.Owner = n.options.Owner
+	next.Source, next.Owner, next.Once, next.Selector = w.source, "", w.once, ""
+	if r := n.ruleNamed(w.source); r != nil {
+		if next.Owner = n.options.Owner; w.key.protected() {
+			next.Selector = r.selectorPrint
+		}
 	}
 	ours := claimed && n.stillOurs(w.key, old)
 	switch {
@@ -109,7 +117,16 @@ func (n *nodePlanner) ensure(w want) {
 		if !present {
 			n.skip(w, "it was set once, and has been removed")
 		}
+		if !present && old.Unproven {
+			next.Replaced, next.Previous = false, ""
+			n.warn(CodeOwnershipUnproven, fmt.Sprintf("It lacks the %s. That stays so: its annotation %s, which an earlier release "+
+				"or the kubelet wrote, says that the taint was set once and then removed.", w.key, OwnershipAnnotation),
+				"If the Node never had it: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint "))
+		}
 	case present && current == w.value:
+		if !ours && n.tampered && w.fromRule() { // or erasing the note would let a kubelet keep it for good
+			ours, next.Value, next.Replaced, next.Previous = true, fingerprint(current), false, ""
+		}
 		if !ours && !w.once {
 			n.ownership.drop(w.key) // it is there without our doing
 			return
@@ -121,6 +138,9 @@ func (n *nodePlanner) ensure(w want) {
 	case present && !ours && w.key.restricted():
 		n.yield([]want{w}, otherOwner{"whoever set it", current, true})
 		return
+	case ours && old.Unproven && w.key.restricted() && !n.believes(w.key, old, "whose value would change"), !n.mayGrant(w, old):
+		n.skip(w, "a kubelet could have brought this about, and that is not accepted")
+		return
 	default:
 		reason := ""
 		if present {
@@ -130,17 +150,25 @@ func (n *nodePlanner) ensure(w want) {
 			return
 		}
 		if !ours {
-			next.Replaced, next.Previous = present, current
+			next.Replaced, next.Previous, next.Unproven = present, current, false
 		}
 		next.Value, next.Found = fingerprint(w.value), false
 	}
+	// The source confirms all of a note but the value that is to come back.
+	next.Unproven = next.Unproven && next.Replaced && w.key.protected()
 	n.ownership.set(w.key, next)
 }
 
 // release undoes what we set, unless someone has changed it since.
 func (n *nodePlanner) release(k key, c claim) {
+	then := "which would now be removed"
+	if c.Replaced {
+		then = fmt.Sprintf("which would now get back the value %q", c.Previous)
+	}
 	switch current, _ := n.get(k); {
-	case !n.stillOurs(k, c):
+	case !n.stillOurs(k, c), n.tampered && k.protected():
+	case c.Unproven && k.protected() && !n.believes(k, c, then), !n.mayWithdraw(k, c):
+		return
 	case c.Replaced:
 		if !n.change(want{key: k, value: c.Previous, source: c.Source}, "no longer asked for, so the earlier value returns") {
 			return
@@ -156,7 +184,7 @@ func (n *nodePlanner) release(k key, c claim) {
 
 // change sets a property, unless it would evict pods and is to be left out.
 func (n *nodePlanner) change(w want, reason string) bool {
-	if w.key.effect == corev1.TaintEffectNoExecute && !n.acceptEviction(w.key, w.value) && n.options.SkipBlocked {
+	if w.key.effect == corev1.TaintEffectNoExecute && !n.goesAhead(n.acceptEviction(w.key, w.value)) {
 		n.skip(w, "it evicts pods, and that is not accepted")
 		return false
 	}

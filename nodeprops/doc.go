@@ -14,6 +14,9 @@
 //  3. a KubeadmConfig's nodeRegistration, or a Rancher Machine's roles
 //  4. kubeadm's defaults for the Node's version
 //
+// Nothing that a kubelet can write makes it remove or change a taint, or a label
+// that NodeRestriction protects. It also reports taints that should have gone.
+//
 // [PlanPolicy] writes an admission policy that taints a Node as it registers.
 //
 // This package only plans. Package patcher reads and writes a cluster once, and

@@ -71,7 +71,7 @@ func (p *planner) informed(inputs ...Input) bool {
 		}
 		informed = informed && p.risked[in]
 	}
-	return informed || !p.options.SkipBlocked
+	return p.goesAhead(informed)
 }
 
 // needs lists the further inputs that could stop the Node's patch.
@@ -80,7 +80,7 @@ func (n *nodePlanner) needs() (inputs []Input) {
 	if n.machine != nil && (n.restoring || slices.ContainsFunc(n.changes, defaultTaint)) {
 		inputs = append(inputs, InputKubeadmConfigs)
 	}
-	if n.machine == nil && n.verdict == ReRegistered && n.memory.APIServer && !n.confirmed {
+	if !n.memory.onMachine && n.verdict == ReRegistered && !n.confirmed {
 		inputs = append(inputs, InputAPIServers)
 	}
 	return inputs

@@ -23,7 +23,6 @@ func TestFailedReadBlocksWhatDependsOnIt(t *testing.T) {
 			w := marked(t)
 			w.APIServers = list("n")
 			w.sync()
-			w.APIServers = nil
 			return w.reRegister()
 		},
 	}

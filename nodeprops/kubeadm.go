@@ -150,7 +150,7 @@ func (n *nodePlanner) wantAsItWas(w want) {
 // wantDefault asks for a default unless a rule omits it.
 func (n *nodePlanner) wantDefault(w want, ifMissing daytwo.Severity) {
 	n.memory.expected = append(n.memory.expected, w.key)
-	if slices.Contains(n.omitted, w.key.name) {
+	if n.omits(w.key.name) {
 		if !n.has(w.key) {
 			n.skip(w, "a rule omits this default")
 		}

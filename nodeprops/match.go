@@ -101,6 +101,11 @@ func (n *nodePlanner) findMachine() {
 	near := n.machines.byProviderID[strings.ToLower(id)]
 	exact := slices.DeleteFunc(slices.Clone(near), func(m *Machine) bool { return m.ProviderID != id })
 	switch {
+	case len(exact) == 1 && n.machines.nodesWithID[id] == 1 && exact[0].NodeName != "" && exact[0].NodeName != n.node.Name:
+		// A kubelet chooses its provider ID, and must not get what is meant for another Machine.
+		n.warn(CodeProviderIDMismatch,
+			fmt.Sprintf("It has the provider ID of %s, but that Machine's Node is %s, so the Machine is ignored.", exact[0].object(), exact[0].NodeName),
+			"If the host was renamed, replace the Machine: its nodeRef never changes. If not, find out why the kubelet reports that ID.")
 	case len(exact) == 1 && n.machines.nodesWithID[id] == 1:
 		n.machine, n.matched = exact[0], exact[0]
 	case len(exact) > 0:

@@ -58,6 +58,10 @@ type nodePlanner struct {
 	wants     []want
 	others    map[key]otherOwner
 	omitted   []string
+	// visible holds the labels that selectors see.
+	visible labels.Set
+	// tampered says that someone else has written the annotation of ownership.
+	tampered, hasDefaults bool
 	// consulted holds the sources other than rules that have had their say on this
 	// Node, and undecided the rules that could not.
 	consulted, undecided []string
@@ -75,7 +79,9 @@ func (p *planner) planNode(node *corev1.Node) {
 			taints: append([]corev1.Taint{}, node.Spec.Taints...),
 		},
 	}
-	n.findMachine()
+	if n.findMachine(); p.options.RestoreOnly && !n.recreated() {
+		return
+	}
 	if n.leftAlone() || !n.readOwnership() {
 		n.coverage.Skip(n.object, "its Machine is paused or being deleted, or its annotation "+OwnershipAnnotation+" cannot be read")
 		return
@@ -86,12 +92,13 @@ func (p *planner) planNode(node *corev1.Node) {
 	n.wantRules()
 	if marked {
 		n.wantKubeadmMarks()
-	} else if n.machine == nil && n.memory.Marked && n.memory.NodeUID != node.UID {
+	} else if !n.memory.onMachine && n.memory.Marked && n.memory.NodeUID != node.UID {
 		n.wantTaintsMeanwhile()
 	}
 	n.wantRancherTaints()
 	n.wantRegistration()
 	n.diff()
+	n.checkTaints(marked)
 	if n.finish() && marked {
 		n.recordMarks()
 	}
@@ -157,10 +164,10 @@ func (n *nodePlanner) refuseConfirmation(why string) {
 func (n *nodePlanner) decided(source string) { n.consulted = append(n.consulted, source) }
 
 func (n *nodePlanner) wantRules() {
-	visible := labels.Set(n.labelsWithoutOurs())
+	n.visible = n.labelsWithoutOurs()
 	for i := range n.rules {
 		r := &n.rules[i]
-		if selected, known := r.selects(n.node.Name, visible, n.matched); selected {
+		if selected, known := r.selects(n.node.Name, n.visible, n.matched); selected {
 			n.used[r.source] = true
 			n.wants, n.omitted = append(n.wants, r.wants...), append(n.omitted, r.omit...)
 		} else if !known {
@@ -174,16 +181,62 @@ func (n *nodePlanner) finish() bool {
 	if bookkeeping := n.writeOwnership(); !bookkeeping && len(n.changes) == 0 {
 		return true
 	}
-	if err := apivalidation.ValidateAnnotationsSize(n.annotations); err != nil {
-		n.block(CodeInvalidNode, n.object, "The Node is left as it is: "+err.Error()+".", "Shorten the annotations.")
-		return false
-	}
-	if !n.informed(n.needs()...) {
+	if !n.fits() || n.isContested() || !n.informed(n.needs()...) {
 		return false
 	}
 	n.plan.Nodes = append(n.plan.Nodes, NodePlan{
 		Name: n.node.Name, UID: n.node.UID, Labels: n.labels, Annotations: n.annotations, Taints: n.taints,
 		Changes: append([]Change{}, n.changes...), Restores: n.restoring,
 	})
+	return true
+}
+
+// fits reports whether the server will take the patch. Where others have used up the
+// room for annotations, as a kubelet can, labels and taints are still set.
+func (n *nodePlanner) fits() bool {
+	err := apivalidation.ValidateAnnotationsSize(n.annotations)
+	if err == nil {
+		return true
+	}
+	ours := maps.Clone(n.annotations)
+	maps.DeleteFunc(ours, func(name, _ string) bool {
+		return !slices.ContainsFunc(n.wants, func(w want) bool { return w.key == annotationKey(name) && w.fromRule() })
+	})
+	if apivalidation.ValidateAnnotationsSize(ours) != nil {
+		n.block(CodeInvalidNode, n.object, "The Node is left as it is: "+err.Error()+".", "Shorten the annotations.")
+		return false
+	}
+	n.warn(CodeInvalidNode, "Its annotations are left as they are: "+err.Error()+". Labels and taints are set, but will not go with their rule.",
+		"Find what fills the Node's annotations, and remove it.")
+	n.annotations = copyOf(n.node.Annotations)
+	if delete(n.labels, ProofLabel); hasKey(n.node.Labels, ProofLabel) {
+		n.labels[ProofLabel] = n.node.Labels[ProofLabel]
+	}
+	n.changes = slices.DeleteFunc(n.changes, func(c Change) bool { return c.Kind == Annotation })
+	return len(n.changes) > 0
+}
+
+// isContested leaves out a patch that holds nothing but changes that another writer keeps undoing.
+func (n *nodePlanner) isContested() bool {
+	contested := n.contested[n.node.Name]
+	if len(contested) == 0 || n.restoring {
+		return false
+	}
+	changes, undone := n.changes, []string{}
+	if len(changes) == 0 {
+		changes = []Change{{Kind: Annotation, Key: OwnershipAnnotation}}
+	}
+	for _, c := range changes {
+		if !slices.ContainsFunc(contested, func(other Change) bool {
+			return other.key() == c.key() && other.Value == c.Value && other.Remove == c.Remove
+		}) {
+			return false
+		}
+		undone = append(undone, c.key().String())
+	}
+	n.warn(CodeContested, "Another writer keeps undoing changes to its "+strings.Join(undone, ", ")+
+		", so the Node is left as that writer wants it for a while.",
+		"Look for a second keeper or another controller: kubectl get node "+n.node.Name+" -o yaml --show-managed-fields\n"+
+			"Make the two agree, and give each set of rules its own owner.")
 	return true
 }

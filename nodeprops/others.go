@@ -53,6 +53,7 @@ var reserved = []struct {
 	{"Rancher, RKE2 or K3s", Annotation, []string{"*.cattle.io/", "rke2.io/*", "k3s.io/*"}},
 	{"Rancher", Label, []string{"rke.cattle.io/*"}},
 	{"this library", Annotation, []string{"daytwo.io/*"}},
+	{"this library", Label, []string{ProofLabel}},
 }
 
 const (
@@ -96,21 +97,20 @@ func (n *nodePlanner) noteOwner(k key, value, owner string) {
 
 // findOtherOwners finds the keys that others manage on this Node in particular.
 // Cluster API's flags can widen what it copies from a Machine, so its notes on
-// the Node are read too. It has none before its first sync.
+// the Node are read too. It has none before its first sync. A kubelet can write such
+// notes, so they cannot keep rules from what it may not change itself.
 func (n *nodePlanner) findOtherOwners() {
-	listed := func(annotation, owner string, kind Kind) {
-		for entry := range strings.FieldsFuncSeq(n.node.Annotations[annotation], func(r rune) bool { return r == ',' }) {
-			pair, effect, _ := strings.Cut(entry, ":")
-			name, _, _ := strings.Cut(pair, "=")
-			k := key{kind, name, corev1.TaintEffect(effect)}
-			value, _ := n.get(k)
-			n.noteOwner(k, value, owner)
+	listed := func(annotation string, kind Kind) {
+		for name := range strings.FieldsFuncSeq(n.node.Annotations[annotation], func(r rune) bool { return r == ',' }) {
+			k := key{kind: kind, name: name}
+			onMachine := kind == Label && n.machine != nil && hasKey(n.machine.Labels, name)
+			if value, _ := n.get(k); !k.protected() || onMachine || k == labelKey(controlPlaneRole) || k == labelKey(masterRole) {
+				n.noteOwner(k, value, clusterAPI)
+			}
 		}
 	}
-	listed(capiPrefix+"labels-from-machine", clusterAPI, Label)
-	listed(capiPrefix+"annotations-from-machine", clusterAPI, Annotation)
-	listed(capiPrefix+"taints-from-machine", clusterAPI, Taint)
-	listed("nfd.node.kubernetes.io/taints", nodeFeatures, Taint)
+	listed(capiPrefix+"labels-from-machine", Label)
+	listed(capiPrefix+"annotations-from-machine", Annotation)
 	n.findAgentKeys()
 	if n.machine == nil {
 		return

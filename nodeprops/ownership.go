@@ -23,7 +23,16 @@ type ownership struct {
 	// the label itself cannot show it.
 	Restored bool          `json:"restored,omitempty"`
 	Keys     map[key]claim `json:"keys,omitempty"`
-	changed  bool
+	// Omitted holds the defaults that each owner's rules turn off, for runs without those rules.
+	Omitted map[string][]string `json:"omitted,omitempty"`
+	changed bool
+}
+
+// storedOwnership is an ownership with its annotation and the proof of that.
+type storedOwnership struct {
+	ownership
+	text, proof string
+	err         error
 }
 
 // claim is our note about one property.
@@ -38,6 +47,11 @@ type claim struct {
 	Once     bool   `json:"once,omitempty"`
 	// Found says that a taint to be set once was there already.
 	Found bool `json:"found,omitempty"`
+	// Selector is the fingerprint of the rule's selector, if a kubelet can sway that
+	// and may not change the property.
+	Selector string `json:"selector,omitempty"`
+	// Unproven says that a kubelet may have written this note.
+	Unproven bool `json:"unproven,omitempty"`
 }
 
 // fingerprint stands for a value without repeating a long annotation.
@@ -67,33 +81,38 @@ func encodeStored[T ownership | memory](value T) string {
 
 const unreadableFix = "Use the newer release that wrote it, or delete it if it is damaged."
 
-func (n *nodePlanner) readOwnership() bool {
-	text, ok := n.node.Annotations[OwnershipAnnotation]
-	if !ok {
-		return true
-	}
-	owned, seen := n.ownerships[text]
+func (p *planner) decodeOwnership(text string) storedOwnership {
+	stored, seen := p.ownerships[text]
 	if !seen {
-		var err error
-		if owned, err = decodeStored(text, func(o ownership) int { return o.Version }); err != nil {
-			n.warn(CodeUnreadableRecord,
-				fmt.Sprintf("The Node is left alone: its annotation %s %v.", OwnershipAnnotation, err), unreadableFix)
-			return false
-		}
-		// A kubelet can write this annotation. It must not get us to write an invalid
-		// value, or a restricted label of its choosing.
-		maps.DeleteFunc(owned.Keys, func(k key, c claim) bool {
+		stored = storedOwnership{text: text, proof: proofOf(text)}
+		stored.ownership, stored.err = decodeStored(text, func(o ownership) int { return o.Version })
+		// We never overwrite a restricted label, and no value that was there is invalid.
+		maps.DeleteFunc(stored.Keys, func(k key, c claim) bool {
 			return c.Replaced && (k.restricted() || k.validate(c.Previous) != nil)
 		})
-		n.ownerships[text] = owned
+		p.ownerships[text] = stored
 	}
-	owned.Keys = maps.Clone(owned.Keys)
-	n.ownership = owned
-	return true
+	stored.Keys = maps.Clone(stored.Keys)
+	return stored
 }
 
-// restricted reports whether this is a label that kubelets must not choose.
-func (k key) restricted() bool { return k.kind == Label && inDomain(k.name, restrictedDomain) }
+func (n *nodePlanner) readOwnership() bool {
+	text, noted := n.node.Annotations[OwnershipAnnotation]
+	proof, proved := n.node.Labels[ProofLabel]
+	if !noted && !proved {
+		return true
+	}
+	stored := n.decodeOwnership(text)
+	switch n.ownership = stored.ownership; {
+	case proof != stored.proof:
+		n.distrust(proved || stored.err != nil)
+	case stored.err != nil:
+		n.warn(CodeUnreadableRecord,
+			fmt.Sprintf("The Node is left alone: its annotation %s %v.", OwnershipAnnotation, stored.err), unreadableFix)
+		return false
+	}
+	return true
+}
 
 func (o *ownership) set(k key, c claim) {
 	if old, ok := o.Keys[k]; ok && old == c {
@@ -110,18 +129,47 @@ func (o *ownership) drop(k key) {
 	delete(o.Keys, k)
 }
 
+// omits reports whether a rule turns a default off: one of this run, or one that it cannot see.
+func (n *nodePlanner) omits(name string) bool {
+	n.hasDefaults = true
+	for owner, names := range n.ownership.Omitted {
+		if (owner != n.options.Owner || !n.seesAllRules()) && slices.Contains(names, name) {
+			return true
+		}
+	}
+	return slices.Contains(n.omitted, name)
+}
+
+func (n *nodePlanner) seesAllRules() bool { return n.options.Rules != nil && len(n.undecided) == 0 }
+
+func (n *nodePlanner) noteOmitted() {
+	o, owner := &n.ownership, n.options.Owner
+	if !n.seesAllRules() || !n.hasDefaults && !hasKey(o.Omitted, owner) || slices.Equal(o.Omitted[owner], asSet(n.omitted)) {
+		return
+	}
+	all := map[string][]string{}
+	maps.Copy(all, o.Omitted)
+	if all[owner] = asSet(n.omitted); len(n.omitted) == 0 {
+		delete(all, owner)
+	}
+	o.Omitted, o.changed = all, true
+}
+
 func (n *nodePlanner) writeOwnership() (changed bool) {
-	switch o := n.ownership; {
+	n.noteOmitted()
+	switch o, last := n.ownership, &n.lastOwnership; {
 	case !o.changed:
 		return false
-	case len(o.Keys) == 0 && !o.Restored:
+	case len(o.Keys)+len(o.Omitted) == 0 && !o.Restored:
 		delete(n.annotations, OwnershipAnnotation)
+		delete(n.labels, ProofLabel)
 	default:
-		o.Version = formatVersion
-		if last := &n.lastOwnership; last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) {
-			last.ownership, last.text = o, encodeStored(o)
+		if o.Version = formatVersion; last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) ||
+			!maps.EqualFunc(last.Omitted, o.Omitted, slices.Equal) {
+			text := encodeStored(o)
+			*last = storedOwnership{ownership: o, text: text, proof: proofOf(text)}
 		}
-		n.annotations[OwnershipAnnotation] = n.lastOwnership.text
+		n.annotations[OwnershipAnnotation], n.labels[ProofLabel] = last.text, last.proof
 	}
 	return true
 }
@@ -133,10 +181,12 @@ func (n *nodePlanner) labelsWithoutOurs() map[string]string {
 	}
 	visible := maps.Clone(n.labels)
 	for k, c := range n.ownership.Keys {
-		if k.kind != Label || !n.stillOurs(k, c) {
+		// A forged note must neither hide a label that a kubelet cannot remove, nor invent one.
+		doubted := c.Unproven && k.protected()
+		if k.kind != Label || !n.stillOurs(k, c) || doubted && !n.ruleNamed(c.Source).asksFor(k) {
 			continue
 		}
-		if c.Replaced {
+		if c.Replaced && !doubted {
 			visible[k.name] = c.Previous
 		} else {
 			delete(visible, k.name)

@@ -2,6 +2,7 @@ package nodeprops
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,8 +30,20 @@ type SyncPlan struct {
 	Remediate []string `json:"remediate"`
 	// MachineUIDs holds the UID of each Machine that Records or Remediate names.
 	MachineUIDs map[string]types.UID `json:"machineUIDs,omitempty"`
+	// Scope says in words what an apply may touch. It is empty if there are no steps.
+	Scope string `json:"scope,omitempty"`
 	// Options are those that the plan was made with, and the Cluster that was found.
 	Options SyncOptions `json:"options"`
+}
+
+const scope = "only the objects in the steps. A Node that needs changes only later is left for the next plan, and named when the apply ends."
+
+// String lays the plan out for people.
+func (p SyncPlan) String() string {
+	if p.Scope == "" {
+		return p.Plan.String()
+	}
+	return p.Plan.String() + "\nScope: " + p.Scope
 }
 
 // NodePlan is a Node as it will be, and how it gets there.
@@ -40,7 +53,7 @@ type NodePlan struct {
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
 	Taints      []corev1.Taint    `json:"taints"`
-	// Changes is empty if only the [OwnershipAnnotation] changes.
+	// Changes is empty if only the [OwnershipAnnotation] and its [ProofLabel] change.
 	Changes []Change `json:"changes"`
 	// Restores says that a bare control-plane Node gets its marks.
 	Restores bool `json:"restores,omitempty"`
@@ -65,6 +78,8 @@ type Change struct {
 
 const reasonMissing = "missing"
 
+func (c Change) key() key { return key{c.Kind, c.Key, c.Effect} }
+
 // String returns the change as one line.
 func (c Change) String() string {
 	sign, cause := "+", c.Source
@@ -74,7 +89,7 @@ func (c Change) String() string {
 	if c.Reason != reasonMissing {
 		cause += ": " + c.Reason
 	}
-	return sign + " " + key{c.Kind, c.Key, c.Effect}.with(c.Value) + " (" + cause + ")"
+	return sign + " " + c.key().with(c.Value) + " (" + cause + ")"
 }
 
 // steps words the plan's operations for people.
@@ -83,16 +98,30 @@ func (p SyncPlan) steps() []daytwo.Step {
 	for i := range p.Nodes {
 		steps = append(steps, p.Nodes[i].step())
 	}
+	var gone, dropped []string
 	for _, r := range p.Records {
 		step := daytwo.Step{Action: ActionRecord, Object: recordsObject, Disruption: daytwo.NoDisruption}
 		if r.Machine != "" {
 			step.Object = daytwo.ObjectName("Machine", "", r.Machine)
 		}
-		step.Description = "note that " + r.Node + " is joining"
-		if noted, _ := decodeMemory(r.Value); noted.Marked {
+		switch noted, _ := decodeMemory(r.Value); {
+		case r.Value == "":
+			dropped = append(dropped, r.Node)
+		case !noted.GoneSince.IsZero():
+			gone = append(gone, r.Node)
+		case noted.Marked:
 			step.Description = "note that " + r.Node + " is marked"
+		default:
+			step.Description = "note that " + r.Node + " is joining"
 		}
-		steps = append(steps, step)
+		if step.Description != "" {
+			steps = append(steps, step)
+		}
+	}
+	for _, description := range []string{listing("note that these Nodes are gone", gone), listing("drop the records of these former Nodes", dropped)} {
+		if description != "" {
+			steps = append(steps, daytwo.Step{Action: ActionRecord, Object: recordsObject, Description: description, Disruption: daytwo.NoDisruption})
+		}
 	}
 	for _, machine := range p.Remediate {
 		steps = append(steps, daytwo.Step{
@@ -101,6 +130,17 @@ func (p SyncPlan) steps() []daytwo.Step {
 		})
 	}
 	return steps
+}
+
+// listing names the first few, or is empty if there are none.
+func listing(what string, names []string) string {
+	const mostShown = 10
+	if len(names) == 0 {
+		return ""
+	} else if more := len(names) - mostShown; more > 0 {
+		names = append(names[:mostShown:mostShown], fmt.Sprintf("and %d more", more))
+	}
+	return what + ": " + strings.Join(names, ", ")
 }
 
 func (n *NodePlan) step() daytwo.Step {
@@ -134,6 +174,8 @@ func (p SyncPlan) MadeWith(o SyncOptions) error {
 		apply.Same("the join timeout", was.joinTimeout().String(), o.joinTimeout().String()),
 		apply.Same("the cap on Nodes", was.MaxNodes, o.MaxNodes),
 		apply.Same("skipping what blocks", was.SkipBlocked, o.SkipBlocked),
+		apply.Same("restoring only", was.RestoreOnly, o.RestoreOnly),
+		apply.Same("the contested changes", append([]Change{}, was.Contested...), append([]Change{}, o.Contested...)),
 	}
 	approved, given := was.rulesByName(), o.rulesByName()
 	for _, name := range asSet(slices.AppendSeq(slices.Collect(maps.Keys(approved)), maps.Keys(given))) {

@@ -47,7 +47,6 @@ func (n *nodePlanner) planRancherLabels() {
 	}
 }
 
-// wantRancherTaints follows getTaints in rancher/rancher, pkg/capr/planner/planner.go.
 func (n *nodePlanner) wantRancherTaints() {
 	m := n.matched
 	if m == nil || m.BootstrapKind != rancherBootstrap {
@@ -57,17 +56,31 @@ func (n *nodePlanner) wantRancherTaints() {
 	var own []corev1.Taint
 	_ = json.Unmarshal([]byte(m.Annotations["rke.cattle.io/taints"]), &own) // Rancher reports a bad one
 	n.wantRegistered(sourceRancher, own...)
+	for _, k := range n.rancherRoleTaints() {
+		n.wantDefault(want{key: k, source: sourceRancher}, daytwo.Info)
+	}
+}
+
+var (
+	controlPlaneTaint = key{Taint, controlPlaneRole, corev1.TaintEffectNoSchedule}
+	etcdTaint         = key{Taint, etcdRole, corev1.TaintEffectNoExecute}
+)
+
+// rancherRoleTaints follows getTaints in rancher/rancher, pkg/capr/planner/planner.go.
+func (n *nodePlanner) rancherRoleTaints() (taints []key) {
+	m := n.matched
 	if m.hasRancherRole(workerRole) {
-		return
+		return nil
 	}
 	controlPlane := m.hasRancherRole(controlPlaneRole)
 	k3s := strings.Contains(n.node.Status.NodeInfo.KubeletVersion+m.Version, "+k3s")
 	if controlPlane {
-		n.wantDefault(want{key: key{Taint, controlPlaneRole, corev1.TaintEffectNoSchedule}, source: sourceRancher}, daytwo.Info)
+		taints = append(taints, controlPlaneTaint)
 	}
 	if m.hasRancherRole(etcdRole) && (!k3s || !controlPlane) {
-		n.wantDefault(want{key: key{Taint, etcdRole, corev1.TaintEffectNoExecute}, source: sourceRancher}, daytwo.Info)
+		taints = append(taints, etcdTaint)
 	}
+	return taints
 }
 
 // findAgentKeys notes what RKE2 and K3s set. Their agent applies node-label at
@@ -78,11 +91,15 @@ func (n *nodePlanner) findAgentKeys() {
 	for _, name := range []string{"rke2.io/node-args", "k3s.io/node-args"} {
 		if text, ok := n.node.Annotations[name]; ok {
 			_ = json.Unmarshal([]byte(text), &args) // only a hint
-			n.noteOwner(labelKey(etcdRole), "true", "the RKE2 or K3s server")
 		}
 	}
+	if args != nil && (n.hasRoleLabel() || n.has(labelKey(etcdRole))) {
+		n.noteOwner(labelKey(etcdRole), "true", "the RKE2 or K3s server")
+	}
 	for name, value := range parseLabels(flagValues(args, "--node-label")) {
-		n.noteOwner(labelKey(name), value, agent)
+		if !labelKey(name).protected() { // the agent has a kubelet's rights, and a kubelet can write node-args
+			n.noteOwner(labelKey(name), value, agent)
+		}
 	}
 	n.wantRegistered(sourceNodeConfig, parseTaints(flagValues(args, "--node-taint"))...)
 	if n.matched == nil || n.matched.BootstrapKind != rancherBootstrap {

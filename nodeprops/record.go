@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,7 +25,8 @@ type Record struct {
 	Node string `json:"node"`
 	// Machine is a "namespace/name", or empty for the ConfigMap.
 	Machine string `json:"machine,omitempty"`
-	Value   string `json:"value"`
+	// Value is empty for a record that is dropped.
+	Value string `json:"value"`
 	// Was is the note that Value replaces, or empty. It is nil in a plan of the first release.
 	Was *string `json:"was,omitempty"`
 }
@@ -43,7 +45,11 @@ type memory struct {
 	Exclusion string `json:"exclusion,omitempty"`
 	// Without lists the marks of kubeadm's that the Node did not have.
 	Without []key `json:"without,omitempty"`
+	// GoneSince is when the Node was first missed.
+	GoneSince time.Time `json:"goneSince,omitzero"`
 
+	// onMachine says that the record was read from the Node's Machine.
+	onMachine bool
 	// expected lists the marks that Without is drawn from.
 	expected []key
 	// stored is the text in the place that we would write to.
@@ -97,6 +103,22 @@ func (was identity) doubt(now identity) string {
 	return "the record shares only a name with the Node: no provider ID, system UUID or machine ID"
 }
 
+// replacedBy reports whether now is surely another machine, going by the best ID that both have.
+func (was identity) replacedBy(now identity) bool {
+	for _, id := range [][2]string{{was.SystemUUID, now.SystemUUID}, {was.ProviderID, now.ProviderID}, {was.MachineID, now.MachineID}} {
+		if id[0] != "" && id[1] != "" {
+			return id[0] != id[1]
+		}
+	}
+	return false
+}
+
+// recreated reports whether the record is of an earlier Node object of this machine.
+func (n nodePlanner) recreated() bool {
+	n.recall()
+	return n.memory.Marked && n.memory.NodeUID != n.node.UID
+}
+
 // recall reads the Node's record. One in the ConfigMap also serves a Machine
 // that has none, since an earlier run may not have seen the Machines.
 func (n *nodePlanner) recall() {
@@ -124,7 +146,8 @@ func (n *nodePlanner) recall() {
 		n.memory = memory{unreadable: stored != "", doubt: "its record cannot be read"}
 	case doubt == "" || found.NodeUID == n.node.UID && n.node.UID != "":
 		n.memory = found
-	case stored != "":
+		n.memory.onMachine = place != recordsObject
+	case stored != "" && (n.machine != nil || !found.replacedBy(identityOf(n.node))):
 		n.memory = memory{doubt: doubt}
 	}
 	n.memory.stored = stored
@@ -140,7 +163,11 @@ func (n *nodePlanner) recordMarks() {
 	if n.kubeadmMarks().criSocket {
 		next.CRISocket = cmp.Or(n.annotations[criSocket], n.memory.CRISocket)
 	}
-	n.record(next)
+	if n.machine != nil {
+		n.record(next, InputKubeadmConfigs)
+	} else {
+		n.record(next, InputAPIServers)
+	}
 }
 
 func (n *nodePlanner) record(next memory, needs ...Input) {
@@ -150,8 +177,11 @@ func (n *nodePlanner) record(next memory, needs ...Input) {
 		return
 	case n.matched != nil:
 		record.Machine = n.matched.id()
-	case n.machine != nil || n.machines.controlPlane || n.snapshot.Records == nil:
-		return // its Machine is yet to be matched, or the ConfigMap cannot be seen
+	case n.machine != nil || n.machines.controlPlane:
+		return // its Machine is yet to be matched
+	case n.snapshot.Records == nil:
+		n.informed(InputRecords) // a run that could record nothing must not pass for a success
+		return
 	}
 	was, now := n.memory.identity, identityOf(n.node)
 	next.Version, next.NodeUID = formatVersion, n.node.UID

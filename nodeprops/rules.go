@@ -9,6 +9,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,8 @@ type Rules struct {
 type Rule struct {
 	Name string `json:"name"`
 	// Selector is on the Node's labels, but for those that rules set. A kubelet
-	// can claim most labels for itself, and loses hand-set ones with its Node.
+	// can claim most labels for itself (see [CodeKubeletSelector]), and loses
+	// hand-set ones with its Node.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// MachineSelector is on the labels of the Node's Machine.
 	MachineSelector *metav1.LabelSelector `json:"machineSelector,omitempty"`
@@ -57,7 +59,7 @@ type RuleTaint struct {
 // DecodeRules reads and checks NodeRules files. The rules of all their documents
 // make one set.
 func DecodeRules(files ...daytwo.File) (*Rules, error) {
-	all := &Rules{Rules: []Rule{}}
+	all, named := &Rules{Rules: []Rule{}}, map[string]bool{}
 	for _, file := range files {
 		docs, err := input.Documents(file)
 		if err != nil {
@@ -69,7 +71,7 @@ func DecodeRules(files ...daytwo.File) (*Rules, error) {
 				return nil, err
 			}
 			all.Rules = append(all.Rules, rules...)
-			if _, err := compileRules(all.Rules); err != nil {
+			if _, err := compileRules(rules, named); err != nil {
 				return nil, input.Errorf("%s: %w", doc.Place, err)
 			}
 		}
@@ -130,11 +132,34 @@ type rule struct {
 	nodes, machine labels.Selector // nil if not given
 	names, omit    []string
 	wants          []want
+
+	// swayedBy lists the labels in the selector that a kubelet can set, and firm is the
+	// rest of it. selectorPrint is empty if there are none.
+	swayedBy      []string
+	firm          labels.Selector
+	selectorPrint string
+	// confined says that a Node must also have something that its kubelet cannot give it.
+	confined bool
 }
 
-func compileRules(rules []Rule) ([]rule, error) {
+func (r *rule) object() string { return daytwo.ObjectName("Rule", "", r.source[len(rulePrefix):]) }
+
+func (r *rule) asksFor(k key) bool {
+	return r != nil && slices.ContainsFunc(r.wants, func(w want) bool { return w.key == k })
+}
+
+// ruleNamed returns nil if the source is no rule of this run.
+func (p *planner) ruleNamed(source string) *rule {
+	i := sort.Search(len(p.rules), func(i int) bool { return p.rules[i].source >= source })
+	if i == len(p.rules) || p.rules[i].source != source {
+		return nil
+	}
+	return &p.rules[i]
+}
+
+// compileRules adds the rules' names to those that are taken.
+func compileRules(rules []Rule, named map[string]bool) ([]rule, error) {
 	compiled := make([]rule, len(rules))
-	named := map[string]bool{}
 	for i, r := range rules {
 		if r.Name == "" {
 			return nil, fmt.Errorf("rule %d has no name", i+1)
@@ -161,6 +186,7 @@ func (r Rule) compile() (rule, error) {
 	if err := errors.Join(errs[:]...); err != nil {
 		return rule{}, err
 	}
+	c.weighSelector()
 	omittable := []string{excludeLabel, controlPlaneRole, masterRole, etcdRole}
 	for _, name := range r.OmitDefaults {
 		if !slices.Contains(omittable, name) {
@@ -168,6 +194,34 @@ func (r Rule) compile() (rule, error) {
 		}
 	}
 	return c, nil
+}
+
+func (r *rule) weighSelector() {
+	if r.nodes == nil {
+		return
+	}
+	everyName := func(glob string) bool { return strings.Trim(glob, "*") == "" }
+	r.firm = labels.NewSelector()
+	requirements, _ := r.nodes.Requirements()
+	for _, requirement := range requirements {
+		if labelKey(requirement.Key()).protected() {
+			r.firm = r.firm.Add(requirement)
+		} else {
+			r.swayedBy = append(r.swayedBy, requirement.Key())
+		}
+	}
+	if r.swayedBy = slices.Compact(r.swayedBy); len(r.swayedBy) > 0 {
+		r.selectorPrint = fingerprint(r.nodes.String())
+	}
+	r.confined = !r.firm.Matches(labels.Set{}) || r.machine != nil && !r.machine.Empty() ||
+		r.names != nil && !slices.ContainsFunc(r.names, everyName)
+}
+
+// couldSelect reports whether only labels that its kubelet can set keep the rule from a Node.
+func (r rule) couldSelect(name string, visible labels.Set, machine *Machine) bool {
+	r.nodes = r.firm
+	selected, _ := r.selects(name, visible, machine)
+	return selected
 }
 
 func (r Rule) wants(source string) ([]want, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,7 @@ import (
 
 // Snapshot is one cluster as it was read. Only Nodes are required.
 type Snapshot struct {
-	// Of a Node's status, only nodeInfo is read.
+	// Of a Node's status, only nodeInfo and the condition Ready are read.
 	Nodes []corev1.Node `json:"nodes"`
 	// Machines may belong to several clusters: see [SyncOptions].Cluster.
 	Machines []Machine `json:"machines,omitempty"`
@@ -28,12 +29,17 @@ type Snapshot struct {
 	Pods map[string][]Pod `json:"pods,omitempty"`
 	// APIServers names the Nodes that have a kube-apiserver pod. Nil is unknown.
 	APIServers []string `json:"apiServers"`
+	// UnreadyAPIServers names those of them whose pod is not Ready, or is left from an
+	// earlier Node object.
+	UnreadyAPIServers []string `json:"unreadyAPIServers,omitempty"`
 	// Records is the ConfigMap [RecordConfigMap]. Nil is unknown. Where there is
 	// none yet, it is empty.
 	Records *corev1.ConfigMap `json:"records,omitempty"`
 	// Unread holds the error of each optional input that could not be read. A change
 	// that depends on one blocks.
 	Unread map[Input]string `json:"unread,omitempty"`
+	// ReadAt is when a live cluster was read.
+	ReadAt time.Time `json:"readAt,omitzero"`
 }
 
 // Pod is a running pod that a taint could evict.
@@ -59,15 +65,44 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	}
 	var b builder
 	for _, object := range objects {
-		switch {
-		case object.Is(nodeKind):
-			err = decodeInto(object.Decode, b.addNode)
-		case object.Is(podKind):
-			err = decodeInto(object.Decode, b.addPod)
-		case object.Is(configMapKind) && object.Name == RecordConfigMap:
-			err = decodeInto(object.Decode, b.addConfigMap)
+		if object.Is(configMapKind) && object.Name != RecordConfigMap {
+			continue
+		}
+		if err := b.add(object.Is, object.Decode); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	return b.finish(), nil
+}
+
+// NewSnapshot builds a snapshot from objects in hand, of the kinds that [DecodeSnapshot]
+// reads: single or in lists, typed or unstructured. A kind that is not given is unknown.
+// To say that it was read and none was found, give the empty list, or the empty object
+// that a Get leaves on NotFound. The snapshot shares maps and slices with the objects.
+func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
+	all, listed, err := input.InHand(objects...)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	var b builder
+	if listed[configMapKind] {
+		b.Records = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: RecordNamespace, Name: RecordConfigMap}}
+	}
+	if listed[podKind] {
+		b.Pods = map[string][]Pod{}
+	}
+	// Nodes are large, and growing their slice bit by bit took most of the time here.
+	if listed[nodeKind] {
+		b.Nodes = make([]corev1.Node, 0, len(all))
+	}
+	for _, given := range all {
+		switch typed := given.Object.(type) {
+		case *corev1.Node:
+			b.addNode(typed)
+		case *metav1.PartialObjectMetadata:
+			err = input.Errorf("%s %s is only metadata; read the whole object", given.Kind, typed.Name)
 		default:
-			err = b.addClusterAPI(object.Is, object.Decode)
+			err = b.add(given.Is, given.Decode)
 		}
 		if err != nil {
 			return Snapshot{}, err
@@ -76,46 +111,16 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	return b.finish(), nil
 }
 
-// NewSnapshot builds a snapshot from objects in hand, of the kinds that
-// [DecodeSnapshot] reads. Nodes, Pods and ConfigMaps must be typed. Cluster API's
-// objects may be typed or unstructured, but must have their apiVersion and kind.
-// The snapshot shares maps and slices with the objects.
-func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
-	var b builder
-	// Nodes are large, and growing their slice bit by bit took most of the time here.
-	nodes := 0
-	for _, object := range objects {
-		if _, ok := object.(*corev1.Node); ok {
-			nodes++
-		}
+func (b *builder) add(is func(schema.GroupKind) bool, decode func(any) error) error {
+	switch {
+	case is(nodeKind):
+		return decodeInto(decode, b.addNode)
+	case is(podKind):
+		return decodeInto(decode, b.addPod)
+	case is(configMapKind):
+		return decodeInto(decode, b.addConfigMap)
 	}
-	b.Nodes = slices.Grow(b.Nodes, nodes)
-	for _, object := range objects {
-		switch typed := object.(type) {
-		case *corev1.Node:
-			b.addNode(typed)
-		case *corev1.Pod:
-			b.addPod(typed)
-		case *corev1.ConfigMap:
-			b.addConfigMap(typed)
-		default:
-			kind := object.GetObjectKind().GroupVersionKind().GroupKind()
-			if kind.Group == "" {
-				return Snapshot{}, input.Errorf("a %T is neither a typed Node, Pod or ConfigMap nor names its API group", object)
-			}
-			err := b.addClusterAPI(func(k schema.GroupKind) bool { return k == kind }, func(into any) error {
-				fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-				if err != nil {
-					return err
-				}
-				return runtime.DefaultUnstructuredConverter.FromUnstructured(fields, into)
-			})
-			if err != nil {
-				return Snapshot{}, input.Errorf("%s: %w", kind, err)
-			}
-		}
-	}
-	return b.finish(), nil
+	return b.addClusterAPI(is, decode)
 }
 
 func decodeInto[T any](decode func(any) error, add func(*T)) error {
@@ -129,6 +134,7 @@ func decodeInto[T any](decode func(any) error, add func(*T)) error {
 
 type builder struct {
 	Snapshot
+	servers  []*corev1.Pod
 	machines []*machineObject
 	configs  map[string]*kubeadmConfigObject
 }
@@ -145,11 +151,11 @@ func (b *builder) addConfigMap(records *corev1.ConfigMap) {
 
 func (b *builder) addPod(pod *corev1.Pod) {
 	if b.Pods == nil {
-		b.Pods, b.APIServers = map[string][]Pod{}, []string{}
+		b.Pods = map[string][]Pod{}
 	}
 	node := pod.Spec.NodeName
-	if pod.Namespace == metav1.NamespaceSystem && strings.HasPrefix(pod.Name, "kube-apiserver-") {
-		b.APIServers = append(b.APIServers, node)
+	if pod.Namespace == metav1.NamespaceSystem && (pod.Labels["component"] == "kube-apiserver" || strings.HasPrefix(pod.Name, "kube-apiserver-")) {
+		b.servers = append(b.servers, pod)
 	}
 	// Deleting the mirror of a static pod does not stop it.
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
@@ -162,14 +168,36 @@ func (b *builder) finish() Snapshot {
 	for _, machine := range b.machines {
 		b.Machines = append(b.Machines, machine.convert(b.configs))
 	}
-	if b.Pods != nil {
-		for i := range b.Nodes {
-			if name := b.Nodes[i].Name; b.Pods[name] == nil {
-				b.Pods[name] = []Pod{}
-			}
+	if b.Pods == nil {
+		return b.Snapshot
+	}
+	b.APIServers = []string{}
+	servers := map[string][]*corev1.Pod{}
+	for _, pod := range b.servers {
+		b.APIServers, servers[pod.Spec.NodeName] = append(b.APIServers, pod.Spec.NodeName), append(servers[pod.Spec.NodeName], pod)
+	}
+	for i := range b.Nodes {
+		node := &b.Nodes[i]
+		if b.Pods[node.Name] == nil {
+			b.Pods[node.Name] = []Pod{}
+		}
+		if pods := servers[node.Name]; pods != nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return servesOn(pod, node) }) {
+			b.UnreadyAPIServers = append(b.UnreadyAPIServers, node.Name)
 		}
 	}
 	return b.Snapshot
+}
+
+// servesOn reports whether a pod is Ready, and was published for this very Node object. A kubelet
+// makes its Node the owner of a mirror pod (kubernetes/kubernetes, pkg/kubelet/pod/mirror_client.go).
+func servesOn(pod *corev1.Pod, node *corev1.Node) bool {
+	current := !pod.CreationTimestamp.Before(&node.CreationTimestamp)
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == nodeKind.Kind {
+		current = owner.UID == node.UID
+	}
+	return current && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 // sortedBy returns pointers to the items in the order of their names, or an

@@ -38,8 +38,14 @@ type SyncOptions struct {
 	// the rest can go ahead unattended. Past MaxNodes, only restorations do.
 	SkipBlocked bool               `json:"skipBlocked,omitempty"`
 	Allow       []daytwo.Allowance `json:"allow,omitempty"`
-	// Now is the present. If it is zero, no join is judged to be running or failed.
-	// Otherwise an apply moves it on to its own time.
+	// RestoreOnly plans only the control-plane Nodes that were re-created since they were
+	// recorded. The snapshot then need not hold every Node.
+	RestoreOnly bool `json:"restoreOnly,omitempty"`
+	// Contested lists changes that another writer keeps undoing. A Node that needs
+	// nothing else is left as it is, with a warning.
+	Contested []Change `json:"contested,omitempty"`
+	// Now is the present, by default the snapshot's ReadAt. Without either, nothing is
+	// judged by its age. An apply moves it on to its own time.
 	Now time.Time `json:"now,omitzero"`
 }
 
@@ -54,15 +60,23 @@ func PlanSync(s Snapshot, o SyncOptions) (SyncPlan, error) {
 	if p.paused() {
 		p.coverage.Skip(nodeProperties, "the Cluster is paused")
 	} else {
-		p.coverage.Check(nodeProperties)
 		for _, node := range p.nodes {
 			p.planNode(node)
 		}
-		p.checkCap()
-		p.checkRules()
+		if p.checkCap(); o.RestoreOnly {
+			p.coverage.Skip(nodeProperties, "only re-created control-plane Nodes were asked for")
+		} else {
+			p.coverage.Check(nodeProperties)
+			p.checkRules()
+			p.expireRecords()
+		}
+		p.checkRoom()
 	}
 	p.checkInputs()
 	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.steps(), o.Allow)
+	if !p.plan.Empty() {
+		p.plan.Scope = scope
+	}
 	return p.plan, nil
 }
 
@@ -75,12 +89,10 @@ type planner struct {
 	rules    []rule
 	used     map[string]bool // the sources of rules that select a Node
 	// ownerships holds decoded annotations, which the Nodes of a pool share.
-	ownerships map[string]ownership
+	ownerships map[string]storedOwnership
 	// lastOwnership saves encoding one again for the next Node of a pool.
-	lastOwnership struct {
-		ownership
-		text string
-	}
+	lastOwnership storedOwnership
+	contested     map[string][]Change // by Node
 	// unrecorded counts the kubeadm Nodes whose records cannot be seen.
 	unrecorded int
 	// criSockets says whether kubeadm annotates this cluster's Nodes.
@@ -99,11 +111,18 @@ func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 		return nil, input.Errorf("the cap on Nodes and the join timeout cannot be negative")
 	}
 	p := &planner{
-		snapshot: s, used: map[string]bool{}, ownerships: map[string]ownership{}, missing: map[Input]bool{}, risked: map[Input]bool{},
+		snapshot: s, used: map[string]bool{}, ownerships: map[string]storedOwnership{}, contested: map[string][]Change{},
+		missing: map[Input]bool{}, risked: map[Input]bool{},
+	}
+	if o.Now.IsZero() {
+		o.Now = s.ReadAt
+	}
+	for _, c := range o.Contested {
+		p.contested[c.Node] = append(p.contested[c.Node], c)
 	}
 	var err error
 	if o.Rules != nil {
-		if p.rules, err = compileRules(o.Rules.Rules); err != nil {
+		if p.rules, err = compileRules(o.Rules.Rules, map[string]bool{}); err != nil {
 			return nil, input.Errorf("%w", err)
 		}
 	}

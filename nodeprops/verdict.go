@@ -82,13 +82,15 @@ func (n *nodePlanner) judge() bool {
 			"Read the bootstrap log on the host, then replace the Machine or finish the join there.")
 		n.refuseConfirmation("its join never finished.")
 		n.remediate()
+	case n.confirmed && n.machine == nil && len(n.snapshot.APIServers) > 0 && !n.hasAPIServer() && !n.goesAhead(n.risk(CodeJoinUnproven, n.object,
+		"It is confirmed, but has no kube-apiserver pod, unlike the other control-plane Nodes. It may be a worker.", "Check the Node's name.\n"+checkHost)):
 	case n.confirmed:
 		n.restoring = true
 		n.report(daytwo.Info, CodeConfirmed, n.object, "It is marked on your confirmation.", "")
 	case verdict == StillJoining:
 		n.report(daytwo.Info, CodeStillJoining, n.object, "It may still be joining"+because, "Wait. Or check now:\n"+checkHost)
 		// Only a Node that follows its Machine closely is surely the first.
-		if n.machine != nil && n.sinceMachine() < n.options.JoinTimeout {
+		if n.machine != nil && !n.memory.Marked && n.sinceMachine() < n.options.JoinTimeout {
 			n.record(memory{}, n.unvouched()...)
 		}
 	default:
@@ -110,9 +112,9 @@ func (n *nodePlanner) weigh() (Verdict, []string) {
 	switch {
 	case n.memory.Marked && n.memory.NodeUID == n.node.UID:
 		return Unknown, []string{"this very Node was seen marked, so someone has removed its role label"}
-	case n.memory.Marked && n.machine == nil && n.kubeadmRan():
+	case n.memory.Marked && n.kubeadmRan():
 		return Unknown, []string{"this machine was seen marked, but kubeadm has run on it again since"}
-	case n.memory.APIServer && n.machine == nil && n.snapshot.APIServers != nil && !n.hasAPIServer():
+	case n.memory.Marked && n.awaitsAPIServer():
 		return n.weighLostAPIServer()
 	case n.memory.Marked:
 		return ReRegistered, []string{fmt.Sprintf("this machine was seen marked, as Node UID %s", n.memory.NodeUID)}
@@ -126,10 +128,23 @@ func (n *nodePlanner) weigh() (Verdict, []string) {
 
 func (n *nodePlanner) hasAPIServer() bool { return slices.Contains(n.snapshot.APIServers, n.node.Name) }
 
-// weighLostAPIServer judges a recorded host that may have been reset and joined
-// as a worker, which changes none of its IDs.
+// awaitsAPIServer reports whether a record is not enough. A host keeps its IDs through kubeadm
+// reset, and may join again as a worker, or fail to. Only its Machine would not outlast that.
+// So where the control plane runs in pods, this Node object must have a kube-apiserver that is
+// Ready, which under kubeadm takes a working etcd. A read that has failed is a risk of its own.
+func (n *nodePlanner) awaitsAPIServer() bool {
+	s := &n.snapshot
+	return !n.memory.onMachine && (n.memory.APIServer || len(s.APIServers) > 0) && !hasKey(s.Unread, InputAPIServers) &&
+		(!n.hasAPIServer() || slices.Contains(s.UnreadyAPIServers, n.node.Name))
+}
+
 func (n *nodePlanner) weighLostAPIServer() (Verdict, []string) {
-	evidence := []string{"this machine was seen marked, but its kube-apiserver pod has not come back"}
+	const was = "this machine was a control-plane Node before, but may have been reset since"
+	if n.snapshot.APIServers == nil {
+		n.use(InputAPIServers, false)
+		return Unknown, []string{was, "the pods of kube-system, which would show that, were not given"}
+	}
+	evidence := []string{was, "it has no Ready kube-apiserver pod from after it registered again"}
 	if !n.options.Now.IsZero() && n.options.Now.Sub(n.node.CreationTimestamp.Time) < slowestMirrorPod {
 		return StillJoining, evidence
 	}

@@ -91,14 +91,16 @@ func TestIdentity(t *testing.T) {
 		was, now ids
 		want     nodeprops.Verdict
 	}{
-		"same provider ID":         {ids{"p", "", ""}, ids{"p", "", ""}, nodeprops.ReRegistered},
-		"reused name":              {ids{"p", "", ""}, ids{"q", "", ""}, nodeprops.Unknown},
-		"reinstalled host":         {ids{"p", "s", "m"}, ids{"p", "s", "other"}, nodeprops.Unknown},
-		"no provider":              {ids{"", "S", "m"}, ids{"", "s", "m"}, nodeprops.ReRegistered},
-		"only a machine ID":        {ids{"", "", "m"}, ids{"", "", "m"}, nodeprops.ReRegistered},
-		"only a name":              {ids{}, ids{}, nodeprops.Unknown},
-		"late provider ID":         {ids{"p", "s", "m"}, ids{"", "s", "m"}, nodeprops.ReRegistered},
-		"late, and perhaps a copy": {ids{"p", "", "m"}, ids{"", "", "m"}, nodeprops.Unknown},
+		"same provider ID":          {ids{"p", "", ""}, ids{"p", "", ""}, nodeprops.ReRegistered},
+		"reused name":               {ids{"p", "", ""}, ids{"q", "", ""}, ""},
+		"a clone on other hardware": {ids{"", "s", "m"}, ids{"", "t", "m"}, ""},
+		"another provider":          {ids{"p", "s", ""}, ids{"q", "s", ""}, nodeprops.Unknown},
+		"reinstalled host":          {ids{"p", "s", "m"}, ids{"p", "s", "other"}, nodeprops.Unknown},
+		"no provider":               {ids{"", "S", "m"}, ids{"", "s", "m"}, nodeprops.ReRegistered},
+		"only a machine ID":         {ids{"", "", "m"}, ids{"", "", "m"}, nodeprops.ReRegistered},
+		"only a name":               {ids{}, ids{}, nodeprops.Unknown},
+		"late provider ID":          {ids{"p", "s", "m"}, ids{"", "s", "m"}, nodeprops.ReRegistered},
+		"late, and perhaps a copy":  {ids{"p", "", "m"}, ids{"", "", "m"}, nodeprops.Unknown},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := marked(t)
@@ -111,7 +113,7 @@ func TestIdentity(t *testing.T) {
 			w.reRegister()
 			set(c.now)
 			plan := w.sync()
-			testkit.Equal(t, plan.Judgements[0].Verdict, c.want)
+			testkit.Equal(t, append(plan.Judgements, nodeprops.Judgement{})[0].Verdict, c.want)
 			testkit.Equal(t, len(plan.Nodes) == 1, c.want == nodeprops.ReRegistered)
 		})
 	}
@@ -179,7 +181,7 @@ func TestNewerRecordsAreNeverOverwritten(t *testing.T) {
 	w := marked(t).rules(`[{name: a, labels: {a: b}}]`)
 	w.Records.Data = map[string]string{"n": `{"version":2,"marked":"maybe"}`}
 	testkit.Equal(t, len(w.plan().Records), 0)
-	w.node().Annotations[nodeprops.OwnershipAnnotation] = `{"version":2}`
+	w.proved(`{"version":2}`)
 	testkit.Equal(t, codes(w.plan()), "UnreadableRecord RuleUnused")
 	testkit.Equal(t, w.plan().Empty(), true)
 }

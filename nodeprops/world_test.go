@@ -141,9 +141,14 @@ func applied(s nodeprops.Snapshot, plan nodeprops.SyncPlan) nodeprops.Snapshot {
 			m.Annotations[kube.RemediateAnnotation] = ""
 		}
 	}
+	if s.Records != nil {
+		s.Records.Data = with(s.Records.Data, nil)
+	}
 	for _, record := range plan.Records {
 		if record.Machine == "" {
-			s.Records.Data = with(s.Records.Data, map[string]string{record.Node: record.Value})
+			if s.Records.Data[record.Node] = record.Value; record.Value == "" {
+				delete(s.Records.Data, record.Node)
+			}
 		}
 	}
 	return s

@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/cli/kubeflags"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
@@ -20,11 +21,13 @@ type syncCommand struct {
 	cluster, management *kubeflags.Cluster
 	options             nodeprops.SyncOptions
 	rules               []string
+	// leftOut holds a finding for each object that the apply has skipped.
+	leftOut []daytwo.Finding
 }
 
 func addSync(app *cli.App) {
 	c := &syncCommand{app: app}
-	cmd := app.Command("sync", "Restore control-plane Nodes that came back bare, and apply NodeRules", c.run)
+	cmd := app.Command("sync", "Restore re-created control-plane Nodes, apply NodeRules, and report taints that should have gone", c.run)
 	cmd.Example = `  nodeprops sync --rules rules.yaml --apply
   nodeprops sync --management-kubeconfig management.yaml --confirm cp-2
   kubectl get nodes,pods -A -o yaml | nodeprops sync -f - --rules rules.yaml`
@@ -39,13 +42,13 @@ func addSync(app *cli.App) {
 	}
 	c.cluster, c.management = kubeflags.Add(cmd), kubeflags.AddManagement(cmd)
 	flags, o := cmd.Flags(), &c.options
-	flags.StringArrayVar(&c.rules, "rules", nil, "NodeRules `FILE` (repeatable); without any, what rules have set stays")
+	flags.StringArrayVar(&c.rules, "rules", nil, "NodeRules `FILE` (repeatable); without any, what rules have set or omitted stays so")
 	flags.StringSliceVar(&o.Confirm, "confirm", nil, "you saw on the host of this control-plane `NODE` that kubeadm finished (repeatable)")
 	flags.StringVar(&o.Cluster, "cluster", "", "the Cluster API Cluster, as `NAMESPACE/NAME`; by default found by provider ID")
-	flags.StringVar(&o.Owner, "owner", "", "`NAME` of this set of rules, if others apply their own")
+	flags.StringVar(&o.Owner, "owner", "", "`NAME` of this set of rules; a run removes what other rules set under the same name")
 	flags.BoolVar(&o.Remediate, "remediate", false, "have Cluster API replace Machines that never finished joining")
 	flags.IntVar(&o.MaxNodes, "max-nodes", 0, "refuse to change more Nodes than this; 0 is no cap")
-	flags.DurationVar(&o.JoinTimeout, "join-timeout", 15*time.Minute, "how long kubeadm may take to mark a Node")
+	flags.DurationVar(&o.JoinTimeout, "join-timeout", 15*time.Minute, "how long a join may take, and a start-up taint may stay")
 }
 
 func (c *syncCommand) run(ctx context.Context) (err error) {
@@ -64,7 +67,7 @@ func (c *syncCommand) run(ctx context.Context) (err error) {
 	if len(c.app.Paths) > 0 {
 		return c.fromFiles()
 	}
-	p := patcher.Patcher{Progress: progress}
+	p := patcher.Patcher{Progress: c.progress}
 	if p.Client, err = c.cluster.Client(); err != nil {
 		return err
 	}
@@ -86,8 +89,23 @@ func (c *syncCommand) run(ctx context.Context) (err error) {
 			return err
 		}
 		approved.Options.Rules = c.options.Rules // a saved plan holds none of their secrets
-		return p.Apply(ctx, approved)
+		if err := p.Apply(ctx, approved); err != nil || len(c.leftOut) == 0 {
+			return err
+		}
+		approved.Findings = append(c.leftOut, approved.Findings...)
+		return c.app.Print(partial{approved, c.leftOut})
 	})
+}
+
+// partial is an applied plan that has left objects for the next. Its JSON replaces that of
+// the fresh plan, which has steps for them.
+type partial struct {
+	nodeprops.SyncPlan
+	leftOut []daytwo.Finding
+}
+
+func (p partial) String() string {
+	return "\nThe approved plan is done, but the cluster needs more:\n\n" + daytwo.Plan{Findings: p.leftOut}.String()
 }
 
 func (c *syncCommand) fromFiles() error {
@@ -121,7 +139,11 @@ func readRules(paths []string) (*nodeprops.Rules, error) {
 }
 
 // progress prints one line for each write. The plan has already said what it is.
-func progress(e daytwo.Event) {
+func (c *syncCommand) progress(e daytwo.Event) {
+	if e.Phase == daytwo.Skipped {
+		c.leftOut = append(c.leftOut, finding.Warning(nodeprops.CodeLeftForNextPlan, e.Object,
+			"It needs changes that the approved plan does not show, and was left alone.", "Make a new plan, review it and apply it."))
+	}
 	if e.Phase == daytwo.Done {
 		e.Message = ""
 	}

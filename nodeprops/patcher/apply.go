@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/nodeprops"
 )
@@ -17,7 +16,8 @@ var kubernetes = apply.Service{Exceptions: []apply.Exception{{Status: http.Statu
 
 // Apply carries out a plan, or what is left of it. It reads and plans again, and stops
 // with [daytwo.ErrPlanChanged] unless the plan's objects need just the changes that it
-// shows. Other Nodes are left alone. Each Node gets one patch, locked to the version that
+// shows. Other objects are left alone: if they need changes, the last events of the run
+// name them as skipped. Each Node gets one patch, locked to the version that
 // was read, and is read again after a conflict. It never creates a Node. One object's
 // failure does not stop the others. Any error is a [*daytwo.ApplyError].
 func (p Patcher) Apply(ctx context.Context, plan nodeprops.SyncPlan) error {
@@ -35,7 +35,15 @@ func (p Patcher) Apply(ctx context.Context, plan nodeprops.SyncPlan) error {
 // returns the plan, also if applying it fails. It names the pods that a taint
 // evicts, but not those of a taint that is left out: [Patcher.Observe] reads them.
 func (p Patcher) Sync(ctx context.Context, o nodeprops.SyncOptions) (nodeprops.SyncPlan, error) {
-	read, plan, err := p.planAhead(ctx, o)
+	var plan nodeprops.SyncPlan
+	var evicts bool
+	read, err := p.read(ctx, o.Cluster)
+	if err == nil {
+		plan, evicts, err = p.readPods(ctx, &read, o, false)
+	}
+	if err == nil && evicts {
+		plan, err = nodeprops.PlanSync(read.snapshot, o)
+	}
 	r := p.start(plan)
 	if err = cmp.Or(err, plan.Err()); err == nil && !plan.Empty() {
 		r.read, r.fresh = &read, plan
@@ -44,20 +52,4 @@ func (p Patcher) Sync(ctx context.Context, o nodeprops.SyncOptions) (nodeprops.S
 	// Nobody may be there to see that the plan has left something out for a moment's failure.
 	passing := slices.DeleteFunc(slices.Clone(read.failures), func(err error) bool { return !kubernetes.Passes(err) })
 	return plan, r.close(errors.Join(err, errors.Join(passing...)))
-}
-
-func (p Patcher) planAhead(ctx context.Context, o nodeprops.SyncOptions) (reading, nodeprops.SyncPlan, error) {
-	read, err := p.read(ctx, o.Cluster)
-	if err != nil {
-		return read, nodeprops.SyncPlan{}, err
-	}
-	plan, err := nodeprops.PlanSync(read.snapshot, o)
-	if err != nil {
-		return read, plan, err
-	}
-	evicts, err := p.readPods(ctx, &read, plan, func(f daytwo.Finding) bool { return f.Accepted || !o.SkipBlocked })
-	if evicts && err == nil {
-		plan, err = nodeprops.PlanSync(read.snapshot, o)
-	}
-	return read, plan, err
 }

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -41,30 +42,31 @@ func bind(approved nodeprops.SyncPlan) binding {
 	return b
 }
 
-// narrow leaves out of a fresh plan what is beyond the scope, or settled in this run.
-func (b binding) narrow(fresh nodeprops.SyncPlan, live cluster, settled func(object string) bool) nodeprops.SyncPlan {
+// narrow leaves out of a fresh plan what is settled in this run, or beyond the scope. It
+// returns a step for each of the latter.
+func (b binding) narrow(fresh nodeprops.SyncPlan, live cluster, settled func(object string) bool) (_ nodeprops.SyncPlan, beyond []daytwo.Step) {
+	leaves := func(shown bool, action daytwo.Action, object string) bool {
+		if !shown {
+			beyond = append(beyond, daytwo.Step{Action: action, Object: object})
+		}
+		return !shown || settled(object)
+	}
 	fresh.Nodes = slices.DeleteFunc(slices.Clone(fresh.Nodes), func(n nodeprops.NodePlan) bool {
 		_, recorded := b.records[n.Name] // and the record would claim what only a restoration makes true
-		return b.nodes[n.Name] == nil && (!recorded || !n.Restores) || settled(nodeObject(n.Name))
+		return leaves(b.nodes[n.Name] != nil || recorded && n.Restores, nodeAction(&n), nodeObject(n.Name))
 	})
 	fresh.Records = slices.DeleteFunc(slices.Clone(fresh.Records), func(r nodeprops.Record) bool {
 		_, shown := b.records[r.Node]
-		return !shown || settled(recordObject(r))
+		return leaves(shown, nodeprops.ActionRecord, recordObject(r))
 	})
-	for i, r := range fresh.Records {
-		// After a failed read, the approved record is the better informed.
-		if shown := b.records[r.Node].Value; len(live.Unread) > 0 && gist(shown) == gist(r.Value) {
-			fresh.Records[i].Value = shown
-		}
-	}
 	fresh.Remediate = slices.DeleteFunc(slices.Clone(fresh.Remediate), func(id string) bool {
-		return !slices.Contains(b.plan.Remediate, id) || settled(machineObject(id))
+		return leaves(slices.Contains(b.plan.Remediate, id), nodeprops.ActionRemediate, machineObject(id))
 	})
 	fresh.Findings = slices.DeleteFunc(slices.Clone(fresh.Findings), func(f daytwo.Finding) bool {
 		node := live.nodes[f.Object]
 		return node != nil && b.nodes[node.Name] == nil
 	})
-	return fresh
+	return fresh, slices.Compact(beyond)
 }
 
 // check passes a narrowed plan that does just what is left of the approved one.
@@ -102,22 +104,17 @@ func (b binding) check(fresh nodeprops.SyncPlan, live cluster, settled func(obje
 	for _, r := range b.plan.Records {
 		stored, m := live.record(r), live.machines[r.Machine]
 		same := m == nil || b.plan.MachineUIDs[r.Machine] == "" || b.plan.MachineUIDs[r.Machine] == m.UID
-		done(b.recordEffect(b.plan, r), same && (stored == r.Value || len(live.Unread) == 0 && gist(stored) == gist(r.Value)))
+		done(b.recordEffect(b.plan, r), same && gist(stored) == gist(r.Value) && (r.Machine != "" || live.Records != nil))
 	}
 	for _, id := range b.plan.Remediate {
 		m := live.machines[id] // remediation ends with its deletion
 		done(remediationEffect(b.plan, id), m == nil && live.hasMachines(b.plan.Options.Cluster) ||
-			m != nil && (m.Deleting || holdsKey(m.Annotations, kube.RemediateAnnotation)))
+			m != nil && (m.Deleting || labels.Set(m.Annotations).Has(kube.RemediateAnnotation)))
 	}
 	if err := b.Check(fresh.Plan, effects); err != nil {
 		return err
 	}
 	return b.Accounted(effects, func(e apply.Effect) bool { return settled(e.Object) || reached[[2]string{e.Object, e.Field}] })
-}
-
-func holdsKey(m map[string]string, key string) bool {
-	_, ok := m[key]
-	return ok
 }
 
 func (b binding) effects(plan nodeprops.SyncPlan) []apply.Effect {
@@ -210,9 +207,12 @@ func gist(record string) string {
 	var note struct {
 		Marked  bool   `json:"marked"`
 		NodeUID string `json:"nodeUID"`
+		Gone    string `json:"goneSince"`
 	}
 	if json.Unmarshal([]byte(record), &note) != nil {
 		return record
+	} else if note.Gone != "" {
+		return fmt.Sprintf("gone, as Node UID %q", note.NodeUID)
 	} else if note.Marked {
 		return fmt.Sprintf("joined, as Node UID %q", note.NodeUID)
 	}

@@ -148,7 +148,9 @@ func properties(t testkit.T, c client.Client) map[string]string {
 	all := map[string]string{}
 	for _, node := range nodes.Items {
 		for key, value := range node.Labels {
-			all[fmt.Sprint(node.UID, " label ", key)] = "=" + value
+			if key != nodeprops.ProofLabel {
+				all[fmt.Sprint(node.UID, " label ", key)] = "=" + value
+			}
 		}
 		for _, taint := range node.Spec.Taints {
 			all[fmt.Sprint(node.UID, " taint ", taint.Key)] = "=" + taint.Value
@@ -165,7 +167,7 @@ func TestOnlyApprovedChangesAreMade(t *testing.T) {
 		c := newFake(t, nodetest.Bare("m"), nodetest.Bare("n"))
 		p, ctx := patcher.Patcher{Client: c}, context.Background()
 		plan := func() nodeprops.SyncPlan {
-			o := nodeprops.SyncOptions{Rules: decodeRules(t, fmt.Sprintf(`[{name: all, labels: {%s: %q}},
+			o := nodeprops.SyncOptions{Allow: []daytwo.Allowance{{Code: nodeprops.CodeKubeletSelector}}, Rules: decodeRules(t, fmt.Sprintf(`[{name: all, labels: {%s: %q}},
   {name: some, selector: {matchLabels: {b: "1"}}, taints: [{key: %s, value: %q, effect: NoSchedule}]}]`,
 				keys.Draw(t, "label"), values.Draw(t, "value"), keys.Draw(t, "taint"), values.Draw(t, "value")))}
 			snapshot, err := p.Observe(ctx, o)
@@ -248,7 +250,13 @@ func TestPlansOfTheFirstRelease(t *testing.T) {
 			decoder := json.NewDecoder(bytes.NewReader(testkit.File(t, "../testdata/v1/"+file+".plan.json").Data))
 			decoder.DisallowUnknownFields()
 			testkit.NoError(t, decoder.Decode(&plan))
-			testkit.Equal(t, planFor(t, patcher.Patcher{Client: store}, plan.Options).Steps, plan.Steps)
+			// What the first release wrote on other Nodes is yet to get its proof.
+			left := func() []daytwo.Step {
+				return slices.DeleteFunc(planFor(t, patcher.Patcher{Client: store}, plan.Options).Steps, func(s daytwo.Step) bool {
+					return s.Description == "patch only the note of what is ours"
+				})
+			}
+			testkit.Equal(t, left(), plan.Steps)
 			if c.patch != "" {
 				merge(t, store, nodetest.Bare("gpu-1"), c.patch)
 			}
@@ -259,7 +267,7 @@ func TestPlansOfTheFirstRelease(t *testing.T) {
 				return
 			}
 			testkit.NoError(t, err)
-			testkit.Equal(t, planFor(t, patcher.Patcher{Client: store}, plan.Options).Steps, []daytwo.Step{})
+			testkit.Equal(t, left(), []daytwo.Step{})
 		})
 	}
 }

@@ -20,29 +20,6 @@ import (
 	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
 
-func Example() {
-	ctx := context.Background()
-	c := fake.NewClientBuilder().WithObjects(nodetest.Bare("gpu-1")).Build()
-	options := nodeprops.SyncOptions{Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{
-		{Name: "gpu", NodeNames: []string{"gpu-*"}, Labels: map[string]string{"pool": "gpu"}},
-	}}}
-
-	p := patcher.Patcher{Client: c, Progress: func(e daytwo.Event) { fmt.Println(e.Phase, e.Object) }}
-	snapshot, err := p.Observe(ctx, options)
-	if err != nil {
-		panic(err)
-	}
-	plan, err := nodeprops.PlanSync(snapshot, options)
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(p.Apply(ctx, plan))
-	// Output:
-	// started Node/gpu-1
-	// done Node/gpu-1
-	// <nil>
-}
-
 // patching returns a client whose patches of the Node "a" end with err, and change nothing.
 func patching(err error, patches *int) client.Client {
 	return fake.NewClientBuilder().WithObjects(nodetest.Bare("a"), nodetest.Bare("b")).WithInterceptorFuncs(interceptor.Funcs{
@@ -130,8 +107,12 @@ func TestApplyStaysWithinWhatWasApproved(t *testing.T) {
 	p, options := patcher.Patcher{Client: c}, tainting("NoSchedule", "ours")
 	plan := planFor(t, p, options)
 	testkit.NoError(t, c.Create(t.Context(), nodetest.Bare("late")))
+	var last daytwo.Event
+	p.Progress = func(e daytwo.Event) { last = e }
 	testkit.NoError(t, p.Apply(t.Context(), plan))
 	testkit.Equal(t, nodetest.Taints(getNode(t, c, "late")), nil)
+	testkit.Contains(t, plan.String(), "Scope: only the objects in the steps")
+	testkit.Contains(t, last.String(), "skipped  update Node/late", "left for the next")
 
 	plan = planFor(t, p, nodeprops.SyncOptions{Confirm: []string{"a"}})
 	namesake := nodetest.Bare("a")

@@ -43,7 +43,12 @@ func sweep(t *testing.T, slow bool, connect func(*testing.T) (client.Client, fun
 				options := troubled(t, c, job.machines)
 				return faults.World[[]string]{
 					Run: func(ctx context.Context, wrap faults.Wrap) error {
-						return runStrictly(ctx, patcher.Patcher{Client: dial(wrap), Concurrency: 1}.Hurried(), options, job.sync)
+						p := patcher.Patcher{Client: dial(wrap), Concurrency: 1}.Hurried()
+						if job.sync {
+							_, err := p.Sync(ctx, options)
+							return err
+						}
+						return run(ctx, p, options)
 					},
 					State:  func() []string { return state(t, c) },
 					Meddle: func(write faults.Request) func() error { return meddle(t, c, write) },
@@ -66,29 +71,11 @@ func troubled(t *testing.T, c client.Client, machines bool) nodeprops.SyncOption
 			kubetest.Create(t, c, machine)
 		}
 	}
-	_, err := patcher.Patcher{Client: c}.Sync(t.Context(), nodeprops.SyncOptions{})
+	_, err := patcher.Patcher{Client: c}.Sync(t.Context(), nodeprops.SyncOptions{Now: time.Now().Add(time.Hour)})
 	testkit.NoError(t, errors.Join(err, c.Delete(t.Context(), nodetest.Bare("cp-1")), c.Create(t.Context(), nodetest.Bare("cp-1"))))
 	options := tainting("NoSchedule", "ours")
 	options.Confirm, options.Remediate, options.Now = []string{"cp-2"}, true, time.Now().Add(time.Hour)
 	return options
-}
-
-// runStrictly fails if the plan warns of a failed read, as --fail-on warning does.
-func runStrictly(ctx context.Context, p patcher.Patcher, o nodeprops.SyncOptions, sync bool) (err error) {
-	var plan nodeprops.SyncPlan
-	if sync {
-		plan, err = p.Sync(ctx, o)
-	} else if snapshot, observeErr := p.Observe(ctx, o); observeErr != nil {
-		return observeErr
-	} else if plan, err = nodeprops.PlanSync(snapshot, o); err == nil {
-		err = p.Apply(ctx, plan)
-	}
-	for _, f := range plan.Findings {
-		if f.Code == nodeprops.CodeInputUnknown {
-			err = errors.Join(err, errors.New(f.Message))
-		}
-	}
-	return err
 }
 
 const theirs = "example.com/theirs"

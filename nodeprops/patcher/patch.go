@@ -29,7 +29,7 @@ type mergePatch struct {
 	Spec struct {
 		Taints *[]corev1.Taint `json:"taints"`
 	} `json:"spec,omitzero"`
-	Data map[string]string `json:"data,omitempty"`
+	Data map[string]*string `json:"data,omitempty"`
 }
 
 const fieldOwner = client.FieldOwner("daytwo-nodeprops")
@@ -91,23 +91,26 @@ func (p Patcher) annotateMachine(ctx context.Context, observed *nodeprops.Machin
 	var patch mergePatch
 	patch.Metadata.Annotations = map[string]*string{name: &value}
 	err = patch.send(ctx, p.management(), machine)
-	return holds(machine.GetAnnotations(), map[string]string{name: value}), err
+	return holds(machine.GetAnnotations(), patch.Metadata.Annotations), err
 }
 
-func (p Patcher) storeRecords(ctx context.Context, observed *corev1.ConfigMap, data map[string]string) (bool, error) {
+func (p Patcher) storeRecords(ctx context.Context, observed *corev1.ConfigMap, data map[string]*string) (bool, error) {
 	records := &corev1.ConfigMap{}
 	records.Namespace, records.Name, records.ResourceVersion = observed.Namespace, observed.Name, observed.ResourceVersion
 	if observed.ResourceVersion == "" {
-		records.Data = data
+		records.Data = map[string]string{}
+		for name, value := range data {
+			records.Data[name] = *value // a ConfigMap that does not exist has none to drop
+		}
 		return false, p.Client.Create(ctx, records, fieldOwner) // the reply is decoded over what was sent
 	}
 	err := mergePatch{Data: data}.send(ctx, p.Client, records)
 	return holds(records.Data, data), err
 }
 
-func holds(all, part map[string]string) bool {
+func holds(all map[string]string, part map[string]*string) bool {
 	for name, value := range part {
-		if stored, ok := all[name]; !ok || stored != value {
+		if stored, ok := all[name]; ok != (value != nil) || ok && stored != *value {
 			return false
 		}
 	}

@@ -2,8 +2,10 @@
 package patcher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -17,12 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/nodeprops"
 )
 
 // Patcher syncs the Nodes of one cluster.
 type Patcher struct {
-	// Client reaches the cluster of the Nodes.
+	// Client reaches the cluster of the Nodes. A manager's client will do: its cache
+	// is passed by, so no informer is started, unless it caches unstructured objects too.
 	Client client.Client
 	// Management reaches the cluster of their Machines. If it is nil, Machines
 	// are looked for through Client, and there need be none.
@@ -46,17 +50,10 @@ var (
 // be read is no error: the snapshot's Unread says why.
 func (p Patcher) Observe(ctx context.Context, o nodeprops.SyncOptions) (nodeprops.Snapshot, error) {
 	r, err := p.read(ctx, o.Cluster)
-	if err != nil || !mayEvict(r.snapshot, o) {
-		return r.snapshot, err
+	if err == nil && mayEvict(r.snapshot, o) {
+		_, _, err = p.readPods(ctx, &r, o, true)
 	}
-	plan, err := nodeprops.PlanSync(r.snapshot, o)
-	if err != nil {
-		return nodeprops.Snapshot{}, err
-	}
-	if _, err := p.readPods(ctx, &r, plan, func(daytwo.Finding) bool { return true }); err != nil {
-		return nodeprops.Snapshot{}, err
-	}
-	return r.snapshot, nil
+	return r.snapshot, err
 }
 
 // mayEvict saves planning twice where no source has a NoExecute taint: no rule, no Machine,
@@ -93,48 +90,60 @@ func (r *reading) optional(in nodeprops.Input, err error) bool {
 	return err == nil
 }
 
-func appendList(ctx context.Context, objects []runtime.Object, c client.Reader, list client.ObjectList,
-	options ...client.ListOption,
-) ([]runtime.Object, error) {
-	// Planning changes nothing, so a cache need not copy.
-	if err := c.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...); err != nil {
-		return objects, err
+// list reads a kind of the core group. A caching client serves only typed objects from
+// informers, so it is asked for unstructured ones, which are slower to decode.
+func (p Patcher) list(ctx context.Context, kind string, typed client.ObjectList, options ...client.ListOption) (runtime.Object, error) {
+	if caches(reflect.ValueOf(p.Client)) {
+		typed = &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": kind + "List"}}
 	}
-	items, err := meta.ExtractList(list)
-	return append(objects, items...), err
+	// Planning changes nothing, so a cache need not copy.
+	return typed, p.Client.List(ctx, typed, append(options, client.UnsafeDisableDeepCopy)...)
+}
+
+// caches reports whether a client is, or wraps, one of controller-runtime's with a cache.
+// Its API has no way to ask, and trying would start the informer.
+func caches(c reflect.Value) bool {
+	if c = reflect.Indirect(c); c.Kind() != reflect.Struct {
+		return false
+	}
+	for field, value := range c.Fields() {
+		if value.Kind() == reflect.Interface && !value.IsNil() &&
+			(field.Name == "cache" || field.Type.Implements(reflect.TypeFor[client.Client]()) && caches(value.Elem())) {
+			return true
+		}
+	}
+	return false
 }
 
 // read leaves out the pods that a taint would evict. They are dear to list, and
 // change only the wording of a finding.
 func (p Patcher) read(ctx context.Context, cluster string) (r reading, err error) {
-	// Records come before Nodes, so that none is newer than the Node it is of.
+	if p.Client == nil {
+		return reading{}, input.Errorf("the Patcher has no Client")
+	}
 	objects, err := p.readMachines(ctx, &r, cluster)
 	if err != nil {
 		return reading{}, err
 	}
-	records := &corev1.ConfigMap{}
-	records.Namespace, records.Name = nodeprops.RecordNamespace, nodeprops.RecordConfigMap
-	if r.optional(nodeprops.InputRecords, client.IgnoreNotFound(p.Client.Get(ctx, client.ObjectKeyFromObject(records), records))) {
+	records := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap"}}
+	key := client.ObjectKey{Namespace: nodeprops.RecordNamespace, Name: nodeprops.RecordConfigMap}
+	if r.optional(nodeprops.InputRecords, client.IgnoreNotFound(p.Client.Get(ctx, key, records))) {
 		objects = append(objects, records)
 	}
-	if objects, err = appendList(ctx, objects, p.Client, &corev1.NodeList{}); err != nil {
+	// The server's cache will do. Older servers would read every pod of the namespace from etcd.
+	cached := &client.ListOptions{Namespace: metav1.NamespaceSystem, Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	if pods, err := p.list(ctx, "Pod", &corev1.PodList{}, cached, client.MatchingLabels{"component": "kube-apiserver"}); r.optional(nodeprops.InputAPIServers, err) {
+		objects = append(objects, pods)
+	}
+	// Nodes come last: no record may be newer than its Node, and their status soon changes.
+	nodes, err := p.list(ctx, "Node", &corev1.NodeList{})
+	if err != nil {
 		return reading{}, fmt.Errorf("reading Nodes: %w", err)
 	}
 	unread := r.snapshot.Unread
-	if r.snapshot, err = nodeprops.NewSnapshot(objects...); err != nil {
-		return reading{}, err
-	}
-	r.snapshot.Unread = unread
-	var pods corev1.PodList
-	// The server's cache will do. Older servers would read every pod of the namespace from etcd.
-	cached := &client.ListOptions{Namespace: metav1.NamespaceSystem, Raw: &metav1.ListOptions{ResourceVersion: "0"}}
-	if r.optional(nodeprops.InputAPIServers, p.Client.List(ctx, &pods, cached, client.MatchingLabels{"component": "kube-apiserver"})) {
-		r.snapshot.APIServers = []string{}
-		for i := range pods.Items {
-			r.snapshot.APIServers = append(r.snapshot.APIServers, pods.Items[i].Spec.NodeName)
-		}
-	}
-	return r, ctx.Err()
+	r.snapshot, err = nodeprops.NewSnapshot(append(objects, nodes)...)
+	r.snapshot.Unread, r.snapshot.Pods, r.snapshot.ReadAt = unread, nil, time.Now()
+	return r, cmp.Or(err, ctx.Err())
 }
 
 func (p Patcher) management() client.Client {
@@ -151,11 +160,18 @@ func (p Patcher) readMachines(ctx context.Context, r *reading, cluster string) (
 		kind  schema.GroupKind
 		input nodeprops.Input
 	}{{machineKind, nodeprops.InputMachines}, {clusterKind, nodeprops.InputClusters}, {configKind, nodeprops.InputKubeadmConfigs}} {
+		list := &unstructured.UnstructuredList{}
 		mapping, err := p.management().RESTMapper().RESTMapping(k.kind)
 		if err == nil {
-			list := &unstructured.UnstructuredList{}
 			list.SetGroupVersionKind(mapping.GroupVersionKind.GroupVersion().WithKind(k.kind.Kind + "List"))
-			objects, err = appendList(ctx, objects, p.management(), list, client.InNamespace(namespace))
+			err = p.management().List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+		}
+		for i := range list.Items {
+			// Converting the objects of a whole fleet would slow each cluster's pass.
+			of, _, _ := unstructured.NestedString(list.Items[i].Object, "metadata", "labels", "cluster.x-k8s.io/cluster-name")
+			if name == "" || of == "" || of == name {
+				objects = append(objects, &list.Items[i])
+			}
 		}
 		switch absent := meta.IsNoMatchError(err); {
 		case err != nil && k.kind == machineKind && p.Management != nil:
@@ -166,25 +182,21 @@ func (p Patcher) readMachines(ctx context.Context, r *reading, cluster string) (
 			r.optional(k.input, err)
 		}
 	}
-	// Converting the objects of a whole fleet would slow each cluster's pass.
-	return slices.DeleteFunc(objects, func(object runtime.Object) bool {
-		of, _, _ := unstructured.NestedString(object.(*unstructured.Unstructured).Object,
-			"metadata", "labels", "cluster.x-k8s.io/cluster-name")
-		return name != "" && of != "" && of != name
-	}), nil
+	return objects, nil
 }
 
-// readPods adds the pods of the Nodes on which the plan finds an evicting taint, if
-// wanted says so of that finding. It reports whether there are any such Nodes.
-func (p Patcher) readPods(ctx context.Context, r *reading, plan nodeprops.SyncPlan, wanted func(daytwo.Finding) bool) (bool, error) {
+// readPods plans, and adds the pods of the Nodes that get an evicting taint, or with leftOut
+// also of those where it is left out. It reports whether there are any such Nodes.
+func (p Patcher) readPods(ctx context.Context, r *reading, o nodeprops.SyncOptions, leftOut bool) (nodeprops.SyncPlan, bool, error) {
+	plan, err := nodeprops.PlanSync(r.snapshot, o)
 	evicting := map[string]bool{}
 	for _, f := range plan.Findings {
-		if f.Code == nodeprops.CodeEvictingTaint && wanted(f) {
+		if f.Code == nodeprops.CodeEvictingTaint && (leftOut || f.Accepted || !o.SkipBlocked) {
 			evicting[f.Object] = true
 		}
 	}
 	if len(evicting) == 0 {
-		return false, nil
+		return plan, false, err
 	}
 	var nodes []string
 	var selections []client.ListOption
@@ -200,15 +212,16 @@ func (p Patcher) readPods(ctx context.Context, r *reading, plan nodeprops.SyncPl
 	}
 	var pods []runtime.Object
 	for _, selection := range selections {
-		var err error
-		if pods, err = appendList(ctx, pods, p.Client, &corev1.PodList{}, selection); !r.optional(nodeprops.InputPods, err) {
-			return true, ctx.Err()
+		list, err := p.list(ctx, "Pod", &corev1.PodList{}, selection)
+		if !r.optional(nodeprops.InputPods, err) {
+			return plan, true, ctx.Err()
 		}
+		pods = append(pods, list)
 	}
 	found, err := nodeprops.NewSnapshot(pods...)
 	r.snapshot.Pods = map[string][]nodeprops.Pod{}
 	for _, node := range nodes {
 		r.snapshot.Pods[node] = append([]nodeprops.Pod{}, found.Pods[node]...)
 	}
-	return true, err
+	return plan, true, err
 }

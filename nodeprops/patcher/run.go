@@ -30,8 +30,8 @@ type run struct {
 	// read and fresh are what the next round works from. It reads again if there is none.
 	read  *reading
 	fresh nodeprops.SyncPlan
-	// rounds counts those that the binding has passed.
-	rounds int
+	// beyond holds what the last read showed to be due outside the approved plan.
+	beyond []daytwo.Step
 }
 
 // object is how far the run has got with one of the plan's objects.
@@ -73,8 +73,8 @@ func (r *run) replan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if now := time.Now(); !o.Now.IsZero() && now.After(o.Now) {
-		o.Now = now
+	if read.snapshot.ReadAt.After(o.Now) {
+		o.Now = read.snapshot.ReadAt
 	}
 	// The approved Nodes are within the cap, and the binding names one that is gone.
 	o.MaxNodes, o.Confirm = 0, slices.DeleteFunc(slices.Clone(o.Confirm), func(name string) bool {
@@ -113,8 +113,8 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 		}
 	}
 	live, failures := index(r.read.snapshot), r.read.failures
-	plan := r.binding.narrow(r.fresh, live, r.settled)
-	r.read = nil
+	plan, beyond := r.binding.narrow(r.fresh, live, r.settled)
+	r.read, r.beyond = nil, beyond
 	if err := r.binding.check(plan, live, r.settled); err != nil {
 		return false, errors.Join(append(failures, err)...) // a failed read may be the cause, and may pass
 	}
@@ -127,7 +127,7 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	return again, cmp.Or(ctx.Err(), err)
 }
 
-// account notes what a narrowed plan leaves to do, and at first reports what it has left out.
+// account notes what a narrowed plan leaves to do.
 func (r *run) account(plan nodeprops.SyncPlan) {
 	due := make(map[string]bool, len(plan.Steps))
 	for i := range plan.Nodes {
@@ -148,12 +148,6 @@ func (r *run) account(plan nodeprops.SyncPlan) {
 		}
 	}
 	r.ledger.Remaining(left)
-	for _, step := range plan.Steps {
-		if r.rounds == 0 && !due[step.Object] {
-			apply.Report(r.Progress, daytwo.Skipped, step, "it is not in the approved plan, and is left for the next")
-		}
-	}
-	r.rounds++
 }
 
 // send makes the writes on objects that have not failed, and returns those objects.
@@ -185,7 +179,7 @@ func (r *run) attempt(ctx context.Context, w write, o *object) {
 	if ctx.Err() != nil { // it has ended while this write waited for its turn
 		return
 	}
-	const accepted = "the server accepts the write"
+	accepted := "the server accepts the write" + w.of
 	if !o.started {
 		o.started = true
 		apply.Report(r.Progress, daytwo.Started, o.step, "")
@@ -230,6 +224,9 @@ func (r *run) fail(o *object, err error) {
 // close joins why the run ended with the first few errors of its objects.
 func (r *run) close(ended error) error {
 	const mostShown = 5
+	for _, step := range r.beyond {
+		apply.Report(r.Progress, daytwo.Skipped, step, "it needs changes that the approved plan does not show, and is left for the next")
+	}
 	var errs []error
 	for _, step := range r.binding.plan.Steps {
 		o := r.objects[step.Object]

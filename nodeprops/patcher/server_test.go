@@ -34,6 +34,10 @@ func TestServerAndItsFaults(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *kubetest.Server){
 		"a Node that its kubelet registers again is restored": restoresReRegistered,
 		"a kubelet cannot claim the control plane":            refusesImpostor,
+		"a kubelet cannot borrow our rights":                  lendsNoRights,
+		"a reset host waits for its new kube-apiserver":       waitsForTheNewAPIServer,
+		"a full ConfigMap gets room, and is emptied in time":  makesRoomForRecords,
+		"a manager's client starts no informer":               startsNoInformer,
 		"a taint added between read and write survives":       keepsRacingTaint,
 		"a Node deleted between read and write stays deleted": neverRecreates,
 		"two writers keep each other's fifty taints":          racesWithoutLoss,
@@ -98,7 +102,8 @@ func refusesImpostor(t *testing.T, server *kubetest.Server) {
 
 	plan := planFor(t, p, nodeprops.SyncOptions{})
 	testkit.Equal(t, plan.Judgements[0].Verdict, nodeprops.Unknown)
-	testkit.Equal(t, plan.Steps, []daytwo.Step{})
+	testkit.Equal(t, plan.Nodes, []nodeprops.NodePlan{})
+	testkit.Lacks(t, fmt.Sprint(plan.Records), "worker-1")
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

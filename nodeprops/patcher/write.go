@@ -2,7 +2,10 @@ package patcher
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -63,6 +66,8 @@ func (c cluster) record(r nodeprops.Record) string {
 // write is one request, locked to a resourceVersion.
 type write struct {
 	object, version string
+	// of tells apart the writes of different records to the one ConfigMap.
+	of string
 	// do reports whether its reply proves that nothing is left to do on the object.
 	do func(context.Context) (settled bool, err error)
 }
@@ -74,7 +79,7 @@ func (p Patcher) writes(live cluster, plan nodeprops.SyncPlan) []write {
 	for i := range plan.Nodes {
 		planned, object := &plan.Nodes[i], nodeObject(plan.Nodes[i].Name)
 		node := live.nodes[object]
-		w := write{object, node.ResourceVersion, func(ctx context.Context) (bool, error) {
+		w := write{object, node.ResourceVersion, "", func(ctx context.Context) (bool, error) {
 			asPlanned, err := p.patchNode(ctx, node, planned)
 			return asPlanned && !planned.Restores, err // a restoration is yet to be recorded
 		}}
@@ -92,17 +97,19 @@ func (p Patcher) writes(live cluster, plan nodeprops.SyncPlan) []write {
 func (p Patcher) offNodeWrites(live cluster, plan nodeprops.SyncPlan, restoring map[string]bool) (writes []write) {
 	annotate := func(id, name, value string) {
 		machine := live.machines[id]
-		writes = append(writes, write{machineObject(id), machine.ResourceVersion, func(ctx context.Context) (bool, error) {
+		writes = append(writes, write{machineObject(id), machine.ResourceVersion, "", func(ctx context.Context) (bool, error) {
 			return p.annotateMachine(ctx, machine, name, value)
 		}})
 	}
-	data, whole := map[string]string{}, true
+	data, whole := map[string]*string{}, true
 	for _, r := range plan.Records {
 		switch {
 		case restoring[r.Node]:
 			whole = whole && r.Machine != ""
+		case r.Value == "":
+			data[r.Node] = nil
 		case r.Machine == "":
-			data[r.Node] = r.Value
+			data[r.Node] = &r.Value
 		default:
 			annotate(r.Machine, nodeprops.RecordAnnotation, r.Value)
 		}
@@ -111,7 +118,8 @@ func (p Patcher) offNodeWrites(live cluster, plan nodeprops.SyncPlan, restoring 
 		annotate(id, kube.RemediateAnnotation, "")
 	}
 	if len(data) > 0 {
-		writes = append(writes, write{recordObject(nodeprops.Record{}), live.Records.ResourceVersion, func(ctx context.Context) (bool, error) {
+		of := fmt.Sprintf(" of the records of %.200s", strings.Join(slices.Sorted(maps.Keys(data)), ", "))
+		writes = append(writes, write{recordObject(nodeprops.Record{}), live.Records.ResourceVersion, of, func(ctx context.Context) (bool, error) {
 			stored, err := p.storeRecords(ctx, live.Records, data)
 			return stored && whole, err
 		}})

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/nodeprops"
 )
 
 // Keys that kubeadm sets, and taints as [Taints] writes them.
@@ -46,6 +47,31 @@ func Marked(name string) *corev1.Node {
 	return node
 }
 
+// APIServer returns the mirror pod of a Node's kube-apiserver, Ready.
+func APIServer(node *corev1.Node) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: metav1.NamespaceSystem, Name: "kube-apiserver-" + node.Name, Labels: map[string]string{"component": "kube-apiserver"},
+			Annotations:     map[string]string{corev1.MirrorPodAnnotationKey: "hash"},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID, Controller: new(true)}},
+		},
+		Spec:   corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "c", Image: "none"}}},
+		Status: corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+	}
+}
+
+// FullRecords returns records of former Nodes that leave a ConfigMap no room for another.
+func FullRecords() map[string]string {
+	const size = 256
+	data := map[string]string{}
+	for i := range corev1.MaxSecretSize / size {
+		name := fmt.Sprint("old-", i)
+		head := fmt.Sprintf(`{"version":1,"marked":true,"node":%q,"nodeUID":"`, name)
+		data[name] = head + strings.Repeat("0", size-len(head)-2) + `"}`
+	}
+	return data
+}
+
 // Taints lists a Node's taints as sorted text.
 func Taints(node *corev1.Node) []string {
 	var taints []string
@@ -56,11 +82,11 @@ func Taints(node *corev1.Node) []string {
 	return taints
 }
 
-// Labels lists a Node's labels as sorted text, but for its hostname.
+// Labels lists a Node's labels as sorted text, but for its hostname and our proof.
 func Labels(node *corev1.Node) []string {
 	var labels []string
 	for _, name := range slices.Sorted(maps.Keys(node.Labels)) {
-		if name != "kubernetes.io/hostname" {
+		if name != "kubernetes.io/hostname" && name != nodeprops.ProofLabel {
 			labels = append(labels, strings.TrimSuffix(name+"="+node.Labels[name], "="))
 		}
 	}

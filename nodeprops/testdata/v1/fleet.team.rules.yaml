@@ -1,0 +1,7 @@
+apiVersion: daytwo/v1
+kind: NodeRules
+rules:
+- name: team
+  nodeNames: ["gpu-*", web-1]
+  labels: {node-restriction.kubernetes.io/team: a}
+  taints: [{key: team, value: a, effect: PreferNoSchedule}]

@@ -1,0 +1,112 @@
+package nodeprops
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo/daytwo"
+)
+
+// ProofLabel holds a digest of the [OwnershipAnnotation]. A kubelet can write that
+// annotation, but NodeRestriction keeps it from this label.
+const ProofLabel = restrictedDomain + "/daytwo-owned"
+
+func proofOf(ownership string) string {
+	sum := sha256.Sum256([]byte(ownership))
+	return hex.EncodeToString(sum[:20])
+}
+
+// kubeletLabels are those under kubernetes.io that a kubelet may set, beside the domains
+// node.kubernetes.io and kubelet.kubernetes.io (k8s.io/kubelet, pkg/apis/well_known_labels.go).
+var kubeletLabels = []string{
+	corev1.LabelHostname, corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch",
+	corev1.LabelInstanceType, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
+	corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion,
+}
+
+// protected reports whether NodeRestriction keeps a kubelet from changing the property
+// (kubernetes/kubernetes, plugin/pkg/admission/noderestriction).
+func (k key) protected() bool {
+	if k.kind != Label {
+		return k.kind == Taint
+	}
+	in := func(domain string) bool { return inDomain(k.name, domain) }
+	return strings.Contains(k.name, "/") && (in("kubernetes.io") || in("k8s.io")) && !slices.Contains(kubeletLabels, k.name) &&
+		!in(corev1.LabelNamespaceSuffixNode) && !in(corev1.LabelNamespaceSuffixKubelet)
+}
+
+// restricted reports whether this is a label that exists to be out of kubelets' reach.
+func (k key) restricted() bool { return k.kind == Label && inDomain(k.name, restrictedDomain) }
+
+// distrust takes an annotation without its proof. The first release wrote none, so only
+// a proof that differs, or an annotation that is damaged, shows tampering.
+func (n *nodePlanner) distrust(tampered bool) {
+	o := &n.ownership
+	o.Omitted = nil
+	for k, c := range o.Keys {
+		c.Unproven, c.Once = true, c.Once && !tampered
+		o.Keys[k] = c
+	}
+	if n.tampered = tampered; tampered {
+		o.Restored, o.changed = false, n.options.Rules != nil
+		n.warn(CodeOwnershipTampered, "Its annotation "+OwnershipAnnotation+" was changed or removed by someone else, perhaps by its kubelet. "+
+			"Rules still apply, but no taint or protected label is removed on that annotation's word.",
+			"Find the writer in the audit log, and check the Node for labels and taints that no rule asks for any more.\n"+
+				"Applying your rules writes the annotation again.")
+	}
+}
+
+// believes reports whether to act on a note that a kubelet may have written.
+func (n *nodePlanner) believes(k key, c claim, then string) bool {
+	current, _ := n.get(k)
+	return !n.tampered && n.goesAhead(n.risk(CodeOwnershipUnproven, n.object,
+		fmt.Sprintf("Its annotation %s says that %.80q set the %s, %s. Nothing proves that: an earlier release may have written it, or the kubelet.",
+			OwnershipAnnotation, c.Source, k.with(current), then),
+		"If that is so, accept this risk in a single run. If not: kubectl annotate node "+n.node.Name+" "+OwnershipAnnotation+"-"))
+}
+
+// overrules reports whether a rule takes a key that an unproven note gives to another owner.
+func (n *nodePlanner) overrules(w want, c claim) bool {
+	current, _ := n.get(w.key)
+	return n.tampered || !n.stillOurs(w.key, c) ||
+		current != w.value && n.believes(w.key, c, fmt.Sprintf("for the owner %.80q, and %s would take it over", c.Owner, w.source))
+}
+
+// mayGrant keeps a kubelet from getting, by labelling its own Node, what it may not set.
+// A new taint is no such gain: it only keeps pods away.
+func (n *nodePlanner) mayGrant(w want, old claim) bool {
+	r := n.ruleNamed(w.source)
+	if r == nil || len(r.swayedBy) == 0 || !w.key.protected() || old.Source == w.source && !old.Unproven ||
+		!n.has(w.key) && (w.key.kind == Taint || r.confined) {
+		return true
+	}
+	return n.acceptSelector(r, fmt.Sprintf("The %s sets the %s, which a kubelet may not set itself.", r.source, w.key.with(w.value)))
+}
+
+// mayWithdraw keeps a kubelet from shedding, by labelling its own Node, what it may not remove.
+func (n *nodePlanner) mayWithdraw(k key, c claim) bool {
+	r := n.ruleNamed(c.Source)
+	if c.Selector == "" || !r.asksFor(k) || r.selectorPrint != c.Selector || !r.couldSelect(n.node.Name, n.visible, n.matched) {
+		return true
+	}
+	return n.acceptSelector(r, fmt.Sprintf("The Node's labels no longer match the %s, so its %s would go, which a kubelet may not remove itself.", r.source, k))
+}
+
+// acceptSelector reports the risk on the Node or, where it is accepted for a whole rule, on that.
+func (n *nodePlanner) acceptSelector(r *rule, what string) bool {
+	object := n.object
+	if slices.ContainsFunc(n.options.Allow, func(a daytwo.Allowance) bool {
+		return a.Object == r.object() && strings.EqualFold(string(a.Code), string(CodeKubeletSelector))
+	}) {
+		object = r.object()
+	}
+	return n.goesAhead(n.risk(CodeKubeletSelector, object,
+		what+" The rule selects on "+strings.Join(r.swayedBy, " and ")+", which any kubelet can change on its own Node.",
+		"Select by nodeNames, machineSelector or a label under "+restrictedDomain+"/.\n"+
+			"Or accept this risk: for a Node that you have checked or, if you trust every kubelet, for "+r.object()+"."))
+}
