@@ -1,24 +1,26 @@
 // Command controller is an operator that embeds the Node keeper and the init
-// node guard. rbac.yaml holds the rights that it needs.
+// node guard. kustomization.yaml deploys it.
 package main
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode/guard"
-	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/cli/kubeflags"
-	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/nodeprops/keeper"
 )
 
@@ -30,12 +32,16 @@ type operator struct {
 
 	ownNodes, workloadNodes, initNodes bool
 	rules, allow                       []string
+	files                              *rulesFiles
 }
 
 func main() {
 	o := &operator{manager: ctrl.Options{
 		LeaderElectionID: "daytwo-controller", LeaderElectionReleaseOnCancel: true,
+		// A replica fills its caches before it leads. If it cannot, it stays up and is not ready.
+		Controller: config.Controller{EnableWarmup: new(true), CacheSyncTimeout: 24 * time.Hour},
 	}}
+	o.keeper.ReadyCheck = true
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Keep Node labels and taints, and guard Rancher's init nodes. It writes without asking.",
@@ -57,14 +63,15 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.ownNodes, "own-nodes", false, "keep the Nodes of this cluster")
 	flags.BoolVar(&o.workloadNodes, "workload-nodes", false, "keep the Nodes of this management cluster's workload clusters")
-	flags.StringArrayVar(&o.rules, "rules", nil, "NodeRules `FILE`, read at the start (repeatable)")
+	flags.StringArrayVar(&o.rules, "rules", nil, "NodeRules `FILE` (repeatable); edits are followed, and a wrong one keeps the last good rules")
+	flags.StringVar(&o.keeper.Options.Owner, "owner", "", "`NAME` of this set of rules; what other rules set under the same name is removed")
 	flags.BoolVar(&o.keeper.Options.Remediate, "remediate", false, "have Cluster API replace Machines that never finished joining")
 	flags.IntVar(&o.keeper.Options.MaxNodes, "max-nodes", 0, "hold back changes to more Nodes of a cluster than this; 0 is no cap")
 	flags.BoolVar(&o.initNodes, "init-nodes", false, "report on the init nodes of Rancher clusters labelled "+guard.OptInLabel+"=true")
 	flags.BoolVar(&o.guard.Act, "move-init-nodes", false, "also move and repair those init nodes")
 	flags.StringVar(&o.guard.Prefer.Kind, "to-kind", "", "infrastructure `KIND` of the Machines where init nodes belong")
 	flags.StringVar(&o.guard.RancherVersion, "rancher-version", "", "Rancher's `VERSION`")
-	flags.StringArrayVar(&o.allow, "allow", nil, "accept the risk `CODE[=OBJECT]` (repeatable)")
+	flags.StringArrayVar(&o.allow, "allow", nil, "accept the risk `CODE[=OBJECT]`, whenever it comes up (repeatable)")
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "work only while holding the lease")
 	flags.StringVar(&o.manager.LeaderElectionNamespace, "leader-election-namespace", "daytwo-system", "namespace of the lease")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "serves /healthz and /readyz; 0 is off")
@@ -81,24 +88,53 @@ func (o *operator) run(ctx context.Context) error {
 	logger := logr.FromSlogHandler(slog.NewTextHandler(cli.Log{}, nil))
 	ctrl.SetLogger(logger)
 	klog.SetLogger(logger)
-	config, err := o.cluster.Config()
+	cluster, err := o.cluster.Config()
 	if err != nil {
 		return err
 	}
-	mgr, err := ctrl.NewManager(config, o.manager)
+	mgr, err := ctrl.NewManager(cluster, o.manager)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(o.addReconcilers(ctx, mgr), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("ping", healthz.Ping))
+	err = errors.Join(o.addReconcilers(ctx, mgr), o.addProbes(mgr))
+	if err == nil && o.files != nil && !slices.Contains(o.rules, "-") {
+		err = mgr.Add(periodic{time.Second, o.files.follow})
+	}
 	if err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
 }
 
+func (o *operator) addProbes(mgr ctrl.Manager) error {
+	r := &rights{client: mgr.GetClient()}
+	var errs []error
+	if o.manager.LeaderElection {
+		errs = append(errs, r.need("base", o.manager.LeaderElectionNamespace))
+	}
+	for _, mode := range []struct {
+		name string
+		on   bool
+	}{{"own-nodes", o.ownNodes}, {"workload-nodes", o.workloadNodes}, {"init-nodes", o.initNodes}, {"move-init-nodes", o.guard.Act}} {
+		if mode.on {
+			errs = append(errs, r.need(mode.name, ""))
+		}
+	}
+	synced := func(probe *http.Request) error {
+		ctx, cancel := context.WithTimeout(probe.Context(), 200*time.Millisecond)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the caches have not synced")
+		}
+		return nil
+	}
+	return errors.Join(append(errs, mgr.Add(periodic{10 * time.Second, r.review}), mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("rights", r.ready), mgr.AddReadyzCheck("caches", synced))...)
+}
+
 func (o *operator) addReconcilers(ctx context.Context, mgr ctrl.Manager) error {
 	if o.ownNodes {
-		if err := o.keeper.SetupWithManager(mgr); err != nil {
+		if err := o.files.feed(o.keeper).SetupWithManager(mgr); err != nil {
 			return err
 		}
 	}
@@ -107,7 +143,9 @@ func (o *operator) addReconcilers(ctx context.Context, mgr ctrl.Manager) error {
 		if err != nil {
 			return err
 		}
-		if err := (keeper.Reconciler{ClusterCache: clusters, Options: o.keeper.Options}).SetupWithManager(mgr); err != nil {
+		workloads := o.files.feed(o.keeper)
+		workloads.ClusterCache = clusters
+		if err := workloads.SetupWithManager(mgr); err != nil {
 			return err
 		}
 	}
@@ -126,10 +164,9 @@ func (o *operator) readOptions() error {
 		o.guard.Allow = append(o.guard.Allow, allowance)
 	}
 	o.keeper.Options.Allow = o.guard.Allow
-	files, err := cli.ReadFiles(o.rules)
-	if err != nil || len(files) == 0 {
-		return err
+	var err error
+	if len(o.rules) > 0 {
+		o.files, err = readRules(o.rules)
 	}
-	o.keeper.Options.Rules, err = nodeprops.DecodeRules(files...)
 	return err
 }

@@ -1,8 +1,10 @@
-# The rights of the controller. Each block says which flag needs it: delete
-# those of the flags that you do not give.
+# The rights of every mode, generated from deploy/*/rbac.yaml. The kustomization grants only those in use.
+---
 apiVersion: v1
 kind: Namespace
-metadata: {name: daytwo-system}
+metadata:
+  name: daytwo-system
+  labels: {pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/warn: restricted}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -13,7 +15,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {namespace: daytwo-system, name: daytwo-leader-election}
 rules:
-- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [daytwo-controller], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -71,20 +74,34 @@ metadata: {name: daytwo-workload-nodes}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: daytwo-workload-nodes}
 subjects: [{kind: ServiceAccount, namespace: daytwo-system, name: daytwo-controller}]
 ---
-# --init-nodes. Only --move-init-nodes patches Clusters and plan Secrets.
+# --init-nodes. The Secrets are Rancher's plan secrets.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: daytwo-init-nodes}
 rules:
-- {apiGroups: [provisioning.cattle.io], resources: [clusters], verbs: [get, list, watch, patch]}
+- {apiGroups: [provisioning.cattle.io], resources: [clusters], verbs: [get, list, watch]}
 - {apiGroups: [rke.cattle.io], resources: [rkecontrolplanes], verbs: [get, list, watch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [list, watch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
-- {apiGroups: [""], resources: [secrets], verbs: [get, patch]}
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: daytwo-init-nodes}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: daytwo-init-nodes}
+subjects: [{kind: ServiceAccount, namespace: daytwo-system, name: daytwo-controller}]
+---
+# --move-init-nodes, beside the rights of --init-nodes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: daytwo-move-init-nodes}
+rules:
+- {apiGroups: [provisioning.cattle.io], resources: [clusters], verbs: [patch]}
+- {apiGroups: [""], resources: [secrets], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: daytwo-move-init-nodes}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: daytwo-move-init-nodes}
 subjects: [{kind: ServiceAccount, namespace: daytwo-system, name: daytwo-controller}]

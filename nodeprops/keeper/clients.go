@@ -2,19 +2,63 @@ package keeper
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
 
-// liveClient returns a client that starts no informer on what it reads.
-func liveClient(mgr ctrl.Manager) (client.Client, error) {
-	return client.New(mgr.GetConfig(), client.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-	})
+var (
+	machineKind = schema.GroupKind{Group: clusterv1.GroupVersion.Group, Kind: "Machine"}
+	clusterKind = schema.GroupKind{Group: clusterv1.GroupVersion.Group, Kind: "Cluster"}
+	configKind  = schema.GroupKind{Group: "bootstrap.cluster.x-k8s.io", Kind: "KubeadmConfig"}
+
+	errClusterGone = errors.New("the Cluster is gone")
+)
+
+// connect returns the way to a cluster's Nodes, and the Cluster if there is one.
+func (k *keeper) connect(ctx context.Context, request ctrl.Request) (p patcher.Patcher, _ client.Object, _ error) {
+	management, w := k.Client, k.watcher
+	if w != nil {
+		management = w.management()
+	}
+	if k.ClusterCache == nil && w == nil {
+		return patcher.Patcher{Client: management}, nil, nil
+	}
+	served, err := management.RESTMapper().RESTMapping(clusterKind)
+	if k.ClusterCache == nil {
+		p.Client = nodeClient{Client: w.live, nodes: w.nodes, mapper: management.RESTMapper()}
+		if _, err := management.RESTMapper().RESTMapping(machineKind); err == nil {
+			p.Management = management
+		}
+		return p, nil, nil
+	} else if err != nil {
+		return p, nil, err
+	}
+	cluster, key := &unstructured.Unstructured{}, request.NamespacedName
+	cluster.SetGroupVersionKind(served.GroupVersionKind)
+	if err := management.Get(ctx, key, cluster); apierrors.IsNotFound(err) || cluster.GetDeletionTimestamp() != nil {
+		return p, nil, errClusterGone
+	} else if err != nil {
+		return p, nil, err
+	}
+	var watchErr error
+	if w != nil {
+		watchErr = w.watchWorkload(ctx, request)
+	}
+	cached, cachedErr := k.ClusterCache.GetReader(ctx, key)
+	workload, liveErr := k.ClusterCache.GetUncachedClient(ctx, key)
+	p.Client, p.Management = nodeClient{Client: workload, nodes: cached, mapper: management.RESTMapper()}, management
+	return p, cluster, errors.Join(watchErr, cachedErr, liveErr)
 }
 
 // nodeClient lists Nodes from a cache. Pods and records are too seldom needed,
@@ -22,25 +66,42 @@ func liveClient(mgr ctrl.Manager) (client.Client, error) {
 type nodeClient struct {
 	client.Client
 	nodes client.Reader
-	// mapper knows the kinds that were served at the start. The client's own
+	// only, unless nil, names the Nodes to list.
+	only sets.Set[string]
+	// mapper knows the kinds that were served when last asked. The client's own
 	// would ask the server about the others on every pass.
 	mapper meta.RESTMapper
 }
 
 func (c nodeClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if _, ok := list.(*corev1.NodeList); ok {
+	nodes, ok := list.(*corev1.NodeList)
+	if !ok {
+		return c.Client.List(ctx, list, options...)
+	} else if c.only == nil {
 		return c.nodes.List(ctx, list, options...)
 	}
-	return c.Client.List(ctx, list, options...)
+	for name := range c.only {
+		var node corev1.Node
+		if err := c.nodes.Get(ctx, client.ObjectKey{Name: name}, &node); err == nil {
+			nodes.Items = append(nodes.Items, node)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c nodeClient) RESTMapper() meta.RESTMapper { return c.mapper }
 
-// managementClient lists Cluster API's objects from the manager's cache.
+// managementClient reads Cluster API's objects from the manager's cache.
 type managementClient struct {
 	client.Client
 	cache  client.Reader
 	mapper meta.RESTMapper
+}
+
+func (c managementClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	return c.cache.Get(ctx, key, object, options...)
 }
 
 func (c managementClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
@@ -48,11 +109,3 @@ func (c managementClient) List(ctx context.Context, list client.ObjectList, opti
 }
 
 func (c managementClient) RESTMapper() meta.RESTMapper { return c.mapper }
-
-// orNil returns nil if there is no Cluster API.
-func (c managementClient) orNil() client.Client {
-	if _, err := c.mapper.RESTMapping(schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Machine"}); err != nil {
-		return nil
-	}
-	return c
-}

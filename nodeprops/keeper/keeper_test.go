@@ -1,13 +1,16 @@
 package keeper_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,11 +37,57 @@ func storedRecord(t testing.TB, c client.Client, node string) string {
 
 func TestKeeps(t *testing.T) {
 	server := startServer(t)
-	t.Run("its own cluster", func(t *testing.T) { keepsItsOwnCluster(t, server) })
-	testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &corev1.Node{}))
-	records := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: recordsKey.Namespace, Name: recordsKey.Name}}
-	testkit.NoError(t, client.IgnoreNotFound(server.Client.Delete(t.Context(), records)))
-	t.Run("workload clusters", func(t *testing.T) { keepsWorkloadClusters(t, server) })
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, *kubetest.Server)
+	}{
+		{"its own cluster", keepsItsOwnCluster}, {"beside other keepers", backsOffFromAFight},
+		{"while a pass is stuck", repairsDuringAPass}, {"workload clusters", keepsWorkloadClusters},
+	} {
+		testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &corev1.Node{}))
+		records := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: recordsKey.Namespace, Name: recordsKey.Name}}
+		testkit.NoError(t, client.IgnoreNotFound(server.Client.Delete(t.Context(), records)))
+		t.Run(c.name, func(t *testing.T) { c.test(t, server) })
+	}
+}
+
+func backsOffFromAFight(t *testing.T, server *kubetest.Server) {
+	c, team := server.Client, &nodeprops.Rules{Rules: []nodeprops.Rule{{Name: "team", Labels: map[string]string{"team": "a"}}}}
+	register(t, server, nodetest.Bare("fought"))
+	started := time.Now()
+	run := startKeeper(t, server, keeper.Reconciler{Options: nodeprops.SyncOptions{Rules: labelling("gold")}}, false,
+		keeper.Reconciler{Name: "rival", Options: nodeprops.SyncOptions{Rules: labelling("silver")}},
+		keeper.Reconciler{Options: nodeprops.SyncOptions{Rules: team, Owner: "team"}})
+	awaitEvent(t, c, "Node/fought Contested")
+	await(t, "true", func() string {
+		return fmt.Sprint(run.metric(t, "daytwo_nodeprops_findings", "", "Contested", "warning") > 0)
+	})
+	await(t, "team=a", func() string { return fmt.Sprint(nodetest.Labels(getNode(t, c, "fought"))) })
+	time.Sleep(500 * time.Millisecond)
+	// Each rival has three writes at once, and then less than one in ten seconds. A reply that comes late may cost more.
+	testkit.Between(t, run.metric(t, "daytwo_nodeprops_writes_total", "update", "", "done"), 6, 10+time.Since(started).Seconds()/5)
+}
+
+func repairsDuringAPass(t *testing.T, server *kubetest.Server) {
+	c, node := server.Client, nodetest.Marked("cp-2")
+	testkit.NoError(t, c.Create(t.Context(), node))
+	var stall atomic.Bool
+	changed, stalled := make(chan struct{}, 1), make(chan struct{})
+	startKeeper(t, server, keeper.Reconciler{RulesChanged: changed, Rules: func(ctx context.Context, _ client.ObjectKey) (*nodeprops.Rules, error) {
+		if stall.CompareAndSwap(true, false) {
+			close(stalled)
+			<-ctx.Done()
+		}
+		return labelling("gold"), nil
+	}}, false)
+	await(t, string(node.UID), func() string { return storedRecord(t, c, "cp-2") })
+	stall.Store(true)
+	changed <- struct{}{}
+	<-stalled
+	node = nodetest.Bare("cp-2")
+	register(t, server, node)
+	await(t, string(node.UID), func() string { return storedRecord(t, c, "cp-2") })
+	testkit.Equal(t, nodetest.Labels(getNode(t, c, "cp-2")), []string{nodetest.ControlPlane, nodetest.Exclude, "tier=gold"})
 }
 
 func keepsItsOwnCluster(t *testing.T, server *kubetest.Server) {
@@ -64,11 +113,21 @@ func keepsItsOwnCluster(t *testing.T, server *kubetest.Server) {
 	testkit.Equal(t, nodetest.Labels(getNode(t, c, "cp-1")), []string{nodetest.ControlPlane, nodetest.Exclude})
 	awaitEvent(t, c, "Node/cp-1 Restored")
 	await(t, string(node.UID), func() string { return storedRecord(t, c, "cp-1") })
-	testkit.Equal(t, run.metric(t, "daytwo_nodeprops_writes_total", "restore", "", "done"), 1)
+	await(t, "1", func() string {
+		return fmt.Sprint(run.metric(t, "daytwo_nodeprops_writes_total", "restore", "", "done"))
+	})
 	testkit.Equal(t, run.metric(t, "daytwo_nodeprops_findings", "", "EvictingTaint", "warning"), 1)
 
 	patch(t, c, node, `{"spec":{"taints":null}}`) // as a writer without a lock does
 	awaitTaints(t, c, "cp-1", tainted)
+
+	quarantined := nodetest.Bare("w1")
+	quarantined.Spec.Taints = []corev1.Taint{{Key: "quarantine", Value: "true", Effect: "NoSchedule"}}
+	testkit.NoError(t, c.Create(t.Context(), quarantined))
+	patch(t, server.AddUser(t, "system:node:w1", "system:nodes").Client, quarantined, fmt.Sprintf(`{"metadata":{"annotations":{"daytwo.io/owned":%q}}}`,
+		`{"version":1,"keys":{"taint quarantine:NoSchedule":{"source":"rule x","value":"true"}}}`))
+	awaitEvent(t, c, "Node/w1 OwnershipUnproven")
+	testkit.Equal(t, nodetest.Taints(getNode(t, c, "w1")), []string{notReady, "quarantine=true:NoSchedule"})
 
 	// Earlier work may spill into a round of heartbeats. Work that they cause would be in every one.
 	kubetest.Eventually(t, func() error {
@@ -133,7 +192,8 @@ func keepsWorkloadClusters(t *testing.T, workload *kubetest.Server) {
 
 func TestRefusesBadOptions(t *testing.T) {
 	for _, options := range []nodeprops.SyncOptions{
-		{Confirm: []string{"cp-1"}}, {MaxNodes: -1}, {Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{{}}}},
+		{Confirm: []string{"cp-1"}}, {MaxNodes: -1}, {Allow: []daytwo.Allowance{{Code: nodeprops.CodeOwnershipUnproven}}},
+		{Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{{}}}},
 	} {
 		testkit.ErrorIs(t, keeper.Reconciler{Options: options}.SetupWithManager(nil), daytwo.ErrInvalidInput)
 	}
@@ -142,29 +202,38 @@ func TestRefusesBadOptions(t *testing.T) {
 // BenchmarkRepair times a Node from the start of its creation to its repair as a
 // watcher sees it, among 1,000 Nodes. The baseline is the same for a bare patch
 // that follows the creation at once.
-func BenchmarkRepair(b *testing.B) {
+func BenchmarkRepair(b *testing.B) { timeRepairs(b, 1000, func() string { return "a" }) }
+
+// BenchmarkRepairUnderLoad does the same among 5,000 Nodes, or 500 with -short, while every
+// pass writes a changed rule to all the others. The bare patch is under that load too.
+func BenchmarkRepairUnderLoad(b *testing.B) {
+	var passes atomic.Int64
+	timeRepairs(b, map[bool]int{false: 5000, true: 500}[testing.Short()], func() string { return fmt.Sprint(passes.Add(1)) })
+}
+
+func timeRepairs(b *testing.B, count int, pool func() string) {
 	server := startServer(b)
 	c := server.Client
-	for i := range 999 {
-		testkit.NoError(b, c.Create(b.Context(), nodetest.Bare(fmt.Sprint("worker-", i))))
+	var creating errgroup.Group
+	creating.SetLimit(16)
+	for i := range count - 1 {
+		creating.Go(func() error { return c.Create(b.Context(), nodetest.Bare(fmt.Sprint("worker-", i))) })
 	}
 	node := nodetest.Marked("cp-1")
-	testkit.NoError(b, c.Create(b.Context(), node))
-	startKeeper(b, server, keeper.Reconciler{Options: nodeprops.SyncOptions{Rules: &nodeprops.Rules{Rules: []nodeprops.Rule{
-		{Name: "workers", NodeNames: []string{"worker-*"}, Labels: map[string]string{"pool": "a"}},
-	}}}}, false)
-	await(b, "0", func() string {
-		var left corev1.NodeList
-		testkit.NoError(b, c.List(b.Context(), &left, client.HasLabels{"pool"}))
-		return fmt.Sprint(min(1, 999-len(left.Items)))
-	})
+	testkit.NoError(b, errors.Join(creating.Wait(), c.Create(b.Context(), node)))
+	run := startKeeper(b, server, keeper.Reconciler{Rules: func(context.Context, client.ObjectKey) (*nodeprops.Rules, error) {
+		return &nodeprops.Rules{Rules: []nodeprops.Rule{
+			{Name: "workers", NodeNames: []string{"worker-*"}, Labels: map[string]string{"pool": pool()}},
+		}}, nil
+	}}, false)
+	updates := func() float64 { return run.metric(b, "daytwo_nodeprops_writes_total", "update", "", "done") }
+	await(b, "true", func() string { return fmt.Sprint(updates() >= float64(count-1)) })
 	kubelet := server.AddUser(b, "system:node:cp-1", "system:nodes").Client
-	var now corev1.NodeList
-	testkit.NoError(b, c.List(b.Context(), &now))
-	changes, err := c.Watch(b.Context(), &now, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: now.ResourceVersion}})
+	changes, err := c.Watch(b.Context(), &corev1.NodeList{}, client.MatchingFields{"metadata.name": "cp-1"})
 	testkit.NoError(b, err)
 	defer changes.Stop()
 	var repairs, bare []time.Duration
+	before, began := updates(), time.Now()
 	for b.Loop() {
 		for range 200 {
 			await(b, string(node.UID), func() string { return storedRecord(b, c, "cp-1") })
@@ -185,6 +254,7 @@ func BenchmarkRepair(b *testing.B) {
 		}
 	}
 	p99 := func(all []time.Duration) float64 { slices.Sort(all); return all[len(all)*99/100-1].Seconds() * 1000 }
+	b.ReportMetric((updates()-before)/time.Since(began).Seconds(), "other-writes/s")
 	b.ReportMetric(p99(repairs), "p99-ms")
 	b.ReportMetric(p99(repairs)/p99(bare), "x-bare-patch")
 }

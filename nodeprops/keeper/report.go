@@ -9,6 +9,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -84,22 +86,22 @@ func (r *reporter) progress(ctx context.Context, request ctrl.Request, on subjec
 // track counts the findings of a pass, and returns the warnings that the last did not have.
 func (r *reporter) track(request ctrl.Request, findings []daytwo.Finding) (news []daytwo.Finding) {
 	r.mu.Lock()
-	last := r.last[request]
-	r.last[request] = sets.New(findings...)
+	last, now := r.last[request], sets.New(findings...)
+	r.last[request] = now
 	r.mu.Unlock()
-	// Zeroing only the series that have ended keeps the others steady under a scrape.
+	// Adding the difference keeps a series steady under a scrape, and sums up keepers that share it.
 	counts := map[[2]string]float64{}
 	for f := range last {
-		counts[[2]string{string(f.Code), string(f.Severity)}] = 0
+		counts[[2]string{string(f.Code), string(f.Severity)}]--
 	}
-	for _, f := range findings {
+	for f := range now {
 		counts[[2]string{string(f.Code), string(f.Severity)}]++
 		if f.Severity != daytwo.Info && !last.Has(f) {
 			news = append(news, f)
 		}
 	}
 	for series, count := range counts {
-		r.current.WithLabelValues(clusterLabel(request), series[0], series[1]).Set(count)
+		r.current.WithLabelValues(clusterLabel(request), series[0], series[1]).Add(count)
 	}
 	return news
 }
@@ -124,20 +126,31 @@ type subjects struct {
 	nodes   func() map[string]string
 }
 
-// nodeNames gives each Node's name by the name that steps and findings have for it.
-func nodeNames(ctx context.Context, cache client.Reader) map[string]string {
-	var nodes corev1.NodeList
-	_ = cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy) // an Event still names its Node in its note
-	names := make(map[string]string, len(nodes.Items))
-	for i := range nodes.Items {
-		names[daytwo.ObjectName("Node", "", nodes.Items[i].Name)] = nodes.Items[i].Name
-	}
-	return names
+// subjectsOf gives each Node's name by the name that steps and findings have for it.
+func subjectsOf(ctx context.Context, c client.Client, cluster client.Object) subjects {
+	return subjects{cluster, sync.OnceValue(func() map[string]string {
+		var nodes client.ObjectList = &corev1.NodeList{}
+		if _, ours := c.(nodeClient); !ours { // a typed list could start an informer
+			nodes = &unstructured.UnstructuredList{}
+			nodes.GetObjectKind().SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
+		}
+		_ = c.List(ctx, nodes, client.UnsafeDisableDeepCopy) // an Event still names its Node in its note
+		names := map[string]string{}
+		_ = meta.EachListItem(nodes, func(node runtime.Object) error { // it is a list, and this cannot fail
+			name := node.(client.Object).GetName()
+			names[daytwo.ObjectName("Node", "", name)] = name
+			return nil
+		})
+		return names
+	})}
 }
 
 // event records on the workload's Cluster, or else on the Node. What concerns no
 // one Node of the manager's own cluster goes on the ConfigMap of records.
 func (r *reporter) event(on subjects, object, eventType, reason, action, note string) {
+	if r.recorder == nil {
+		return
+	}
 	var regarding runtime.Object = &corev1.ObjectReference{
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: nodeprops.RecordNamespace, Name: nodeprops.RecordConfigMap,
 	}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -34,20 +34,21 @@ func startServer(t testing.TB, crds ...string) *kubetest.Server {
 	})
 }
 
+// namesTaken says that a test has used up the names of its controllers, which a process does once.
+var namesTaken atomic.Bool
+
 // running is a keeper at work.
 type running struct {
 	requests *faults.Recorder
 	metrics  *prometheus.Registry
 }
 
-// startKeeper runs a keeper with only those blocks of the example's RBAC
-// manifest that its mode needs.
-func startKeeper(t testing.TB, server *kubetest.Server, r keeper.Reconciler, workloads bool) running {
-	roles := map[bool][]string{false: {"daytwo-own-nodes", "daytwo-node-records"}, true: {"daytwo-workload-nodes"}}[workloads]
-	manifest := kubetest.Objects(t, testkit.File(t, "../../examples/controller/rbac.yaml"))
-	kubetest.Create(t, server.Client, slices.DeleteFunc(manifest, func(o *unstructured.Unstructured) bool {
-		return !slices.Contains(roles, o.GetName())
-	})...)
+// startKeeper runs a keeper with only the rights that the example gives its mode.
+func startKeeper(t testing.TB, server *kubetest.Server, r keeper.Reconciler, workloads bool, more ...keeper.Reconciler) running {
+	mode := map[bool]string{false: "own-nodes", true: "workload-nodes"}[workloads]
+	for _, object := range kubetest.Objects(t, testkit.File(t, "../../examples/controller/deploy/"+mode+"/rbac.yaml")) {
+		testkit.NoError(t, client.IgnoreAlreadyExists(server.Client.Create(t.Context(), object)))
+	}
 	run := running{&faults.Recorder{}, prometheus.NewRegistry()}
 	user := server.AddUser(t, "system:serviceaccount:daytwo-system:daytwo-controller")
 	// Roles take a moment to count, and a keeper that is refused the records goes on without them.
@@ -63,7 +64,7 @@ func startKeeper(t testing.TB, server *kubetest.Server, r keeper.Reconciler, wor
 	kinds := runtime.NewScheme()
 	testkit.NoError(t, scheme.AddToScheme(kinds))
 	mgr, err := ctrl.NewManager(restConfig, ctrl.Options{
-		Scheme: kinds, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
+		Scheme: kinds, Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(len(more) == 0 || namesTaken.Swap(true))},
 	})
 	testkit.NoError(t, err)
 	ctx, stop := context.WithCancel(context.Background())
@@ -74,6 +75,10 @@ func startKeeper(t testing.TB, server *kubetest.Server, r keeper.Reconciler, wor
 		t.Cleanup(r.ClusterCache.(interface{ Shutdown() }).Shutdown) // its watches would keep a server from stopping
 	}
 	testkit.NoError(t, r.SetupWithManager(mgr))
+	for _, another := range more {
+		another.Metrics = run.metrics
+		testkit.NoError(t, another.SetupWithManager(mgr))
+	}
 	done := make(chan error)
 	go func() { done <- mgr.Start(ctx) }()
 	t.Cleanup(func() { stop(); testkit.NoError(t, <-done) })

@@ -1,0 +1,3 @@
+apiVersion: daytwo/v1
+kind: NodeRules
+rules: []
