@@ -20,6 +20,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode/guard"
+	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/cli/kubeflags"
 	"github.com/daytwo/daytwo/nodeprops/keeper"
 )
