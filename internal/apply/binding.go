@@ -127,7 +127,8 @@ func Same[V any](what string, approved, now V) error {
 	if err := cmp.Or(errWas, errIs); err != nil || slices.Equal(was, is) {
 		return err
 	}
-	return Changed("%s: the plan was made with %.300s, and now it is %.300s", what, was, is)
+	// Cut short, a secret could no longer be recognised.
+	return Changed("%s: the plan was made with %.300s, and now it is %.300s", what, secret.Text(string(was)), secret.Text(string(is)))
 }
 
 // Differences returns a [*daytwo.PlanChangedError] with them, or nil if there are none.

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -70,4 +71,9 @@ func TestABindingPassesExactlyWhatWasApproved(t *testing.T) {
 			testkit.ErrorIs(t, Bind(approved).Check(daytwo.Plan{}, append(rest, other)), daytwo.ErrPlanChanged)
 		}
 	})
+}
+
+func TestADifferenceThatIsCutShortShowsNoSecret(t *testing.T) {
+	err := Same("the proxy", "", strings.Repeat(" ", 280)+"http://me:hunter2-and-more@proxy")
+	testkit.Lacks(t, err.Error(), "hunter2")
 }

@@ -47,7 +47,7 @@ func New(name, short string) *App {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}}
 	a.root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "output format: text, json or yaml")
-	a.root.PersistentFlags().DurationVar(&a.timeout, "timeout", time.Hour, "stop waiting after this long; 0 waits for ever")
+	a.root.PersistentFlags().DurationVar(&a.timeout, "timeout", time.Hour, "stop the run after this long, and say how to resume; 0 is no bound")
 	a.root.PersistentFlags().StringVar(&a.failOn, "fail-on", "blocker", "exit 2, and apply nothing, on a finding of this `SEVERITY` or worse: blocker or warning")
 	a.root.PersistentFlags().BoolVar(&a.exitCode, "exit-code", false, "exit 3 if nothing blocks and there are steps to apply")
 	a.root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -112,7 +112,7 @@ func (a *App) ApplyFlags(cmd *cobra.Command) {
 
 // AllowFlag gives the command --allow.
 func (a *App) AllowFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&a.allow, "allow", nil, "accept the risk `CODE[=OBJECT]` (repeatable)")
+	cmd.Flags().StringArrayVar(&a.allow, "allow", nil, "accept the risk `CODE[=OBJECT]`; without OBJECT, for every object (repeatable)")
 }
 
 func (a *App) checkFlags(cmd *cobra.Command) error {

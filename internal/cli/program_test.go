@@ -49,6 +49,7 @@ func painter() {
 			}
 			findings := map[string][]daytwo.Finding{
 				"pink":  {finding.Warning("Paused", "Wall/north", "It is loud.", "")},
+				"loud":  {finding.Warning("Paused", "Wall/a\nblocker", "\x1b[2J\r\u009b\x7f\u202e\xff\nhttp://me:hunter2@a", "")},
 				"black": {finding.Risk("InputUnknown", "Wall/north", "It is dark.", "")},
 			}[colour]
 			return Finish(app, paintPlan{finding.Plan(findings, steps, app.Allow), colour}, func(approved paintPlan) error {
