@@ -53,7 +53,8 @@ func (s *Server) runJobs(all bool) {
 
 // Objects returns copies of what is stored, in order, secrets included. The kind
 // is like Cluster, Amazonec2Config, Machine, RKEControlPlane, ETCDSnapshot,
-// CloudCredential or Token.
+// CloudCredential or Token. A Node, named as its Machine, has under "config" the
+// labels, taints, roles and S3 settings with which it last started.
 func (s *Server) Objects(kind string) []map[string]any {
 	defer s.lock()()
 	var found []tree.Map

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -35,14 +36,21 @@ func (s *Server) run(r ref, steps ...func(ref, rancherapi.Cluster)) {
 	})
 }
 
+// setCondition dates each change of a condition a second after its last.
 func setCondition(object tree.Map, name, status, message string) {
-	condition := tree.Map{"type": name, "status": status, "lastUpdateTime": timestamp}
+	conditions := tree.Get[[]any](object, "status", "conditions")
+	i := slices.IndexFunc(conditions, func(c any) bool { return tree.Get[string](c, "type") == name })
+	if i < 0 {
+		i, conditions = len(conditions), append(conditions, nil)
+	} else if tree.Get[string](conditions[i], "status") == status && tree.Get[string](conditions[i], "message") == message {
+		return
+	}
+	last, _ := time.Parse(time.RFC3339, cmp.Or(tree.Get[string](conditions[i], "lastUpdateTime"), timestamp)) // any time will do
+	condition := tree.Map{"type": name, "status": status, "lastUpdateTime": last.Add(time.Second).Format(time.RFC3339)}
 	if message != "" {
 		condition["message"], condition["reason"] = message, map[string]string{"Unknown": "Waiting", "False": "Error"}[status]
 	}
-	others := slices.DeleteFunc(tree.Get[[]any](object, "status", "conditions"),
-		func(c any) bool { return tree.Get[string](c, "type") == name })
-	at(object, "status")["conditions"] = append(others, condition)
+	conditions[i], at(object, "status")["conditions"] = condition, conditions
 }
 
 func (s *Server) adopt(r ref, c rancherapi.Cluster) {
@@ -116,15 +124,17 @@ func (s *Server) start(r ref, c rancherapi.Cluster) {
 		return
 	}
 	plane := ref{controlPlanes, r.namespace, r.name}
+	generation := tree.Get[int64](s.objects[plane], "metadata", "generation")
 	object := tree.Map{"apiVersion": "rke.cattle.io/v1", "kind": "RKEControlPlane", "spec": s.planeSpec(r),
 		"status":   s.objects[plane]["status"],
 		"metadata": tree.Map{"labels": tree.Map{"cluster.x-k8s.io/cluster-name": r.name}}}
 	s.store(plane, object)
-	if applied := tree.Get[tree.Map](s.objects[plane], "status",
-		"appliedSpec"); len(tree.Diff(applied, at(s.objects[plane], "spec"))) > 0 {
-		s.report(r, "Unknown", "configuring nodes")
+	if tree.Get[int64](s.objects[plane], "metadata", "generation") > generation {
+		s.configure(r, c)
 	}
 }
+
+func (s *Server) configure(r ref, _ rancherapi.Cluster) { s.report(r, "Unknown", "configuring nodes") }
 
 // report sets the control plane's Ready, and the cluster's copies of it.
 func (s *Server) report(r ref, status, message string) {
@@ -162,11 +172,15 @@ func (s *Server) provision(r ref, c rancherapi.Cluster) {
 			return
 		}
 	}
+	// All looks settled until the planner meets the edited Machines. It reads an S3
+	// credential only now, since no change to one wakes it.
+	if c.Status.Conditions.Get("Provisioned").Status == "True" && s.restartDue(r, c) {
+		s.run(r, s.configure, s.provision)
+		return
+	}
 	version := tree.Get[string](s.objects[plane], "spec", "kubernetesVersion")
 	for _, machine := range all {
-		s.edit(machine, func(object tree.Map) {
-			object["status"] = tree.Map{"phase": "Running", "nodeInfo": tree.Map{"kubeletVersion": version}}
-		})
+		s.runNode(machine, c, version)
 	}
 	s.edit(plane, func(object tree.Map) { s.operate(r, at(object, "spec"), at(object, "status")) })
 	s.edit(cluster, func(object tree.Map) { object["connected"], object["version"] = true, version })
@@ -190,8 +204,8 @@ func (s *Server) operate(r ref, spec, status tree.Map) {
 	if generation := tree.Get[int64](spec, "rotateCertificates", "generation"); generation > 0 {
 		status["certificateRotationGeneration"] = generation
 	}
-	if s.since("2.8") {
-		status["appliedSpec"] = spec
+	if s.since("2.7.2") {
+		status["appliedSpec"] = asApplied(spec)
 	}
 }
 

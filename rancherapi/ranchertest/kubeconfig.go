@@ -22,6 +22,7 @@ func (s *Server) routeKubeconfigs() {
 		r := ref{kubeconfigs, "", c.PathValue("name")}
 		answer := s.revoke(c, tree.Get[string](s.objects[r], "status", "tokens", "[0]"))
 		if !answer.failed() {
+			s.revoke(c, tree.Get[string](s.objects[r], "status", "tokens", "[1]")) // if there is one
 			answer = ok(s.objects[r])
 			delete(s.objects, r)
 		}
@@ -29,21 +30,45 @@ func (s *Server) routeKubeconfigs() {
 	})
 }
 
-// mint returns the name of a new token, and a kubeconfig that holds it.
-func (s *Server) mint(c call, prefix string, cluster ref) (name, kubeconfig string) {
-	name = s.name(prefix)
-	s.store(ref{tokens, "", name}, tree.Map{"userId": c.user})
+// mint returns the name of a new token. One with a scope reaches only that cluster.
+func (s *Server) mint(c call, prefix, scope string) string {
+	name := s.name(prefix)
+	s.store(ref{tokens, "", name}, tree.Map{"userId": c.user, "clusterName": scope})
 	s.users[name+":not-a-secret"] = c.user
-	return name, fmt.Sprintf(`apiVersion: v1
-kind: Config
-clusters:
-- {name: %[1]q, cluster: {server: %[2]q}}
-users:
-- {name: %[1]q, user: {token: %[3]q}}
-contexts:
-- {name: %[1]q, context: {user: %[1]q, cluster: %[1]q}}
-current-context: %[1]q
-`, s.objects[cluster]["name"], baseURL(c)+"/k8s/clusters/"+cluster.name, name+":not-a-secret")
+	return name
+}
+
+// scope returns the cluster's ID if it has the authorized endpoint on, for only then is its token scoped.
+func (s *Server) scope(cluster ref) string {
+	for _, r := range s.refs(clusters, "") {
+		if tree.Get[string](s.objects[r], "status", "clusterName") == cluster.name &&
+			tree.Get[bool](s.objects[r], "spec", "localClusterAuthEndpoint", "enabled") {
+			return cluster.name
+		}
+	}
+	return ""
+}
+
+// access is a context of a kubeconfig.
+type access struct{ name, server, user, token string }
+
+func (s *Server) accessTo(c call, cluster ref, token string) access {
+	name := tree.Get[string](s.objects[cluster], "name")
+	return access{name, baseURL(c) + "/k8s/clusters/" + cluster.name, name, token}
+}
+
+// kubeconfig makes the last context the current one.
+func kubeconfig(all ...access) string {
+	var servers, users, contexts string
+	for _, a := range all {
+		servers += fmt.Sprintf("- {name: %q, cluster: {server: %q}}\n", a.name, a.server)
+		contexts += fmt.Sprintf("- {name: %[1]q, context: {user: %[2]q, cluster: %[1]q}}\n", a.name, a.user)
+		if user := fmt.Sprintf("- {name: %q, user: {token: %q}}\n", a.user, a.token+":not-a-secret"); user != users {
+			users += user
+		}
+	}
+	return fmt.Sprintf("apiVersion: v1\nkind: Config\nclusters:\n%susers:\n%scontexts:\n%scurrent-context: %q\n",
+		servers, users, contexts, all[len(all)-1].name)
 }
 
 func (s *Server) revoke(c call, name string) reply {
@@ -64,20 +89,17 @@ func (s *Server) generateKubeconfig(c call) reply {
 		return fail(http.StatusUnprocessableEntity, "InvalidAction", "Invalid action: %s", action)
 	}
 	// The token is made first, so a failure leaks it.
-	_, kubeconfig := s.mint(c, "kubeconfig-"+c.user, cluster)
-	for _, r := range s.refs(clusters, "") {
-		object := s.objects[r]
-		switch {
-		case s.since("2.7.7") || tree.Get[string](object, "status", "clusterName") != cluster.name:
-		case !tree.Get[bool](object, "spec", "localClusterAuthEndpoint", "enabled"):
-		case s.objects[cluster]["connected"] != true:
-			return fail(http.StatusServiceUnavailable, "ClusterUnavailable", "cluster not found")
-		case s.objects[cluster]["authTokens"] != true:
-			return fail(http.StatusInternalServerError, "ServerError",
-				"the server could not find the requested resource (post clusterauthtokens.meta.k8s.io)")
-		}
+	token := s.mint(c, "kubeconfig-"+c.user, s.scope(cluster))
+	switch {
+	case s.since("2.7.7") || s.scope(cluster) == "":
+	case s.objects[cluster]["connected"] != true:
+		return fail(http.StatusServiceUnavailable, "ClusterUnavailable", "cluster not found")
+	case s.objects[cluster]["authTokens"] != true:
+		return fail(http.StatusInternalServerError, "ServerError",
+			"the server could not find the requested resource (post clusterauthtokens.meta.k8s.io)")
 	}
-	return ok(tree.Map{"type": "generateKubeConfigOutput", "baseType": "generateKubeConfigOutput", "config": kubeconfig})
+	return ok(tree.Map{"type": "generateKubeConfigOutput", "baseType": "generateKubeConfigOutput",
+		"config": kubeconfig(s.accessTo(c, cluster, token))})
 }
 
 func (s *Server) createKubeconfig(c call) reply {
@@ -91,15 +113,27 @@ func (s *Server) createKubeconfig(c call) reply {
 	case ttl < 0 || ttl > maxTTLSeconds:
 		return fail(http.StatusBadRequest, "BadRequest", "spec.ttl %d exceeds max ttl %d", ttl, maxTTLSeconds)
 	}
-	token, kubeconfig := s.mint(c, "token-", cluster)
+	own := s.accessTo(c, cluster, s.mint(c, "token-", s.scope(cluster)))
+	management, made := access{"rancher", baseURL(c), "rancher", own.token}, []string{own.token}
+	if s.scope(cluster) == "" {
+		own.user = management.user
+	}
+	all := []access{own}
+	if !s.since("2.15") || tree.Get[any](c.body, "spec", "includeDefaultEntry") != false {
+		if s.scope(cluster) != "" {
+			management.token = s.mint(c, "token-", "")
+			made = append(made, management.token)
+		}
+		all = []access{management, own}
+	}
 	r := ref{kubeconfigs, "", s.name("kubeconfig-")}
 	s.store(r, tree.Map{"apiVersion": "ext.cattle.io/v1", "kind": "Kubeconfig",
 		"spec": tree.Map{"clusters": []string{cluster.name}, "currentContext": cluster.name, "ttl": ttl},
-		"status": tree.Map{"summary": "Complete", "tokens": []string{token},
+		"status": tree.Map{"summary": "Complete", "tokens": made,
 			"conditions": []tree.Map{{"type": "TokenCreated", "status": "True"}}}})
 	object := tree.From(s.objects[r])
 	delete(at(object, "metadata"), "namespace")
 	delete(at(object, "metadata"), "generation")
-	at(object, "status")["value"] = kubeconfig // only this reply has it
+	at(object, "status")["value"] = kubeconfig(all...) // only this reply has it
 	return reply{status: http.StatusCreated, body: object}
 }

@@ -16,6 +16,7 @@ var noCRD = reply{status: http.StatusNotFound, body: "404 page not found\n"}
 
 func (s *Server) routeKubernetes() {
 	const collection = "/k8s/clusters/local/apis/{group}/{version}/namespaces/{namespace}/{resource}"
+	s.handle("GET /k8s/clusters/local/apis/{group}/{version}/{resource}", kubernetes, s.serveKubernetes)
 	s.handle(collection, kubernetes, s.serveKubernetes)
 	s.handle(collection+"/{name}", kubernetes, s.serveKubernetes)
 	s.routes.HandleFunc("/k8s/clusters/{id}/", s.serveDownstream)
@@ -53,11 +54,11 @@ func (s *Server) listKubernetes(c call, of ref) reply {
 	refs := slices.DeleteFunc(s.refs(of.resource, of.namespace), func(r ref) bool {
 		var set labels.Set
 		_ = tree.Into(tree.Get[tree.Map](s.objects[r], "metadata", "labels"), &set) // labels are strings
-		return r.name <= after || !selector.Matches(set)
+		return r.position() <= after || !selector.Matches(set)
 	})
 	meta := tree.Map{"resourceVersion": strconv.Itoa(s.serial), "continue": ""}
 	if limit := number(query.Get("limit")); limit > 0 && len(refs) > limit {
-		meta["continue"], meta["remainingItemCount"], refs = "after."+refs[limit-1].name, len(refs)-limit, refs[:limit]
+		meta["continue"], meta["remainingItemCount"], refs = "after."+refs[limit-1].position(), len(refs)-limit, refs[:limit]
 	}
 	items, kind := []tree.Map{}, "List"
 	for _, r := range refs {
@@ -65,6 +66,9 @@ func (s *Server) listKubernetes(c call, of ref) reply {
 	}
 	return ok(tree.Map{"apiVersion": of.group() + "/" + c.PathValue("version"), "kind": kind, "metadata": meta, "items": items})
 }
+
+// position sorts as lists do, since no name has a character before the comma.
+func (r ref) position() string { return r.namespace + "," + r.name }
 
 func number(text string) int {
 	n, _ := strconv.Atoi(text) // 0 if absent

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
@@ -78,8 +79,21 @@ func (s *Server) addMachine(cluster ref, name string, pool rancherapi.MachinePoo
 			labels[roleLabels[i]] = "true"
 		}
 	}
-	s.store(ref{machines, cluster.namespace, name}, tree.Map{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine",
-		"metadata": tree.Map{"labels": labels}, "spec": tree.Map{"clusterName": cluster.name}, "status": tree.Map{"phase": "Pending"}})
+	meta, machine := tree.Map{"labels": labels}, ref{machines, cluster.namespace, name}
+	annotate := func(key string, value any, size int) {
+		if size > 0 {
+			data, _ := json.Marshal(value) // plain data
+			at(meta, "annotations")[key] = string(data)
+		}
+	}
+	annotate(rke.LabelsAnnotation, pool.Labels, len(pool.Labels))
+	annotate(rke.TaintsAnnotation, pool.Taints, len(pool.Taints))
+	status := s.objects[machine]["status"]
+	if status == nil {
+		status = tree.Map{"phase": "Pending"}
+	}
+	s.store(machine, tree.Map{"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Machine",
+		"metadata": meta, "spec": tree.Map{"clusterName": cluster.name}, "status": status})
 }
 
 // syncPools makes the machines match the pools in one go, or says why it cannot.
@@ -112,6 +126,7 @@ func (s *Server) syncPools(r ref, c rancherapi.Cluster) (problem string) {
 	}
 	for _, machine := range stale {
 		delete(s.objects, machine)
+		delete(s.objects, nodeOf(machine))
 	}
 	return ""
 }

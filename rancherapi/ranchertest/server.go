@@ -4,15 +4,17 @@
 // proxy and /v1, and credentials, registration tokens and kubeconfigs through /v3
 // and ext.cattle.io. It keeps Rancher's quirks: conditions are stale after a
 // write, a dry-run PUT to /v1 writes, /v1's link to the next page loops, and
-// standard users get 403 for what does not exist.
+// standard users get 403 for what does not exist. A cluster looks settled for a moment
+// after a pool's labels change, the applied chart values hold the cluster's ID, and a
+// changed S3 credential reaches the nodes only with the cluster's next change.
 //
 // Machine pools come up by themselves. A custom cluster waits for
 // [Server.RegisterNode]. There are no goroutines and no clocks: controllers run
 // between requests. Watches and server-side apply are not served.
 //
 // The [Recorded] profile is checked against exchanges with a real server. The
-// others, and everything that happens once a cluster has nodes, follow Rancher's
-// source.
+// others follow Rancher's source. What happens once a cluster has nodes follows the
+// source, and what Rancher v2.15.0 did with simulated nodes.
 package ranchertest
 
 import (
@@ -156,7 +158,13 @@ func (s *Server) handleOpen(pattern string, style api, serve func(call) reply) {
 }
 
 func (s *Server) user(r *http.Request) string {
-	return s.users[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	name, _, _ := strings.Cut(token, ":")
+	if scope := tree.Get[string](s.objects[ref{tokens, "", name}], "clusterName"); scope != "" &&
+		!strings.HasPrefix(r.URL.Path, "/k8s/clusters/"+scope+"/") {
+		return ""
+	}
+	return s.users[token]
 }
 
 func write(w http.ResponseWriter, style api, r reply) {

@@ -72,7 +72,7 @@ func TestProfilesDifferAsTheirVersionsDo(t *testing.T) {
 	for version, want := range map[string]string{
 		ranchertest.Rancher26: "dry run 422, action 503, ext 404, tokens 1",
 		ranchertest.Rancher28: "dry run 422, action 200, ext 404, tokens 1",
-		ranchertest.Recorded:  "dry run 201, action 200, ext 201, tokens 2",
+		ranchertest.Recorded:  "dry run 201, action 200, ext 201, tokens 3",
 	} {
 		fake, c := &ranchertest.Server{Version: version}, cluster("edge")
 		tree.Get[tree.Map](c, "spec")["localClusterAuthEndpoint"] = tree.Map{"enabled": true}

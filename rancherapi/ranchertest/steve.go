@@ -23,7 +23,7 @@ func (s *Server) serveSteve(c call) reply {
 	r := ref{name[dot+1:], c.PathValue("namespace"), c.PathValue("name")}
 	if name == "management.cattle.io.clusters" && c.URL.Query().Has("action") {
 		return reply{status: http.StatusFound, header: http.Header{"Location": {"/v3/clusters/" + r.namespace + "?" + c.URL.RawQuery}}}
-	} else if !s.serves(name[:max(dot, 0)], r) || r.resource == controlPlanes && c.user != admin {
+	} else if !s.serves(name[:max(dot, 0)], r) || r.resource == controlPlanes && c.user != admin && !s.since("2.15") {
 		return reply{status: http.StatusNotFound}
 	}
 	for _, key := range []string{"id", "type", "links", "actions"} {

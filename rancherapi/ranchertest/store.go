@@ -19,6 +19,7 @@ const (
 	clusters      = "clusters"
 	controlPlanes = "rkecontrolplanes"
 	machines      = "machines"
+	nodes         = "nodes"
 	snapshots     = "etcdsnapshots"
 	credentials   = "cloudcredentials"
 	tokens        = "tokens"
@@ -66,6 +67,9 @@ func (s *Server) refs(resource, namespace string) (found []ref) {
 func (s *Server) may(user string, r ref) bool {
 	if r.resource == machines || r.resource == snapshots {
 		r = ref{clusters, r.namespace, tree.Get[string](s.objects[r], "spec", "clusterName")}
+	}
+	if r.resource == controlPlanes && s.since("2.15") {
+		r.resource = clusters
 	}
 	return user == admin || s.readers[r] == user
 }

@@ -3,7 +3,10 @@ package rke
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // The labels of a Machine.
@@ -13,6 +16,21 @@ const (
 	PoolLabel       = "rke.cattle.io/rke-machine-pool-name"
 	deploymentLabel = "cluster.x-k8s.io/deployment-name"
 )
+
+// The annotations in which a Machine carries its pool's labels and taints, as JSON.
+const (
+	LabelsAnnotation = "rke.cattle.io/labels"
+	TaintsAnnotation = "rke.cattle.io/taints"
+)
+
+// Taints returns taints as Rancher writes them into a node's config.
+func Taints(taints []corev1.Taint) (texts []string) {
+	for _, taint := range taints {
+		texts = append(texts, taint.ToString())
+	}
+	slices.Sort(texts)
+	return texts
+}
 
 // Pool returns the pool of a Machine with these labels, or "" for a custom node. It
 // goes by the MachineDeployment where it must: Rancher 2.6.3 has no pool label.
