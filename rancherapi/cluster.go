@@ -174,6 +174,8 @@ type Condition struct {
 	Status  metav1.ConditionStatus `json:"status"`
 	Reason  string                 `json:"reason,omitempty"`
 	Message string                 `json:"message,omitempty"`
+	// LastUpdateTime is when any of that last changed, as Rancher writes it.
+	LastUpdateTime string `json:"lastUpdateTime,omitempty"`
 }
 
 // Conditions is a list of conditions.

@@ -21,7 +21,7 @@ var (
 	// ownedKey matches the labels and annotations that Rancher and tools write.
 	ownedKey = regexp.MustCompile(`^(field\.cattle\.io/creator|cattle\.io/creator$|ownerBindingsCreated$|` +
 		`(objectset\.rio|lifecycle)\.cattle\.io/|provisioning\.cattle\.io/management-cluster-display-name$|` +
-		`kubectl\.kubernetes\.io/last-applied|daytwo\.io/(operations|replacing)$)`)
+		`kubectl\.kubernetes\.io/last-applied|daytwo\.io/(operations|replacing|restarting)$)`)
 	// consumedKey matches the annotations that Rancher removes as it fills in a
 	// schedulingCustomization. Declaring one would never come to rest.
 	consumedKey = regexp.MustCompile(`^provisioning\.cattle\.io/enable-(fleet-)?scheduling-customization$`)

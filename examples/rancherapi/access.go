@@ -23,6 +23,7 @@ type access struct {
 	Command    string `json:"command,omitempty"`
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	ID         string `json:"id,omitempty"`
+	Unscoped   bool   `json:"unscoped,omitempty"`
 }
 
 func (a access) String() string { return cmp.Or(a.Command, a.Kubeconfig, "Revoked "+a.ID+".") }
@@ -111,17 +112,24 @@ func addKubeconfig(app *cli.App) {
 		} else if err != nil {
 			return err
 		}
-		if options.TTL > 0 && kubeconfig.TTL == 0 {
-			fmt.Fprintln(os.Stderr, "This Rancher takes no TTL: its default applies, which may be for ever.")
+		if kubeconfig.Unscoped {
+			fmt.Fprintln(os.Stderr, "Its token has all your rights in Rancher, on every cluster, so do not hand it on. "+
+				"Rancher scopes a token only for a cluster with localClusterAuthEndpoint.enabled.")
+		}
+		if kubeconfig.TTL > 0 {
+			fmt.Fprintf(os.Stderr, "It works for %s.\n", kubeconfig.TTL)
+		} else if kubeconfig.ID != "" {
+			fmt.Fprintln(os.Stderr, "It works for as long as this Rancher's default says, which may be for ever.")
 		}
 		if kubeconfig.ID != "" {
 			cli.Notef("To revoke it: rancherapi kubeconfig --revoke %s", kubeconfig.ID)
 		}
-		return app.Print(access{Plan: finding.Plan(nil, nil, nil), Kubeconfig: string(kubeconfig.Data), ID: kubeconfig.ID})
+		return app.Print(access{Plan: finding.Plan(nil, nil, nil), Kubeconfig: string(kubeconfig.Data), ID: kubeconfig.ID,
+			Unscoped: kubeconfig.Unscoped})
 	})
-	cmd.Example = "  rancherapi kubeconfig --cluster shop --ttl 8h > shop.kubeconfig"
+	cmd.Example = "  (umask 077; rancherapi kubeconfig --cluster shop --ttl 8h > shop.kubeconfig)"
 	target = targetFlags(cmd)
-	cmd.Flags().DurationVar(&options.TTL, "ttl", 0, "how long it works, on Rancher 2.12 and newer (default: the server's)")
+	cmd.Flags().DurationVar(&options.TTL, "ttl", 0, "how long it works; needs Rancher 2.12 (default: the server's)")
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait until the cluster answers")
 	cmd.Flags().StringVar(&revoke, "revoke", "", "revoke the kubeconfig with this `ID` instead")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "ttl")

@@ -188,7 +188,10 @@ func (a *applier) credentials(ctx context.Context) error {
 		}
 		// Until a standard user's rights arrive, the webhook refuses a cluster that uses
 		// the credential, and another run would not find it.
-		return a.awaitReadable(ctx, target.Object, credentialPath(c.ID))
+		if err := a.awaitReadable(ctx, target.Object, credentialPath(c.ID)); err != nil {
+			return err
+		}
+		return a.keepOne(ctx, target.Object, c)
 	})
 }
 
@@ -209,6 +212,7 @@ func (a *applier) clusters(ctx context.Context) error {
 	return stage(a, a.fresh.Desired.Clusters, objectName, func(c rancherapi.Cluster, target rancherapi.Target) error {
 		live := take(&a.live.Clusters, func(c rancherapi.Cluster) bool { return objectName(c) == target.Object })
 		a.noteReplacing(target, &c.ObjectMeta, live, c)
+		noteRestarting(live, &c)
 		stored, err := store(ctx, a, target, clusters, c.Key(), live, c)
 		if a.live.Clusters = append(a.live.Clusters, stored); err == nil && target.Action == rancherapi.ActionCreate {
 			_, err = a.identified(ctx, stored)

@@ -41,6 +41,11 @@ func (c *Client) credentials(ctx context.Context) ([]rancherapi.CloudCredential,
 
 func credentialPath(id string) string { return credentialsPath + "/" + url.PathEscape(id) }
 
+func isCredentialID(text string) bool {
+	namespace, name, _ := strings.Cut(text, ":")
+	return namespace == "cattle-global-data" && name != ""
+}
+
 func credentialFrom(object tree.Map) rancherapi.CloudCredential {
 	credential := rancherapi.CloudCredential{
 		ID: tree.Get[string](object, "id"), Name: tree.Get[string](object, "name"), Fields: map[string]string{},
@@ -90,12 +95,47 @@ func (c *Client) writeCredential(ctx context.Context, before, desired rancherapi
 	return credentialFrom(stored), nil
 }
 
+// yieldPolls is how long another apply gets to withdraw its credential.
+const yieldPolls = 5
+
+// keepOne settles a race to create a credential, whose name Rancher does not keep unique.
+// Whoever sees a namesake withdraws its own and plans again, since the other may have
+// looked earlier and gone on. If both see both, the one with the first ID outwaits the other.
+func (c *Client) keepOne(ctx context.Context, object string, own rancherapi.CloudCredential) error {
+	var rivals []string
+	polls := 0
+	err := c.poll(ctx, waiting, object, func(ctx context.Context) ([]string, error) {
+		all, err := c.credentials(ctx)
+		if err != nil {
+			return nil, err
+		}
+		rivals = nil
+		for _, other := range all {
+			if other.Name == own.Name && other.Driver == own.Driver && other.ID != own.ID {
+				rivals = append(rivals, other.ID)
+			}
+		}
+		if polls++; len(rivals) == 0 || slices.Min(rivals) < own.ID || polls > yieldPolls {
+			return nil, nil
+		}
+		return []string{"another apply to withdraw the credential that it made at the same time"}, nil
+	})
+	if err != nil || len(rivals) == 0 {
+		return err
+	}
+	if err := c.DeleteCredential(ctx, own.ID); err != nil {
+		return fmt.Errorf("another apply made %s at the same time, as %s, and %s could not be withdrawn; delete one of them in Rancher: %w",
+			object, strings.Join(rivals, ", "), own.ID, err)
+	}
+	return errReplan
+}
+
 // DeleteCredential deletes a cloud credential by its ID. One that a visible
 // cluster uses is refused, which Rancher itself does not check for etcd's S3, nor
 // for pools before 2.14. One that is already gone is no error for an administrator;
 // a standard user gets 403, as for somebody else's.
 func (c *Client) DeleteCredential(ctx context.Context, id string) error {
-	if namespace, name, _ := strings.Cut(id, ":"); namespace != "cattle-global-data" || name == "" {
+	if !isCredentialID(id) {
 		return input.Errorf("%q is not the ID of a credential, which is like cattle-global-data:cc-g9xrz", id)
 	}
 	all, err := visible[struct {

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -20,7 +23,8 @@ import (
 // usually because no node has joined. Test for it with [errors.Is].
 var ErrNotAvailable = errors.New("the cluster is not available yet")
 
-// Error is a refusal by any of Rancher's APIs.
+// Error is a refusal by any of Rancher's APIs. Kubernetes' checks, such as
+// apierrors.IsNotFound and IsForbidden, work on it.
 type Error struct {
 	Method string `json:"method"`
 	Path   string `json:"path"`
@@ -55,6 +59,17 @@ func (e *Error) Error() string {
 func (e *Error) Is(target error) bool {
 	return target == ErrNotAvailable && (e.Code == "ClusterUnavailable" ||
 		e.Status == http.StatusInternalServerError && strings.Contains(e.Message, "clusterauthtokens"))
+}
+
+// Unwrap returns the refusal as Kubernetes would word it. A proxy's own 403 or 404
+// says nothing of the object, and has no such form.
+func (e *Error) Unwrap() error {
+	if e.foreign && (e.Status == http.StatusForbidden || e.Status == http.StatusNotFound) {
+		return nil
+	}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Message: e.Error(),
+		Code:   int32(e.Status), //nolint:gosec // it has three digits
+		Reason: metav1.StatusReason(e.Code), Details: &metav1.StatusDetails{RetryAfterSeconds: int32(e.retryAfter.Seconds())}}}
 }
 
 // fromRancher tells Rancher's replies from those of an ingress or a sign-in proxy. Its

@@ -2,7 +2,9 @@ package rancherclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/rancherapi"
@@ -20,8 +23,8 @@ import (
 
 // KubeconfigOptions are the options of [Client.Kubeconfig].
 type KubeconfigOptions struct {
-	// TTL is how long the kubeconfig works, on Rancher 2.12 and newer. Zero, or an
-	// older server, gives the server's default.
+	// TTL is how long the kubeconfig works. Zero gives the server's default, and is
+	// all that a Rancher before 2.12 takes.
 	TTL time.Duration `json:"ttl,omitempty"`
 	// Wait waits until the cluster answers, and only then makes the kubeconfig.
 	Wait bool `json:"wait,omitempty"`
@@ -34,6 +37,9 @@ type Kubeconfig struct {
 	ID string `json:"id"`
 	// TTL is what the server granted, or zero if it takes none.
 	TTL time.Duration `json:"ttl"`
+	// Unscoped says that the token has all of this user's rights in Rancher, on every
+	// cluster. Rancher scopes it only if the authorized cluster endpoint is on.
+	Unscoped bool `json:"unscoped"`
 	// Data is the file.
 	Data []byte `json:"-"`
 }
@@ -68,7 +74,7 @@ func (c *Client) Kubeconfig(ctx context.Context, key types.NamespacedName, o Kub
 	} else if err := c.available(ctx, cluster, o.Wait); err != nil {
 		return Kubeconfig{}, fmt.Errorf("%s: %w", objectName(cluster), err)
 	}
-	spec := tree.Map{"clusters": []any{cluster.Status.ClusterName}}
+	spec := tree.Map{"clusters": []any{cluster.Status.ClusterName}, "includeDefaultEntry": false}
 	if o.TTL > 0 {
 		spec["ttl"] = int64(o.TTL.Seconds())
 	}
@@ -78,13 +84,43 @@ func (c *Client) Kubeconfig(ctx context.Context, key types.NamespacedName, o Kub
 	// A standard user gets 403 for a resource that the server lacks. One that is about
 	// the cluster comes from a server that has it, and would honour the TTL.
 	if rancherSaid(err, http.StatusNotFound, http.StatusForbidden) && !strings.Contains(err.Error(), "not allowed to access cluster") {
+		if o.TTL > 0 {
+			return Kubeconfig{}, input.Errorf("this Rancher takes no TTL for a kubeconfig, so none was made; "+
+				"leave the TTL out to accept the server's default, which may be for ever: %w", err)
+		}
 		return c.generateKubeconfig(ctx, cluster)
 	} else if err != nil {
 		return Kubeconfig{}, err
 	}
-	return Kubeconfig{ID: "kubeconfigs/" + tree.Get[string](reply, "metadata", "name"),
-		TTL:  time.Duration(tree.Get[int64](reply, "spec", "ttl")) * time.Second,
-		Data: []byte(tree.Get[string](reply, "status", "value"))}, nil
+	k := Kubeconfig{ID: "kubeconfigs/" + tree.Get[string](reply, "metadata", "name"),
+		TTL: time.Duration(tree.Get[int64](reply, "spec", "ttl")) * time.Second}
+	if k.Data, k.Unscoped, err = forOneCluster([]byte(tree.Get[string](reply, "status", "value"))); err != nil {
+		return Kubeconfig{}, errors.Join(fmt.Errorf("the kubeconfig that Rancher made for %s cannot be read", objectName(cluster)),
+			c.RevokeKubeconfig(ctx, k.ID))
+	}
+	return k, nil
+}
+
+// forOneCluster takes out the context for Rancher itself, which 2.12 to 2.14 always add. Its
+// user, whose token has no scope, goes too unless the cluster's own context needs it.
+func forOneCluster(data []byte) (_ []byte, unscoped bool, err error) {
+	const entry = "rancher"
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		return nil, false, err
+	}
+	server := config.Clusters[entry]
+	extra := server != nil && !strings.Contains(server.Server, "/k8s/clusters/")
+	if extra {
+		delete(config.Clusters, entry)
+		delete(config.Contexts, entry)
+	}
+	needed := slices.ContainsFunc(slices.Collect(maps.Values(config.Contexts)), func(c *clientcmdapi.Context) bool { return c.AuthInfo == entry })
+	if extra {
+		maps.DeleteFunc(config.AuthInfos, func(name string, _ *clientcmdapi.AuthInfo) bool { return name == entry && !needed })
+		data, err = clientcmd.Write(*config)
+	}
+	return data, config.AuthInfos[entry] != nil && config.AuthInfos[entry].Token != "", err
 }
 
 // awaitAccess gives the creator of a new cluster a moment to get rights on the
@@ -150,7 +186,7 @@ func (c *Client) generateKubeconfig(ctx context.Context, cluster rancherapi.Clus
 	}
 	for _, user := range config.AuthInfos {
 		if name, _, found := strings.Cut(user.Token, ":"); found {
-			k.ID = "tokens/" + name
+			k.ID, k.Unscoped = "tokens/"+name, !cluster.Spec.LocalClusterAuthEndpoint.Enabled
 		}
 	}
 	return k, nil

@@ -22,12 +22,16 @@ import (
 
 func TestWaitDistrustsConditionsFromBeforeTheWrite(t *testing.T) {
 	t.Parallel()
-	for _, standard := range []bool{false, true} {
+	// An owner reads the control plane only on the newer server.
+	for version, standard := range map[string]bool{"v2.15.0": true, ranchertest.Rancher28: true, ranchertest.Recorded: false} {
 		for _, change := range []func(*rancherapi.ClusterSpec){
+			func(s *rancherapi.ClusterSpec) {
+				s.RKEConfig.ChartValues["rke2-cilium"] = tree.Map{"global": tree.Map{"a": "b"}}
+			},
 			func(s *rancherapi.ClusterSpec) { s.KubernetesVersion = "v1.31.1+rke2r1" },
 			func(s *rancherapi.ClusterSpec) { s.RKEConfig.MachineGlobalConfig["debug"] = true },
 		} {
-			r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
+			r, d := newRig(t, version), sample(t, "amazonec2")
 			if standard {
 				r = r.standardUser()
 			}
@@ -41,7 +45,9 @@ func TestWaitDistrustsConditionsFromBeforeTheWrite(t *testing.T) {
 
 			testkit.NoError(t, r.Wait(r.ctx, plan))
 			plane := r.stored("RKEControlPlane")
-			testkit.Equal(t, tree.Get[any](plane, "status", "appliedSpec"), plane["spec"])
+			for _, added := range tree.Diff(tree.Get[tree.Map](plane, "status", "appliedSpec"), plane["spec"].(tree.Map)) {
+				testkit.Equal(t, added[min(2, len(added)):].String(), "global.cattle.clusterId")
+			}
 			testkit.Equal(t, tree.Get[int64](plane, "metadata", "generation"), 2)
 		}
 	}
@@ -123,6 +129,11 @@ func TestAKubeconfigHasATTLWhereTheServerTakesOneAndIsRevocable(t *testing.T) {
 		r := newRig(t, version).standardUser()
 		r.apply(sample(t, "custom-rke2"))
 		kubeconfig, err := r.Kubeconfig(r.ctx, edge, rancherclient.KubeconfigOptions{TTL: time.Hour})
+		if ttl == 0 {
+			testkit.ErrorIs(t, err, daytwo.ErrInvalidInput, "takes no TTL")
+			testkit.Equal(t, r.names("Token"), nil)
+			kubeconfig, err = r.Kubeconfig(r.ctx, edge, rancherclient.KubeconfigOptions{})
+		}
 		testkit.NoError(t, err)
 		testkit.Equal(t, kubeconfig.TTL, ttl)
 		testkit.Contains(t, string(kubeconfig.Data), r.names("Token")[0]+":")

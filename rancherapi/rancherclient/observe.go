@@ -2,6 +2,7 @@ package rancherclient
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -206,7 +207,8 @@ func (c *Client) machines(ctx context.Context, of []rancherapi.Cluster) ([]ranch
 			return nil, err
 		}
 		for _, m := range all {
-			if m.Annotations = nil; keys.Has(types.NamespacedName{Namespace: m.Namespace, Name: m.Labels[rke.ClusterLabel]}) {
+			maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return key != rke.LabelsAnnotation && key != rke.TaintsAnnotation })
+			if keys.Has(types.NamespacedName{Namespace: m.Namespace, Name: m.Labels[rke.ClusterLabel]}) {
 				found = append(found, m)
 			}
 		}

@@ -69,8 +69,8 @@ func (c *Client) replanOperation(ctx context.Context, plan rancherapi.OperationP
 }
 
 // WaitOperation waits until a requested operation is over and the cluster is ready
-// again. Only for an administrator is an operation that failed an error: other
-// users may not read its outcome.
+// again. An operation that failed is an error, and so is one whose outcome is unknown
+// because the user may not read the cluster's RKEControlPlane.
 func (c *Client) WaitOperation(ctx context.Context, plan rancherapi.OperationPlan) error {
 	key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
 	r := c.newRun([]daytwo.Step{waitStep(key)})
@@ -78,11 +78,16 @@ func (c *Client) WaitOperation(ctx context.Context, plan rancherapi.OperationPla
 	after := apply.Aftermath{Resume: resumeWait}
 	if errors.Is(err, errOperationFailed) {
 		after.Resume = "mend the cause, which Rancher shows on the cluster, and request it again with a new ID"
+	} else if errors.Is(err, errOutcomeUnknown) {
+		after.Resume = "look the outcome up in Rancher, or wait again as the cluster's owner or an administrator"
 	}
 	return r.ledger.Close(err, after)
 }
 
-var errOperationFailed = errors.New("failed; a new attempt needs a new ID")
+var (
+	errOperationFailed = errors.New("failed; a new attempt needs a new ID")
+	errOutcomeUnknown  = errors.New("may have failed: the cluster is ready, but this user may not read its RKEControlPlane, which has the outcome")
+)
 
 func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan rancherapi.OperationPlan) error {
 	action := plan.Options.Action
@@ -95,8 +100,11 @@ func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan 
 	} else if !fresh.Has(rancherapi.CodeAlreadyRequested) {
 		return input.Errorf("the %s %q was never requested", action, plan.Options.ID)
 	}
-	return r.wait(ctx, key, nil, func(plane rancherapi.ControlPlane) ([]string, error) {
+	var plane rancherapi.ControlPlane
+	err := r.wait(ctx, key, nil, 1, func(_ context.Context, s standing) ([]string, error) {
+		plane = s.plane
 		switch state := plane.Operations[action]; {
+		case plane.Name == "":
 		case state.Failed && state.Generation == fresh.Generation:
 			return nil, fmt.Errorf("the %s %q %w", action, plan.Options.ID, errOperationFailed)
 		case state.Finished < fresh.Generation:
@@ -104,4 +112,8 @@ func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan 
 		}
 		return nil, nil
 	})
+	if err == nil && plane.Name == "" {
+		return fmt.Errorf("the %s %q %w", action, plan.Options.ID, errOutcomeUnknown)
+	}
+	return err
 }

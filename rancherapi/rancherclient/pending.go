@@ -32,11 +32,9 @@ func (s standing) pending(doomed []string) (pending []string, certain bool) {
 	if c.Status.ObservedGeneration < c.Generation {
 		return []string{"Rancher to notice the change"}, true
 	}
-	required := []string{"Updated", "Ready"}
+	required := []string{cmp.Or(updated(c).Type, "Updated"), "Ready"}
 	if c.Spec.RKEConfig == nil {
 		required = required[1:]
-	} else if c.Status.Conditions.Get("Updated").Status == "" {
-		required[0] = "Provisioned" // Rancher 2.6.3 has no Updated
 	}
 	if c.Status.Conditions.Get("RKECluster").Status == "False" {
 		required = []string{"RKECluster"} // it holds errors such as a missing machine config
@@ -52,7 +50,8 @@ func (s standing) pending(doomed []string) (pending []string, certain bool) {
 	if s.machines != nil {
 		pending = append(pending, s.pendingMachines(doomed)...)
 	}
-	return pending, plane.Applied != nil && s.machines != nil
+	restarts, certain := s.pendingRestarts()
+	return append(pending, restarts...), certain && plane.Applied != nil && s.machines != nil
 }
 
 func (s standing) pendingMachines(doomed []string) (pending []string) {
@@ -95,6 +94,10 @@ func nodeView(spec rancherapi.ClusterSpec) tree.Map {
 	config.MachinePools, config.MachinePoolDefaults, config.InfrastructureRef = nil, rancherapi.PoolDefaults{}, nil
 	view := tree.From(rancherapi.ClusterSpec{KubernetesVersion: spec.KubernetesVersion, RKEConfig: &config,
 		AgentEnvVars: spec.AgentEnvVars, LocalClusterAuthEndpoint: spec.LocalClusterAuthEndpoint})
+	// Rancher's planner writes this into the spec that it then records as applied.
+	for _, values := range tree.Get[tree.Map](view, "rkeConfig", "chartValues") {
+		delete(tree.Get[tree.Map](values, "global", "cattle"), "clusterId")
+	}
 	dropBlanks(view)
 	return view
 }

@@ -21,6 +21,10 @@ func TestPendingLooksPastTrueConditions(t *testing.T) {
 		"1 of 2 nodes to run v1.30.5": func(s *standing) { s.machines[0].Status.NodeInfo.KubeletVersion = "v1.30.50+rke2r1" },
 		"(3 exist, 2 are":             func(s *standing) { s.machines = append(s.machines, worker("new", "Provisioning")) },
 		"(2 exist, 1 are":             func(s *standing) { s.machines[0].Name = "doomed" },
+		"pool workers to reach its Machines": func(s *standing) {
+			s.cluster.Generation, s.cluster.Status.ObservedGeneration, s.cluster.Pools()[0].Labels = 2, 2, map[string]string{"a": "b"}
+			s.cluster.Annotations = map[string]string{restartingAnnotation: `{"version":1,"updated":"earlier","generation":2}`}
+		},
 		"config not found": func(s *standing) {
 			s.cluster.Status.Conditions = append(s.cluster.Status.Conditions,
 				rancherapi.Condition{Type: "RKECluster", Status: "False", Message: "config not found"})

@@ -27,12 +27,16 @@ type replacing struct {
 	Unlisted bool `json:"unlisted,omitempty"`
 	// Was sums up the values from which the machines were made, without any secret.
 	Was string `json:"was"`
+	// outdated holds the Machines of a record that a later change may have taken back.
+	outdated []string
 }
 
-// replacingOf returns the zero value unless the object has a current record.
+// replacingOf returns the zero value unless the object has a record.
 func replacingOf(meta metav1.ObjectMeta) (r replacing) {
-	if json.Unmarshal([]byte(meta.Annotations[replacingAnnotation]), &r) != nil || r.Version != 1 || r.Generation != meta.Generation {
+	if json.Unmarshal([]byte(meta.Annotations[replacingAnnotation]), &r) != nil || r.Version != 1 {
 		return replacing{}
+	} else if r.Generation != meta.Generation {
+		return replacing{outdated: r.Machines}
 	}
 	return r
 }
@@ -71,6 +75,15 @@ func (c *Client) replacements(ctx context.Context, cluster rancherapi.Cluster) (
 		}
 		record := replacingOf(config.ObjectMeta)
 		all.Machines, all.Unlisted = append(all.Machines, record.Machines...), all.Unlisted || record.Unlisted
+		all.outdated = append(all.outdated, record.outdated...)
 	}
 	return &all, nil
+}
+
+// inDoubt reports whether running Machines may yet be replaced. Rancher's own write to a
+// cluster, such as that of a new pool's schema, outdates a record too.
+func (r replacing) inDoubt(machines []rancherapi.Machine) bool {
+	return r.Unlisted || slices.ContainsFunc(machines, func(m rancherapi.Machine) bool {
+		return slices.Contains(r.outdated, m.Namespace+"/"+m.Name)
+	})
 }

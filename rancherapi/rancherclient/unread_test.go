@@ -188,7 +188,7 @@ func TestAWaitRidesOutAnIngressAndPausesAsLongAsItIsTold(t *testing.T) {
 		r.fake.Inject(ranchertest.Fault{Status: http.StatusTooManyRequests, Times: 2, Header: http.Header{"Retry-After": {"300"}}})
 		start := time.Now()
 		testkit.NoError(t, r.Wait(context.WithoutCancel(r.ctx), plan))
-		testkit.Equal(t, time.Since(start), 600*time.Second)
+		testkit.Equal(t, time.Since(start), 600*time.Second+time.Millisecond) // and a second look
 
 		r.breakReads(machinesPath, http.StatusForbidden, always)
 		start = time.Now()

@@ -14,16 +14,22 @@ import (
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
-// settlePolls is how often in a row a cluster must look ready to a user who has
-// only its conditions to go by.
-const settlePolls = 15
+// How often in a row a cluster must look ready.
+const (
+	// poolPolls outlasts the second or so in which another writer's edit of a pool shows nowhere.
+	poolPolls = 2
+	// settlePolls is for a wait that has only the conditions to go by.
+	settlePolls = 15
+)
 
 // Wait waits until the clusters that an applied plan declares or disturbs match
 // their specs, with the machines that it replaces gone. An empty plan will do,
 // which is how to resume. A custom cluster gets there only once nodes have joined.
 //
-// An administrator's wait rests on the spec that reached the nodes. Other users
-// may not read that, so the cluster must look ready for 15 polls in a row.
+// The wait rests on the spec that reached the nodes, which the cluster's
+// RKEControlPlane holds. For a user who may not read that, the cluster must look
+// ready for 15 polls in a row. A changed S3 credential is waited for until Rancher
+// has delivered it, which an etcd snapshot brings about.
 func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	var keys []types.NamespacedName
 	var steps []daytwo.Step
@@ -35,7 +41,7 @@ func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	r, err := c.newRun(steps), plan.Err()
 	for _, key := range keys {
 		if err == nil {
-			err = r.wait(ctx, key, plan.Doomed, func(rancherapi.ControlPlane) ([]string, error) { return nil, nil })
+			err = r.wait(ctx, key, plan.Doomed, poolPolls, c.pendingCredential)
 		}
 	}
 	return r.ledger.Close(err, apply.Aftermath{Resume: resumeWait})
@@ -48,9 +54,9 @@ func waitStep(key types.NamespacedName) daytwo.Step {
 		Disruption: daytwo.NoDisruption}
 }
 
-// wait first lets check judge the control plane, if the user may read it.
-func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []string,
-	check func(rancherapi.ControlPlane) ([]string, error),
+// wait first lets check judge each look. A cluster with pools must pass so many looks in a row.
+func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []string, looks int,
+	check func(context.Context, standing) ([]string, error),
 ) error {
 	var replaced *replacing
 	calm, step := 0, waitStep(key)
@@ -66,13 +72,12 @@ func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []strin
 				return nil, err
 			} else if s.machines == nil && (replaced.Unlisted || len(replaced.Machines) > 0) {
 				return nil, errors.New("this user may not list Machines, so it cannot tell when they have been replaced")
-			} else if s.plane.Name != "" {
-				if pending, err := check(s.plane); len(pending) > 0 || err != nil {
-					return pending, err
-				}
+			} else if pending, err := check(ctx, s); len(pending) > 0 || err != nil {
+				return pending, err
 			}
 			pending, certain := s.pending(slices.Concat(doomed, replaced.Machines))
-			if len(pending) == 0 && (!certain || replaced.Unlisted) && streak < settlePolls {
+			certain = certain && !replaced.inDoubt(s.machines)
+			if len(pending) == 0 && (!certain && streak < settlePolls || len(s.cluster.Pools()) > 0 && streak < looks) {
 				calm, pending = streak, []string{"the cluster to stay ready, since its conditions may be stale"}
 			}
 			return pending, nil
