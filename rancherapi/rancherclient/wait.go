@@ -59,7 +59,7 @@ func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []strin
 	check func(context.Context, standing) ([]string, error),
 ) error {
 	var replaced *replacing
-	calm, step := 0, waitStep(key)
+	calm, doubted, step := 0, false, waitStep(key)
 	return r.ledger.Do(step, func() error {
 		return r.poll(ctx, waiting, step.Object, func(ctx context.Context) ([]string, error) {
 			streak := calm + 1
@@ -76,8 +76,9 @@ func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []strin
 				return pending, err
 			}
 			pending, certain := s.pending(slices.Concat(doomed, replaced.Machines))
-			certain = certain && !replaced.inDoubt(s.machines)
-			if len(pending) == 0 && (!certain && streak < settlePolls || len(s.cluster.Pools()) > 0 && streak < looks) {
+			// A doubt lasts until Rancher is seen at work: an edit reaches the Machines before the planner.
+			doubted = len(pending) == 0 && (doubted || !certain || replaced.inDoubt(s.machines))
+			if len(pending) == 0 && (doubted && streak < settlePolls || len(s.cluster.Pools()) > 0 && streak < looks) {
 				calm, pending = streak, []string{"the cluster to stay ready, since its conditions may be stale"}
 			}
 			return pending, nil
