@@ -93,7 +93,8 @@ func TestAnUpdateKeepsFinalizersSchemasTriggersAndUnknownFields(t *testing.T) {
 	d.Clusters[0].Spec.RKEConfig.AdditionalManifest = "kind: Namespace"
 	r.apply(d)
 	testkit.Equal(t, fmt.Sprint(tree.Diff(want, r.stored("Cluster"))), "[metadata.generation metadata.resourceVersion "+
-		"spec.rkeConfig.additionalManifest status.observedGeneration]")
+		"spec.rkeConfig.additionalManifest status.conditions[1].lastUpdateTime status.conditions[2].lastUpdateTime "+
+		"status.conditions[3].lastUpdateTime status.observedGeneration]")
 
 	slices.Reverse(d.Clusters[0].Pools())
 	d.Clusters[0].Pools()[0].Quantity = new(int32(4))

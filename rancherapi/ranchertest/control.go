@@ -59,7 +59,7 @@ func (s *Server) Objects(kind string) []map[string]any {
 	defer s.lock()()
 	var found []tree.Map
 	for _, r := range s.refs(plural(kind), "") {
-		found = append(found, tree.From(s.objects[r]))
+		found = append(found, copyOf(s.objects[r]))
 	}
 	return found
 }
@@ -68,7 +68,7 @@ func (s *Server) Objects(kind string) []map[string]any {
 // a newer server might. The controllers react to it.
 func (s *Server) Put(object map[string]any) {
 	defer s.lock()()
-	object = tree.From(object)
+	object = copyOf(object)
 	r := ref{plural(tree.Get[string](object, "kind")), tree.Get[string](object, "metadata", "namespace"),
 		tree.Get[string](object, "metadata", "name")}
 	s.store(r, object)

@@ -105,7 +105,7 @@ func (s *Server) fillZeros(object tree.Map) {
 
 // planeSpec returns the spec of a cluster's RKEControlPlane.
 func (s *Server) planeSpec(r ref) tree.Map {
-	spec := tree.From(s.objects[r]["spec"])
+	spec := copyOf(tree.Get[tree.Map](s.objects[r], "spec"))
 	plane := at(spec, "rkeConfig")
 	delete(plane, "machinePools")
 	delete(plane, "machinePoolDefaults")

@@ -25,7 +25,7 @@ func (s *Server) configKey(credential tree.Map) string {
 }
 
 func (s *Server) showCredential(c call, r ref) tree.Map {
-	object := tree.From(s.objects[r])
+	object := copyOf(s.objects[r])
 	delete(object, "metadata")
 	maps.DeleteFunc(tree.Get[tree.Map](object, s.configKey(object)),
 		func(field string, _ any) bool { return slices.Contains(writeOnly, field) })

@@ -131,7 +131,7 @@ func (s *Server) createKubeconfig(c call) reply {
 		"spec": tree.Map{"clusters": []string{cluster.name}, "currentContext": cluster.name, "ttl": ttl},
 		"status": tree.Map{"summary": "Complete", "tokens": made,
 			"conditions": []tree.Map{{"type": "TokenCreated", "status": "True"}}}})
-	object := tree.From(s.objects[r])
+	object := copyOf(s.objects[r])
 	delete(at(object, "metadata"), "namespace")
 	delete(at(object, "metadata"), "generation")
 	at(object, "status")["value"] = kubeconfig(all...) // only this reply has it

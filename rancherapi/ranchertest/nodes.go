@@ -57,7 +57,7 @@ func (s *Server) runNode(machine ref, c rancherapi.Cluster, version string) {
 // asApplied returns a control plane's spec as the planner records it, which is after it
 // has written the cluster's ID into the values of every chart.
 func asApplied(spec tree.Map) tree.Map {
-	spec = tree.From(spec)
+	spec = copyOf(spec)
 	for _, values := range tree.Get[tree.Map](spec, "chartValues") {
 		if values, isMap := values.(tree.Map); isMap {
 			at(values, "global", "cattle")["clusterId"] = spec["managementClusterName"]

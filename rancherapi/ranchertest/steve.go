@@ -116,7 +116,7 @@ func (s *Server) listSteve(c call, of ref) reply {
 	}
 	data := []tree.Map{}
 	for _, r := range refs {
-		object := tree.From(s.objects[r])
+		object := copyOf(s.objects[r])
 		if s.since("2.12") && !s.since("2.13") {
 			loseEmptyLists(object)
 		}

@@ -74,6 +74,38 @@ func (s *Server) may(user string, r ref) bool {
 	return user == admin || s.readers[r] == user
 }
 
+// copyOf returns an object as JSON would give it back. Most of one needs no such trip.
+func copyOf(object tree.Map) tree.Map {
+	if object == nil {
+		return nil
+	}
+	copied := make(tree.Map, len(object))
+	for key, value := range object {
+		copied[key] = copyValue(value)
+	}
+	return copied
+}
+
+func copyValue(value any) any {
+	switch value := value.(type) {
+	case nil, string, bool, int64:
+		return value
+	case tree.Map:
+		if value != nil {
+			return copyOf(value)
+		}
+	case []any:
+		if value != nil {
+			copied := make([]any, len(value))
+			for i, item := range value {
+				copied[i] = copyValue(item)
+			}
+			return copied
+		}
+	}
+	return tree.From(tree.Map{"": value})[""]
+}
+
 // at returns the object at a path, which it makes if need be.
 func at(object tree.Map, path ...string) tree.Map {
 	for _, key := range path {
@@ -104,7 +136,7 @@ func (s *Server) stamp(r ref, object tree.Map) {
 
 // store gives the object a new resourceVersion if it changed.
 func (s *Server) store(r ref, object tree.Map) {
-	object = tree.From(object)
+	object = copyOf(object)
 	s.stamp(r, object)
 	at(object, "metadata")["resourceVersion"] = tree.Get[any](s.objects[r], "metadata", "resourceVersion")
 	if !reflect.DeepEqual(object, s.objects[r]) {
@@ -116,7 +148,7 @@ func (s *Server) store(r ref, object tree.Map) {
 
 // edit changes an object as a controller does, if it still exists.
 func (s *Server) edit(r ref, change func(tree.Map)) {
-	if object := tree.From(s.objects[r]); object != nil {
+	if object := copyOf(s.objects[r]); object != nil {
 		change(object)
 		s.store(r, object)
 	}
@@ -129,7 +161,7 @@ func (s *Server) read(c call, r ref) reply {
 	case s.objects[r] == nil:
 		return r.fail(http.StatusNotFound, "NotFound", "not found")
 	}
-	return ok(tree.From(s.objects[r]))
+	return ok(copyOf(s.objects[r]))
 }
 
 func (s *Server) create(c call, r ref, dryRun bool) reply {
@@ -182,12 +214,12 @@ func (s *Server) replace(c call, r ref, dryRun bool) reply {
 func (s *Server) commit(r ref, object tree.Map, dryRun bool, answer reply) reply {
 	if dryRun {
 		s.stamp(r, object)
-		answer.body = tree.From(object)
+		answer.body = copyOf(object)
 		return answer
 	}
 	s.store(r, object)
 	s.changed(r)
-	answer.body = tree.From(s.objects[r])
+	answer.body = copyOf(s.objects[r])
 	return answer
 }
 
