@@ -82,7 +82,7 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 	if progress.Verified < len(stages) {
 		creations, conflicts := s.planCreation(manifests)
 		plan.Operations = append(plan.Operations, creations...)
-		findings = slices.Concat(findings, conflicts, s.checkMembers(plan.Name), imported.Findings)
+		findings = slices.Concat(findings, conflicts, s.checkMembers(plan.Name), imported.risks())
 		checks.Include(imported.Plan)
 		checks.Check("the kinds that the management cluster serves", "name clashes, pauses and deletions in the namespace")
 		checks.Skip("the objects as the management cluster stores them", "the apply judges them before each stage starts")

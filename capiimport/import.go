@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/daytwo/daytwo"
@@ -31,6 +32,8 @@ type Import struct {
 	// Predicted holds what the provider would change even with these manifests and
 	// tags, which takes an accepted risk.
 	Predicted []Change `json:"predicted,omitempty"`
+	// Unread holds the risks of adopting without an input that the tags can do without.
+	Unread []daytwo.Finding `json:"unread,omitempty"`
 }
 
 // Manifests returns the objects to create, those of the first stage, as YAML.
@@ -96,3 +99,10 @@ type Expectation struct {
 // Predictor discovers a cluster afresh and predicts what its provider would do
 // with the manifests. It writes nothing. The cloud adapters supply one.
 type Predictor func(ctx context.Context, manifests daytwo.File) (Prediction, error)
+
+// risks returns the findings as they stand for an adoption.
+func (i Import) risks() []daytwo.Finding {
+	return append(slices.DeleteFunc(slices.Clone(i.Findings), func(f daytwo.Finding) bool {
+		return slices.ContainsFunc(i.Unread, func(u daytwo.Finding) bool { return u.Object == f.Object && u.Message == f.Message })
+	}), i.Unread...)
+}

@@ -114,7 +114,7 @@ func toAutoScalingGroup(in asgtypes.AutoScalingGroup) capa.AutoScalingGroup {
 		SubnetIDs: sorted(strings.Fields(strings.ReplaceAll(value(in.VPCZoneIdentifier), ",", " "))),
 		Members: sortedBy(convert(staying, func(i asgtypes.Instance) capa.Member {
 			return capa.Member{ID: value(i.InstanceId), Zone: value(i.AvailabilityZone)}
-		}), capa.Member.ProviderID),
+		}), func(m capa.Member) string { return m.Zone + "/" + m.ID }),
 		Leaving: len(in.Instances) - len(staying),
 		SuspendedProcesses: sorted(convert(in.SuspendedProcesses, func(p asgtypes.SuspendedProcess) string {
 			return value(p.ProcessName)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/providerid"
 )
 
 func recordTags(pool capa.OldPool) []types.Tag {
@@ -33,7 +34,7 @@ func (p Pools) emptyGroup(ctx context.Context, step daytwo.Step, pool capa.OldPo
 	}
 	desired := pool.Group.Size.Desired
 	for _, member := range pool.Group.Members {
-		if !slices.Contains(drained, member.ProviderID()) {
+		if !slices.Contains(drained, providerid.AWS(member.Zone, member.ID)) {
 			continue
 		}
 		// Without the decrement the instance is replaced.

@@ -22,6 +22,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/awscloud"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/providerid"
 	objects "github.com/daytwo/daytwo/capiimport/internal/sample"
 	"github.com/daytwo/daytwo/capiimport/migrator"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -40,7 +41,7 @@ type fleet struct {
 
 func nodeOf(member capa.Member) corev1.Node {
 	node := objects.Node(member.ID)
-	node.Spec.ProviderID = member.ProviderID()
+	node.Spec.ProviderID = providerid.AWS(member.Zone, member.ID)
 	return node
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/awscloud"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/providerid"
 	"github.com/daytwo/daytwo/capiimport/migrator"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/awstest"
@@ -121,7 +122,7 @@ func TestAPoolCannotOutgrowItsCap(t *testing.T) {
 						group.Members = append(group.Members, capa.Member{ID: "i-late", Zone: "us-east-2b"})
 					}
 					for _, member := range group.Members {
-						before = append(before, member.ProviderID())
+						before = append(before, providerid.AWS(member.Zone, member.ID))
 					}
 				})
 			}

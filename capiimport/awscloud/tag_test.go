@@ -172,7 +172,7 @@ func TestFaultsWhileTagging(t *testing.T) {
 		small.Instances, small.OIDCProvider = nil, nil
 		server := awstest.Fake(t, small)
 		return faults.World[capa.Snapshot]{
-			IsWrite: awstest.IsWrite,
+			IsWrite: awstest.IsWrite, Slow: true,
 			State: func() (state capa.Snapshot) {
 				server.Edit(func(s *capa.Snapshot) { state = testkit.ViaJSON(t, *s) })
 				delete(state.Cluster.Tags, "theirs")

@@ -193,3 +193,26 @@ func TestFaultsWhileTagging(t *testing.T) {
 		}
 	})
 }
+
+func TestDenyingAnyReadStopsAPrediction(t *testing.T) {
+	server := start(t)
+	cloud, paths := connect(server, nil), map[string]bool{}
+	planned, err := plan(t.Context(), cloud, server.ClusterID)
+	testkit.NoError(t, errors.Join(err, cloud.Apply(t.Context(), planned)))
+	predict := func() error {
+		prediction, err := cloud.Predictor(planned)(t.Context(), daytwo.File{Name: "manifests", Data: []byte(planned.Manifests())})
+		return errors.Join(err, prediction.Err())
+	}
+	server.Intercept(func(_ http.ResponseWriter, r *http.Request) bool { paths[r.URL.Path] = true; return false })
+	testkit.NoError(t, predict())
+	testkit.Between(t, len(paths), 4, 9)
+	for path := range paths {
+		server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path == path {
+				azuretest.Refuse(w, http.StatusForbidden, "AuthorizationFailed")
+			}
+			return r.URL.Path == path
+		})
+		testkit.Contains(t, fmt.Sprint(predict()), "AuthorizationFailed")
+	}
+}

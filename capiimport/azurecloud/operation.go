@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capz"
+	"github.com/daytwo/daytwo/capiimport/internal/armstate"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
@@ -20,8 +20,10 @@ type write func(context.Context) error
 var errBusy = errors.New("an operation is under way")
 
 func idle(resources ...capz.Resource) error {
-	if i := slices.IndexFunc(resources, capz.Resource.Busy); i >= 0 {
-		return fmt.Errorf("%w on %s", errBusy, resources[i].Name())
+	for _, resource := range resources {
+		if state, _ := resource.Body["provisioningState"].(string); armstate.Busy(state) {
+			return fmt.Errorf("%w on %s", errBusy, resource.Name())
+		}
 	}
 	return nil
 }

@@ -67,9 +67,6 @@ type Member struct {
 	Zone string `json:"zone"`
 }
 
-// ProviderID returns the spec.providerID of the instance's Node.
-func (m Member) ProviderID() string { return "aws:///" + m.Zone + "/" + m.ID }
-
 // Instance is an EC2 instance that has not been terminated.
 type Instance struct {
 	ID               string            `json:"id"`

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -124,12 +125,15 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		stage.Redacted, err = im.redacted(m)
 	}
 	plan.Stages, plan.NotCarried = []capiimport.Stage{stage}, im.notCarried(m)
-	if err != nil || !slices.ContainsFunc(plan.Findings, func(f daytwo.Finding) bool { return f.Accepted && f.Code != CodeTagOverwrite }) {
+	doubtful := func(f daytwo.Finding) bool {
+		return f.Accepted && f.Code != CodeTagOverwrite || f.Code == CodeInputUnknown || f.Code == CodeControllerAccess && s.auth() == nil
+	}
+	if err != nil || !slices.ContainsFunc(plan.Findings, doubtful) {
 		return plan, err
 	}
 	files := []daytwo.File{{Name: "the manifests", Data: []byte(stage.Manifests)}}
-	prediction, err := Predict(s.WithTags(plan.Tags), files, PredictOptions{Controller: o.Controller})
-	plan.Predicted = prediction.Changes
+	prediction, err := Predict(s.WithTags(plan.Tags), files, PredictOptions{Controller: o.Controller, Allow: o.Allow})
+	plan.Predicted, plan.Unread = append(plan.Predicted, prediction.Changes...), append(plan.Unread, judge.Unread(prediction, CodeInputUnknown)...)
 	return plan, err
 }
 

@@ -192,7 +192,7 @@ func TestOurManifestsAfterOurTagsChangeNothing(t *testing.T) {
 		tagged := s.WithTags(plan.Tags)
 		prediction := predict(t, tagged, plan.Manifests(), o.Controller)
 		testkit.Equal(t, summary(prediction), nil)
-		testkit.NoError(t, prediction.Err())
+		testkit.Equal(t, fmt.Sprint(prediction.Err()), fmt.Sprint(daytwo.Plan{Findings: plan.Unread}.Err()))
 
 		again := planImport(t, tagged, o)
 		testkit.Equal(t, again.Steps, []daytwo.Step{})

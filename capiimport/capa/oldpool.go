@@ -7,6 +7,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/providerid"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -92,7 +93,7 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 		}
 		pool.bind(s)
 		for _, member := range pool.Group.Members {
-			pool.ProviderIDs = append(pool.ProviderIDs, member.ProviderID())
+			pool.ProviderIDs = append(pool.ProviderIDs, providerid.AWS(member.Zone, member.ID))
 		}
 	}
 	return pools, nil

@@ -21,8 +21,8 @@ type PredictOptions struct {
 }
 
 // Predict says, in order, what CAPA's first pass would do with the manifests
-// once they are unpaused. They must hold an AWSManagedControlPlane, and should
-// hold its Cluster and pools. Other kinds are ignored.
+// once they are unpaused. They must hold an AWSManagedControlPlane. A missing Cluster,
+// a pool that cannot be predicted and an unread input that they depend on are risks.
 func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.Prediction, error) {
 	if err := s.validate(); err != nil {
 		return capiimport.Prediction{}, err
@@ -47,7 +47,7 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 	} else {
 		p.checks.Skip("the cluster's settings and tags", "the manifests would be refused")
 	}
-	prediction := judge.New(p.changes, p.findings, p.checks, o.Allow)
+	prediction := judge.New(p.changes, judge.Strict(p.findings, CodeInputUnknown), p.checks, o.Allow)
 	prediction.ID, prediction.UID, prediction.Settings = s.Cluster.ARN, s.Cluster.uid(), s.settings()
 	return prediction, nil
 }
@@ -121,7 +121,12 @@ func (p *pass) workers() {
 			return i.Tags[capaKey(p.name)] == owned && strings.HasPrefix(i.Tags["Name"], m.name+"-")
 		}) {
 			p.create("", m.object, "Launches its instances.")
+			continue
 		}
+		p.checks.Skip(m.object, "running machines are not compared with their manifests")
+		p.findings = append(p.findings, finding.Risk(CodeInputUnknown, m.object,
+			"Its machines are running and are not compared with it. If it was edited, they may all be replaced.",
+			"Review its changes yourself, and accept this for that object."))
 	}
 	p.fix = "Leave Fargate profiles out of the manifests."
 	for _, object := range p.fargate {
@@ -153,10 +158,9 @@ func (p *pass) run(steps ...step) {
 	}
 }
 
-// reads reports whether a part that the manifests depend on is known, and blocks if
-// it is not. The cluster's own objects are optional, unless their read failed.
+// reads reports whether a part that the manifests depend on is known, and blocks if it is not.
 func (p *pass) reads(part Part) bool {
-	p.findings = append(p.findings, p.consult(&p.checks, part, part != PartWorkload || p.failed(part))...)
+	p.findings = append(p.findings, p.consult(&p.checks, part, true)...)
 	return p.knows(part)
 }
 

@@ -19,6 +19,9 @@ func (p *pass) cni() bool {
 		p.reads(PartAccessEntries)
 	}
 	p.findings = append(p.findings, filter(p.checkAccess(&p.checks, p.capa.Principal), isBlocker)...)
+	if _, certain := p.admits(p.capa.Principal); p.capa.Principal != "" && !certain && p.Cluster.usesConfigMap() && p.auth() == nil {
+		p.findings = append(p.findings, authUnknown(&p.checks))
+	}
 	live := &AWSNode{}
 	if p.reads(PartWorkload) {
 		live = p.Workload.AWSNode

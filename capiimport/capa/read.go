@@ -168,8 +168,8 @@ func (r *reader) clusterOf(controlPlane input.Object) string {
 }
 
 func (r *reader) workers(m *manifests, namespace string) {
-	unowned := r.all(managedPoolKind, namespace)
-	for _, o := range slices.Concat(r.all(machinePoolKind, namespace), r.all(deploymentKind, namespace)) {
+	var infrastructure []input.Object
+	for _, o := range slices.Concat(r.all(machinePoolKind, ""), r.all(deploymentKind, "")) {
 		shape := capiShape[clusterv1beta1.MachinePool, clusterv1.MachinePool](o)
 		if o.Is(deploymentKind) {
 			shape = capiShape[clusterv1beta1.MachineDeployment, clusterv1.MachineDeployment](o)
@@ -178,12 +178,11 @@ func (r *reader) workers(m *manifests, namespace string) {
 		r.decode(o, &owner, shape)
 		ref := owner.Spec.Template.Spec.InfrastructureRef
 		referred := func(o input.Object) bool { return o.Kind == ref.Kind && o.Name == ref.Name }
-		unowned = slices.DeleteFunc(unowned, referred)
-		switch infra, found := find(r.all(schema.GroupKind{Group: infrastructureGroup, Kind: ref.Kind}, namespace), referred); {
-		case owner.Spec.ClusterName != m.name:
+		infra, found := find(r.all(schema.GroupKind{Group: infrastructureGroup, Kind: ref.Kind}, o.Namespace), referred)
+		switch infrastructure = append(infrastructure, infra); {
+		case !r.belongs(m, o, owner.Spec.ClusterName, namespace):
 		case !found:
-			m.doubts = append(m.doubts, finding.Warning(CodeInputUnknown, nameOf(o),
-				"Its "+ref.Kind+" "+ref.Name+" is not in the files, so it is not predicted.", "Include that object."))
+			m.unpredicted(o, "Its "+ref.Kind+" "+ref.Name+" is not in the files", "Include that object.")
 		case infra.Is(managedPoolKind):
 			m.pools = append(m.pools, newPool(infra, readCAPA[poolSpec](r, infra).Spec, owner.Metadata, owner.Spec))
 		case infra.Is(machineTemplateKind):
@@ -194,18 +193,37 @@ func (r *reader) workers(m *manifests, namespace string) {
 			var group object[struct{ AWSLaunchTemplate machineSpec }]
 			r.decode(infra, &group, nil)
 			m.machines = append(m.machines, machines{nameOf(o), infra.Name, group.Spec.AWSLaunchTemplate.IAMInstanceProfile})
+		default:
+			m.unpredicted(o, "Its "+ref.Kind+" is of a kind that is not known", "Review it yourself, and accept this for that object.")
 		}
 	}
-	for _, o := range unowned {
-		m.doubts = append(m.doubts, finding.Warning(CodeInputUnknown, nameOf(o),
-			"No MachinePool in the files refers to it, so it is not predicted.", "Include its MachinePool."))
+	for _, o := range slices.Concat(r.all(managedPoolKind, ""), r.all(selfManagedPoolKind, "")) {
+		if !slices.ContainsFunc(infrastructure, func(other input.Object) bool { return nameOf(other) == nameOf(o) }) {
+			m.unpredicted(o, "No MachinePool in the files refers to it", "Include its MachinePool.")
+		}
 	}
-	for _, o := range r.all(fargateKind, namespace) {
+	for _, o := range r.all(fargateKind, "") {
 		var profile object[struct{ ClusterName string }]
-		if r.decode(o, &profile, nil); profile.Spec.ClusterName == m.name {
+		if r.decode(o, &profile, nil); r.belongs(m, o, profile.Spec.ClusterName, namespace) {
 			m.fargate = append(m.fargate, nameOf(o))
 		}
 	}
+}
+
+// belongs reports whether an object is of the Cluster that is predicted. One that is
+// not must be of another Cluster in the files.
+func (r *reader) belongs(m *manifests, o input.Object, cluster, namespace string) bool {
+	if cluster == m.name && (namespace == "" || o.Namespace == "" || o.Namespace == namespace) {
+		return true
+	}
+	if !slices.ContainsFunc(r.all(clusterKind, o.Namespace), func(c input.Object) bool { return c.Name == cluster }) {
+		m.unpredicted(o, "Its Cluster "+cluster+" is not in the files", "Include that Cluster, or correct the object's clusterName or namespace.")
+	}
+	return false
+}
+
+func (m *manifests) unpredicted(o input.Object, why, fix string) {
+	m.doubts = append(m.doubts, finding.Risk(CodeInputUnknown, nameOf(o), why+", so what CAPA would do with it is not predicted.", fix))
 }
 
 func newPool(o input.Object, spec poolSpec, meta metav1.ObjectMeta, owner workersSpec) pool {

@@ -3,6 +3,7 @@ package capa_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/daytwo/daytwo"
@@ -45,6 +46,9 @@ func TestASnapshotOfTheFirstReleaseStillPlans(t *testing.T) {
 	testkit.NoError(t, plan.Err())
 	testkit.Equal(t, plan.Steps, []daytwo.Step{})
 	testkit.Contains(t, plan.String(), "Not checked: aws-node, kube-proxy and aws-auth: ", "kubectl get daemonsets,configmaps")
+	testkit.ErrorIs(t, daytwo.Plan{Findings: plan.Unread}.Err(), daytwo.ErrBlocked, "no Kubernetes access")
+	testkit.ErrorIs(t, predict(t, s, plan.Manifests(), capa.Controller{}).Err(), daytwo.ErrBlocked, "no Kubernetes access")
+	s.Workload = prod().Workload
 	testkit.NoError(t, predict(t, s, plan.Manifests(), capa.Controller{}).Err())
 
 	s.Cluster.Tags["Name"] = "changed back"
@@ -55,4 +59,23 @@ func TestAnImportHoldsTheChangesThatAnAcceptedRiskBrings(t *testing.T) {
 	o := on("v2.8.2")
 	o.Allow = []daytwo.Allowance{{Code: capa.CodeControllerFault}}
 	testkit.Contains(t, fmt.Sprint(planImport(t, prod(), o).Predicted), "Addon/coredns")
+}
+
+func TestAManifestThatWasNotPredictedBlocks(t *testing.T) {
+	s, manifests := adoptable(t, prod(), capa.ImportOptions{Name: "main"})
+	documents := strings.Split(manifests, "---\n") // the Cluster, its two halves, the pool and its MachinePool
+	without := func(i int) string { return strings.Join(slices.Delete(slices.Clone(documents), i, i+1), "---\n") }
+	inPool := func(from, to string) string { return without(4) + "---\n" + strings.ReplaceAll(documents[4], from, to) }
+	for says, text := range map[string]string{
+		"No Cluster in the files":           without(0),
+		"main-web is not in the files":      without(3),
+		"No MachinePool in the files":       without(4),
+		"Its Cluster mian is not":           inPool("clusterName: main", "clusterName: mian"),
+		"MachinePool/fleet/main-web":        inPool("namespace: default", "namespace: fleet"),
+		"is of a kind that is not known":    strings.ReplaceAll(manifests, "AWSManagedMachinePool", "ROSAMachinePool"),
+		"this role, so it was not read":     strings.Replace(manifests, "roleName: cluster", "roleName: other", 1),
+		"running and are not compared with": strings.NewReplacer("AWSManagedMachinePool", "AWSMachinePool", "main-web", "batch").Replace(manifests),
+	} {
+		testkit.ErrorIs(t, predict(t, s, text, capa.Controller{}).Err(), daytwo.ErrBlocked, says)
+	}
 }

@@ -57,6 +57,11 @@ const scaleSets = "VirtualMachineScaleSets"
 
 // checkAPI reports what keeps an API from describing the cluster and the pools.
 func (c *cluster) checkAPI(api API, pools []pool) []daytwo.Finding {
+	if len(c.pools) == 0 {
+		return []daytwo.Finding{finding.Blocker(CodeNoPools, c.object(),
+			"AKS runs all its nodes itself, so it has no agent pool. The legacy API needs one, and ASO cannot describe such system nodes.",
+			"Keep managing it through AKS.")}
+	}
 	var findings []daytwo.Finding
 	for _, p := range pools {
 		if p.Type != scaleSets {

@@ -25,6 +25,9 @@ const (
 	// CodeForeignNetwork: the pools are in several virtual networks, or in another subscription, which the legacy API cannot describe.
 	// Fix: use the ASO API.
 	CodeForeignNetwork daytwo.Code = "ForeignNetwork"
+	// CodeNoPools: the cluster has no agent pool, as with AKS Automatic, which neither API can describe.
+	// Fix: keep managing it through AKS.
+	CodeNoPools daytwo.Code = "NoPools"
 	// CodePoolType: a pool is not a scale set.
 	// Fix: leave it out of the manifests, and replace it.
 	CodePoolType daytwo.Code = "PoolType"

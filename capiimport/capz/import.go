@@ -131,7 +131,8 @@ func (p *ImportPlan) write(c *cluster, pools []pool, checks *finding.Coverage) (
 	})
 	prediction := judge.New(in.changes, in.findings, in.checks, nil)
 	checks.Include(prediction.Plan)
-	p.Predicted = in.changes
+	strict := judge.New(nil, judge.Strict(in.findings, CodeInputUnknown), in.checks, p.Options.Allow)
+	p.Predicted, p.Unread = in.changes, append(p.Unread, judge.Unread(strict, CodeInputUnknown)...)
 	return append(findings, prediction.Findings...), nil
 }
 

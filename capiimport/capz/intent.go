@@ -99,6 +99,8 @@ func readIntent(c *cluster, files []daytwo.File) (*intent, error) {
 	}
 	if len(clusters) == 1 {
 		err = in.readCluster(clusters[0])
+	} else {
+		in.reportWithoutCluster()
 	}
 	if err == nil {
 		err = in.readStandalone()
@@ -133,7 +135,16 @@ func (in *intent) readCluster(c capiCluster) error {
 		return err
 	}
 	in.reportUnreferenced(pools)
-	pools = slices.DeleteFunc(pools, func(p capiPool) bool { return p.Spec.ClusterName != in.name })
+	pools = slices.DeleteFunc(pools, func(p capiPool) bool {
+		known := slices.ContainsFunc(in.objects, func(o input.Object) bool {
+			return o.Is(schema.GroupKind{Group: coreGroup, Kind: "Cluster"}) && o.Name == p.Spec.ClusterName
+		})
+		if !known {
+			in.predict(capiimport.EffectUnknown, daytwo.ObjectName("MachinePool", p.Metadata.Namespace, p.Metadata.Name),
+				"Add that Cluster, or correct clusterName.", "Its Cluster %s is not in the manifests, so it cannot be judged.", p.Spec.ClusterName)
+		}
+		return p.Spec.ClusterName != in.name
+	})
 	if isOneOf(c.Spec.ControlPlaneRef.Kind, Legacy.kind("ControlPlane")) {
 		return in.readLegacy(c, pools)
 	}
@@ -151,6 +162,16 @@ func (in *intent) reportUnreferenced(pools []capiPool) {
 		if isOneOf(o.Kind, ASO.kind("MachinePool"), Legacy.kind("MachinePool")) && !slices.ContainsFunc(pools, names) {
 			in.predict(capiimport.EffectUnknown, daytwo.ObjectName(o.Kind, o.Namespace, o.Name), "Add its MachinePool, or remove it.",
 				"No MachinePool in the manifests refers to it, so it cannot be judged.")
+		}
+	}
+}
+
+// reportWithoutCluster keeps CAPZ's objects from passing unjudged beside standalone ones.
+func (in *intent) reportWithoutCluster() {
+	for _, o := range in.objects {
+		if strings.HasPrefix(o.Kind, ASO.kind("")) || strings.HasPrefix(o.Kind, Legacy.kind("")) {
+			in.predict(capiimport.EffectUnknown, daytwo.ObjectName(o.Kind, o.Namespace, o.Name), "Add its Cluster.",
+				"Its Cluster is not in the manifests, so it cannot be judged.")
 		}
 	}
 }

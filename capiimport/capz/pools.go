@@ -33,8 +33,13 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	if o.Import, err = o.Import.withDefaults(c); err != nil {
 		return capiimport.PoolsPlan{}, err
 	}
-	plan := capiimport.PoolsPlan{Replacements: slices.Clone(o.Replace)}
-	pools, err := c.successors(plan.Replacements)
+	old, err := c.poolsNamed(mapped(o.Replace, func(r capiimport.Replacement) string { return r.Old }))
+	if err != nil {
+		return capiimport.PoolsPlan{}, err
+	}
+	var plan capiimport.PoolsPlan
+	old, plan.Replacements = oneSizeEach(old, o.Replace)
+	pools, err := c.successors(old, plan.Replacements)
 	if err != nil {
 		return capiimport.PoolsPlan{}, err
 	}
@@ -73,13 +78,9 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 }
 
 // successors builds the new pools, and fills in the replacements' defaults.
-func (c *cluster) successors(replacements []capiimport.Replacement) ([]pool, error) {
-	pools, err := c.poolsNamed(mapped(replacements, func(r capiimport.Replacement) string { return r.Old }))
-	if err == nil && len(pools) == 0 {
-		err = input.Errorf("name at least one pool to replace")
-	}
-	if err != nil {
-		return nil, err
+func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement) ([]pool, error) {
+	if len(pools) == 0 {
+		return nil, input.Errorf("name at least one pool to replace")
 	}
 	taken := mapped(c.pools, func(p pool) string { return p.name })
 	for i, old := range pools {

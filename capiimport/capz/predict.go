@@ -34,7 +34,7 @@ func Predict(s Snapshot, manifests []daytwo.File, o PredictOptions) (capiimport.
 		return capiimport.Prediction{}, err
 	}
 	in.checks.Check(stateCheck)
-	prediction := judge.New(in.changes, append(in.findings, c.checkState()...), in.checks, o.Allow)
+	prediction := judge.New(in.changes, append(judge.Strict(in.findings, CodeInputUnknown), c.checkState()...), in.checks, o.Allow)
 	prediction.ID, prediction.UID, prediction.Settings = s.Cluster.ID, c.uid(), c.settings()
 	return prediction, nil
 }

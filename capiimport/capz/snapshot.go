@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/armstate"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
 )
@@ -37,11 +38,6 @@ func (r Resource) Format(out fmt.State, _ rune) { secret.Format(out, r) }
 
 // Name returns the last part of the ID.
 func (r Resource) Name() string { return r.ID[strings.LastIndex(r.ID, "/")+1:] }
-
-// Busy reports whether AKS is in the middle of an operation on the resource.
-func (r Resource) Busy() bool {
-	return state{ProvisioningState: text(r.Body, "provisioningState")}.busy()
-}
 
 // Network is a virtual network.
 type Network struct {
@@ -90,7 +86,7 @@ type state struct {
 }
 
 func (s state) failed() bool  { return isOneOf(s.ProvisioningState, "Failed", "Canceled") }
-func (s state) busy() bool    { return !s.failed() && !isOneOf(s.ProvisioningState, "Succeeded", "") }
+func (s state) busy() bool    { return armstate.Busy(s.ProvisioningState) }
 func (s state) stopped() bool { return isOneOf(s.PowerState.Code, "Stopped") }
 
 // cluster is a snapshot with the fields that planners reason about decoded.
@@ -161,7 +157,8 @@ func (s Snapshot) parse(place string) (*cluster, error) {
 		}
 		c.pools = append(c.pools, p)
 	}
-	if len(c.pools) == 0 {
+	// AKS Automatic can run the system nodes itself, and provision the others.
+	if len(c.pools) == 0 && !isOneOf(text(c.body, "sku.name"), "Automatic") && at(c.body, "hostedSystemProfile.enabled") != true {
 		return nil, input.Errorf("%s: cluster %s has no agentPoolProfiles; %s", place, c.id.name, saveHint)
 	}
 	slices.SortFunc(c.pools, func(a, b pool) int { return cmp.Compare(a.name, b.name) })

@@ -49,7 +49,7 @@ func (in *intent) judgeSurroundings(plane legacyCluster, group resourceID) {
 	}
 }
 
-// unread blocks if the read failed. A file that was not given only warns.
+// unread blocks if the read failed. A file that was not given blocks only a prediction.
 func (in *intent) unread(about, id, unknown, command string) {
 	report, why := finding.Warning, "was not read"
 	if failure := in.snapshot.Errors[strings.ToLower(id)]; failure != "" {

@@ -106,8 +106,10 @@ clusters: [{name: hub, cluster: {server: "`+k.proxy(server.Config.Host, transpor
 	k.env = append(aws.Env(), "AWS_REGION="+sample.Region)
 
 	k.resumes(2, []string{"--leave-node-group", "web"}, func() {}, "eks", "--name", "prod")
-	k.resumes(2, []string{"--leave-node-group", "web"}, func() {},
-		"adopt", "--name", "prod", "--namespace", "kube-public", "--management-kubeconfig", hub, "--poll-interval", "20ms")
+	adopt := []string{"adopt", "--name", "prod", "--namespace", "kube-public", "--management-kubeconfig", hub, "--poll-interval", "20ms"}
+	out, _ := k.run(2, 0, adopt...)
+	testkit.Contains(t, out, "no Kubernetes access was given")
+	k.resumes(2, []string{"--leave-node-group", "web"}, func() {}, append(adopt, "--allow", "InputUnknown")...)
 	k.resumes(7, []string{"--cluster", "kube-public/other"}, func() {},
 		"release", "--cluster", "kube-public/prod", "--management-kubeconfig", hub, "--poll-interval", "20ms")
 }

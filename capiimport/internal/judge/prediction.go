@@ -2,6 +2,8 @@
 package judge
 
 import (
+	"slices"
+
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -42,4 +44,21 @@ func New(changes []capiimport.Change, findings []daytwo.Finding, checks finding.
 	return capiimport.Prediction{
 		Plan: checks.Plan(append(predicted, findings...), steps, allow), Changes: append([]capiimport.Change{}, changes...),
 	}
+}
+
+// Strict makes a risk of each warning with the code. A prediction is a promise that
+// nothing changes, which it cannot give for what it has not read.
+func Strict(findings []daytwo.Finding, unread daytwo.Code) []daytwo.Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		if f.Code == unread && f.Severity == daytwo.Warning {
+			findings[i].Severity, findings[i].Risk = daytwo.Blocker, true
+		}
+	}
+	return findings
+}
+
+// Unread returns a prediction's risks with the code, accepted or not.
+func Unread(prediction capiimport.Prediction, unread daytwo.Code) []daytwo.Finding {
+	return slices.DeleteFunc(slices.Clone(prediction.Findings), func(f daytwo.Finding) bool { return f.Code != unread || !f.Risk })
 }
