@@ -65,7 +65,7 @@ func unwrap(file daytwo.File) (daytwo.File, []Release, error) {
 	}
 	text, err := input.Text(file, daytwo.MaxFileSize)
 	if err != nil || json.Unmarshal(text, &reply) != nil {
-		return file, nil, nil
+		return file, nil, nil //nolint:nilerr // reading it as a dump says what is wrong
 	} else if reply.Continue+reply.Pagination.Next != "" {
 		return file, nil, input.OnePage(file.Name)
 	}

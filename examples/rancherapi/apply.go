@@ -59,7 +59,7 @@ func addApply(app *cli.App) {
 			}
 			for _, c := range plan.Desired.Clusters {
 				if c.Spec.RKEConfig != nil && len(c.Pools()) == 0 && !c.Status.Ready {
-					fmt.Fprintf(os.Stderr, "%s needs nodes: rancherapi node-command --cluster %[1]s --etcd --controlplane --worker\n", c.Key())
+					cli.Notef("%s needs nodes: rancherapi node-command --cluster %[1]s --etcd --controlplane --worker", c.Key())
 				}
 			}
 			if !wait {

@@ -26,7 +26,10 @@ func (c *Coverage) Skip(what, why string) {
 
 // Include takes over the checks of another planner's plan.
 func (c *Coverage) Include(plan daytwo.Plan) {
-	c.checked, c.unchecked = append(c.checked, plan.Checked...), append(c.unchecked, plan.Unchecked...)
+	c.Check(plan.Checked...)
+	for _, u := range plan.Unchecked {
+		c.Skip(u.What, u.Why)
+	}
 }
 
 // Plan is [Plan] with the checks. One that was skipped anywhere does not count as made.
