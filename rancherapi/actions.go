@@ -11,6 +11,8 @@ const (
 	// Rancher does these to a pool, once it sees the writes.
 	ActionReplaceMachines daytwo.Action = "replace-machines"
 	ActionDeleteMachines  daytwo.Action = "delete-machines"
+	// Rancher does this to a cluster whose S3 credential has changed, at a time of its choosing.
+	ActionRestartEtcd daytwo.Action = "restart-etcd"
 	// These are the one-shot operations.
 	ActionSnapshot             daytwo.Action = "snapshot"
 	ActionRestore              daytwo.Action = "restore"

@@ -86,6 +86,15 @@ const (
 	// CodeEndangersEtcd: etcd could lose its quorum, its data or its snapshots.
 	// Fix: take a snapshot and make the change in smaller steps, or accept it.
 	CodeEndangersEtcd daytwo.Code = "EndangersEtcd"
+	// CodeRestartsOthers: servers are replaced or deleted, which restarts the other servers at each election of an init node, and the workers joined to them.
+	// Fix: choose a time at which those restarts do no harm.
+	CodeRestartsOthers daytwo.Code = "RestartsOthers"
+	// CodePinnedInitNode: the init node is pinned to a Machine that may go, whose deletion would then hang.
+	// Fix: remove the label rke.cattle.io/init-node-machine-id from the cluster first.
+	CodePinnedInitNode daytwo.Code = "PinnedInitNode"
+	// CodeDeferredRestart: a changed S3 credential restarts a cluster's etcd servers at Rancher's next pass, and they use the old key until then.
+	// Fix: take an etcd snapshot to start that pass, and only then revoke the old key.
+	CodeDeferredRestart daytwo.Code = "DeferredRestart"
 	// CodeStaysOnNodes: a label, taint or role taint that a pool loses stays on its existing nodes.
 	// Fix: remove it from the nodes too, or replace them.
 	CodeStaysOnNodes daytwo.Code = "StaysOnNodes"

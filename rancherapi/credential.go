@@ -34,6 +34,10 @@ type CloudCredential struct {
 	ID string `json:"id,omitempty"`
 	// Digest is stored beside the secrets, to tell later whether they changed.
 	Digest string `json:"-"`
+	// Undelivered is stored beside them too. For each cluster whose etcd used the credential
+	// when it changed, it holds the time of the condition Updated. While that stays, the
+	// servers have the old values.
+	Undelivered map[string]string `json:"undelivered,omitempty"`
 }
 
 // Secrets are values by field. They do not show when printed.

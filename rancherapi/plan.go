@@ -24,8 +24,8 @@ type ApplyPlan struct {
 	Changes []Change `json:"changes"`
 	// Targets holds what each step acts on, by which a stored plan binds.
 	Targets []Target `json:"targets"`
-	// Clusters are those that are declared, or that a declared machine config reaches,
-	// as "NAMESPACE/NAME".
+	// Clusters are those that are declared, or that a declared machine config or a change
+	// of an S3 credential reaches, as "NAMESPACE/NAME".
 	Clusters []string `json:"clusters"`
 	// Doomed names the Machines that will be replaced, as "NAMESPACE/NAME". Waiting
 	// is not over before they are gone.
@@ -98,7 +98,9 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 	for _, object := range slices.Sorted(maps.Keys(desired)) {
 		steps := len(p.plan.Steps)
 		p.planMachines(p.clusters[object], desired[object])
-		if declared[object].Name != "" || len(p.plan.Steps) > steps {
+		p.planTurnover(p.clusters[object], desired[object])
+		p.planDeferredRestart(desired[object])
+		if declared[object].Name != "" || len(p.plan.Steps) > steps || slices.Contains(p.awaited, object) {
 			p.plan.Clusters = append(p.plan.Clusters, desired[object].Key().String())
 		}
 	}
@@ -122,6 +124,9 @@ type planner struct {
 	credentials map[string]CloudCredential
 	// replaced holds why a pool's machines are replaced.
 	replaced map[string]string
+	// rekeyed holds the clusters whose S3 credential changes. awaited holds those that an
+	// earlier apply of the declaration may have left at work.
+	rekeyed, awaited []string
 	// doomed holds the Machines that the object in hand replaces.
 	doomed []string
 	views  map[string]view

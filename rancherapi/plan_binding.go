@@ -157,7 +157,7 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		for _, c := range p.changes {
 			to := cmp.Or(ids[c.To], c.To)
 			add(p.effect(c.Path, c.From, to, c.Impact.disruption()), func() bool {
-				return same && (shows(masked(), c.Path, to) || shows(v.after, c.Path, to))
+				return same && (shows(masked(), c.Path, to) || shows(v.after, c.Path, to) || to != "" && shows(v.blank, c.Path, to))
 			})
 		}
 		if _, to, field := p.unshownPaths(); field != "" {

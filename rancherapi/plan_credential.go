@@ -72,6 +72,7 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 	case p.live.FromFiles:
 		p.warn(CodeInputUnknown, object, "Dumps hold no credentials, so it is taken to exist and to be unchanged.",
 			"Plan against the server to compare it.")
+		p.warnOfUncompared(declared, clusters)
 		return
 	case live.Digest != "" && !strings.HasPrefix(live.Digest, digestVersion):
 		p.block(CodeUnreadableRecord, object, "The digest of its secrets is in an unknown format.",
@@ -82,6 +83,7 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 		desired.Digest = declared.digest()
 	}
 	v, made := credentialChanges(live, desired)
+	desired.Undelivered = p.planDelivery(live, made)
 	if live.ID != "" && len(made) > 0 && live.Digest == "" && !inUse(live) {
 		p.risk(CodeForeignCredential, object, live.ID+" has this name but was made elsewhere, and would be overwritten.",
 			"Choose another name, or accept taking it over.")
@@ -137,7 +139,8 @@ func credentialChanges(live, desired CloudCredential) (view, []change) {
 		}
 		return set
 	}
-	v := view{live.ID, visible(live.Description, live.Fields), visible(desired.Description, with(live.Fields, desired.Fields))}
+	v := view{uid: live.ID, before: visible(live.Description, live.Fields),
+		after: visible(desired.Description, with(live.Fields, desired.Fields))}
 	made := changes(desired.object(), v.before, v.after, noImpact)
 	// All that is known of the stored secrets is their digest.
 	for field := range with(desired.Env, desired.Secrets) {

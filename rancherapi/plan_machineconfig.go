@@ -46,6 +46,12 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) error {
 	if err != nil {
 		return err
 	}
+	if v.blank = desired.suppressedDefaults(); !exists {
+		maps.Copy(v.after, v.blank)
+	}
+	for _, user := range users {
+		p.awaited = append(p.awaited, user.cluster.object())
+	}
 	p.write(writeAction(exists), object, v, changes(object, v.before, v.after,
 		func(path tree.Path) (Impact, int) {
 			machines := 0
@@ -140,6 +146,18 @@ func (p *planner) checkConfig(declared, live MachineConfig) {
 			p.block(CodeInvalidValue, object, field+" is a map.", "Write it as text, a boolean or a list.")
 		}
 	}
+}
+
+// suppressedDefaults returns the empty fields that the server would fill in if they were
+// left out of a new config. For a driver without a type here, that may be any.
+func (m MachineConfig) suppressedDefaults() tree.Map {
+	blank, defaults := tree.Map{}, driverDefaults(m.Kind)
+	for field, value := range m.Fields {
+		if standard, known := defaults[field]; value != nil && isEmpty(value) && (!known || !isEmpty(standard)) {
+			blank[field] = value
+		}
+	}
+	return blank
 }
 
 func isEmpty(value any) bool { return value == "" || len(asList(value)) == 0 }

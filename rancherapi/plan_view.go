@@ -13,6 +13,8 @@ import (
 type view struct {
 	uid           string
 	before, after tree.Map
+	// blank holds a machine config's empty fields that matter when it is created.
+	blank tree.Map
 }
 
 // viewOf converts each side once. Comparing, showing and binding all use the result.

@@ -50,6 +50,7 @@ func credentialFrom(object tree.Map) rancherapi.CloudCredential {
 	credential := rancherapi.CloudCredential{
 		ID: tree.Get[string](object, "id"), Name: tree.Get[string](object, "name"), Fields: map[string]string{},
 		Description: tree.Get[string](object, "description"), Digest: tree.Get[string](object, "annotations", digestAnnotation),
+		Undelivered: restartingOf(tree.Get[string](object, "annotations", restartingAnnotation)).Clusters,
 	}
 	for key, config := range object {
 		if driver, isConfig := strings.CutSuffix(key, credentialSuffix); isConfig && config != nil {
@@ -83,6 +84,9 @@ func (c *Client) writeCredential(ctx context.Context, before, desired rancherapi
 	}
 	if desired.Digest != "" {
 		annotations[digestAnnotation] = desired.Digest
+	}
+	if len(desired.Undelivered) > 0 {
+		annotations[restartingAnnotation] = restarting{Clusters: desired.Undelivered}.annotation()
 	}
 	body := tree.Map{"type": "cloudCredential", "name": desired.Name, "annotations": annotations,
 		desired.Driver + credentialSuffix: tree.From(fields)}

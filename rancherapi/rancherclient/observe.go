@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -27,20 +28,16 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 	for _, config := range d.MachineConfigs {
 		namespaces.Insert(keyOf(config.ObjectMeta).Namespace)
 	}
+	if len(d.Credentials) > 0 { // the etcd of any cluster can use one
+		namespaces = sets.New(metav1.NamespaceAll)
+	}
+	var all []tree.Map
 	for _, namespace := range sets.List(namespaces) {
-		all, refusal, err := listAll[tree.Map](ctx, c, clusters, namespace)
+		listed, refusal, err := listAll[tree.Map](ctx, c, clusters, namespace)
 		if err != nil {
 			return s, err
 		}
-		restricted := refusal != ""
-		concerned, err := concernedClusters(all, d)
-		if err == nil && restricted {
-			err = c.rereadNulls(ctx, concerned)
-		}
-		if err != nil {
-			return s, err
-		}
-		s.Clusters, s.Restricted = append(s.Clusters, concerned...), s.Restricted || restricted
+		all, s.Restricted = append(all, listed...), s.Restricted || refusal != ""
 	}
 	var err error
 	// Rancher keeps no name unique, so a declared credential that is not seen would be made again.
@@ -48,14 +45,20 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		err = unread(ctx, &s.Unread.Credentials, err)
 	}
 	if err == nil {
+		s.Clusters, err = concernedClusters(all, d, s.Credentials)
+	}
+	if err == nil && s.Restricted {
+		err = c.rereadNulls(ctx, s.Clusters)
+	}
+	if err == nil {
 		err = c.observeAround(ctx, &s, d)
 	}
 	return s, err
 }
 
-// concernedClusters decodes the clusters that are declared or use a declared
-// config, so that somebody else's broken one fails nothing.
-func concernedClusters(all []tree.Map, d rancherapi.Declaration) ([]rancherapi.Cluster, error) {
+// concernedClusters decodes the clusters that are declared, use a declared config or give
+// etcd a declared credential, so that somebody else's broken one fails nothing.
+func concernedClusters(all []tree.Map, d rancherapi.Declaration, live []rancherapi.CloudCredential) ([]rancherapi.Cluster, error) {
 	declared, configs := sets.New[types.NamespacedName](), sets.New[string]()
 	for _, cluster := range d.Clusters {
 		declared.Insert(cluster.Key())
@@ -63,11 +66,18 @@ func concernedClusters(all []tree.Map, d rancherapi.Declaration) ([]rancherapi.C
 	for _, config := range d.MachineConfigs {
 		configs.Insert(config.Name)
 	}
-	var concerned []rancherapi.Cluster
-	err := tree.Into(slices.DeleteFunc(all, func(cluster tree.Map) bool {
+	credentials := sets.New[string]()
+	for _, credential := range live {
+		if slices.ContainsFunc(d.Credentials, func(c rancherapi.CloudCredential) bool { return c.Name == credential.Name }) {
+			credentials.Insert(credential.ID)
+		}
+	}
+	concerned := []rancherapi.Cluster{}
+	err := tree.Into(slices.DeleteFunc(append([]tree.Map{}, all...), func(cluster tree.Map) bool {
 		key := types.NamespacedName{Namespace: tree.Get[string](cluster, "metadata", "namespace"),
 			Name: tree.Get[string](cluster, "metadata", "name")}
-		return !declared.Has(key) && !slices.ContainsFunc(tree.Get[[]any](cluster, "spec", "rkeConfig", "machinePools"),
+		s3 := tree.Get[string](cluster, "spec", "rkeConfig", "etcd", "s3", "cloudCredentialName")
+		return !declared.Has(key) && !credentials.Has(s3) && !slices.ContainsFunc(tree.Get[[]any](cluster, "spec", "rkeConfig", "machinePools"),
 			func(pool any) bool { return configs.Has(tree.Get[string](pool, "machineConfigRef", "name")) })
 	}), &concerned)
 	return concerned, err

@@ -33,7 +33,10 @@ func (r resource) plural() string { return url.PathEscape(strings.ToLower(r.kind
 // collection is the path in Rancher's Kubernetes API, which takes all our writes:
 // /v1 ignores preconditions, and carries out a PUT that is a dry run.
 func (r resource) collection(namespace string) string {
-	return "/k8s/clusters/local/apis/" + r.apiVersion() + "/namespaces/" + url.PathEscape(namespace) + "/" + r.plural()
+	if namespace != metav1.NamespaceAll {
+		namespace = "/namespaces/" + url.PathEscape(namespace)
+	}
+	return "/k8s/clusters/local/apis/" + r.apiVersion() + namespace + "/" + r.plural()
 }
 
 func (r resource) path(key types.NamespacedName) string {

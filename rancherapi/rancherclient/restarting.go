@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
+	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const restartingAnnotation = "daytwo.io/restarting"
@@ -117,12 +118,10 @@ func (c *Client) pendingCredential(ctx context.Context, s standing) ([]string, e
 	if !isCredentialID(id) {
 		return nil, nil
 	}
-	var credential struct {
-		Annotations map[string]string `json:"annotations"`
-	}
+	var credential tree.Map
 	// A user who may not read it has not changed it.
 	err := optional(c.get(ctx, credentialPath(id), &credential))
-	since := restartingOf(credential.Annotations[restartingAnnotation]).Clusters[s.cluster.Key().String()]
+	since := credentialFrom(credential).Undelivered[s.cluster.Key().String()]
 	if !(restarting{Updated: since}).awaits(s.cluster) {
 		return nil, err
 	}

@@ -1,0 +1,104 @@
+package rancherapi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/daytwo/daytwo"
+)
+
+// Rancher copies the S3 credential into the config of each etcd server, but does not
+// watch it. Sources: ToArgs in pkg/capr/planner/s3args.go, and Register in
+// pkg/controllers/capr/planner/controller.go, of Rancher 2.15.
+
+const checkedS3Users = "clusters whose etcd uses a changed credential"
+
+// reaches reports whether a change to a credential, of whatever driver, reaches the
+// servers. The cluster's own setting wins over a default.
+func (s S3) reaches(c Change) bool {
+	return map[string]bool{
+		"accessKey": true, "secretKey": true, "defaultBucket": s.Bucket == "", "defaultRegion": s.Region == "",
+		"defaultFolder": s.Folder == "", "defaultEndpoint": s.Endpoint == "", "defaultEndpointCA": s.EndpointCA == "",
+		"defaultSkipSSLVerify": !s.SkipSSLVerify && c.From+c.To != `"false"`,
+	}[c.Path]
+}
+
+// s3Users returns the live clusters whose etcd servers hold a credential's values.
+func (p *planner) s3Users(id string) []Cluster {
+	return slices.DeleteFunc(slices.Clone(p.live.Clusters), func(c Cluster) bool {
+		return id == "" || c.rke().Etcd.S3.CloudCredentialName != id || c.DeletionTimestamp != nil || !p.live.mayHaveMachines(c)
+	})
+}
+
+// planDelivery gives the changes of a credential their impact, and returns the credential's
+// new Undelivered. It also reports an earlier change that has yet to arrive.
+func (p *planner) planDelivery(live CloudCredential, made []change) map[string]string {
+	undelivered := with(live.Undelivered, nil) // a standard user does not see every cluster in it
+	if live.ID != "" && slices.ContainsFunc(made, func(c change) bool { return S3{}.reaches(c.Change) }) {
+		p.cover(checkedS3Users, !p.live.Restricted, "this user sees only some clusters; an administrator's plan names them all")
+	}
+	for _, c := range p.s3Users(live.ID) {
+		changes := false
+		for i := range made {
+			if c.rke().Etcd.S3.reaches(made[i].Change) {
+				made[i].Impact, changes = RestartsNodes, true
+			}
+		}
+		updated := cmp.Or(c.Status.Conditions.Get("Updated"), c.Status.Conditions.Get("Provisioned"))
+		switch since := live.Undelivered[c.Key().String()]; {
+		case changes:
+			undelivered[c.Key().String()], p.rekeyed = updated.LastUpdateTime, append(p.rekeyed, c.object())
+			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", which changes.")
+		case since != "" && since == updated.LastUpdateTime:
+			p.awaited = append(p.awaited, c.object())
+			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", whose last change has not reached it yet.")
+		case since != "" && updated.Status != "True":
+			p.awaited = append(p.awaited, c.object()) // the restarts may be under way
+		}
+	}
+	return undelivered
+}
+
+// warnOfUncompared finds the users of a credential by way of the clusters that name it.
+func (p *planner) warnOfUncompared(declared CloudCredential, clusters []Cluster) {
+	var ids []string
+	for _, c := range clusters {
+		if c.rke().Etcd.S3.CloudCredentialName == declared.Name {
+			ids = append(ids, p.clusters[c.object()].rke().Etcd.S3.CloudCredentialName)
+		}
+	}
+	cause := "Its etcd uses the S3 credential " + declared.Name + ", which a dump cannot show to be unchanged."
+	if declared.Driver == "s3" && len(ids) == 0 {
+		p.warn(CodeDeferredRestart, declared.object(),
+			"Any change restarts the etcd servers of each cluster that uses it for S3, at a time of Rancher's choosing.",
+			"Plan against the server to see which.")
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		for _, c := range p.s3Users(id) {
+			p.warnOfRestart(c, cause)
+		}
+	}
+}
+
+func (p *planner) warnOfRestart(c Cluster, cause string) {
+	p.warn(CodeDeferredRestart, c.object(), fmt.Sprintf("%s Rancher delivers a change at its next pass over the cluster, which can be hours away, "+
+		"and then restarts every etcd server, %s. Until then they use the old key and settings.", cause, serverDrain(c)),
+		"Do not revoke the old key yet. To bring the restarts about once the credential is changed: "+
+			"rancherapi snapshot --cluster "+c.Key().String()+" --id NEW-ID --apply --wait")
+}
+
+func serverDrain(c Cluster) string {
+	if c.rke().UpgradeStrategy.ControlPlaneDrainOptions.Enabled {
+		return "draining each"
+	}
+	return undrained
+}
+
+// planDeferredRestart adds a step for each cluster, so that a stored plan binds which they are.
+func (p *planner) planDeferredRestart(live Cluster) {
+	if slices.Contains(p.rekeyed, live.object()) {
+		p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},
+			daytwo.Restart, "every etcd server, at Rancher's next pass, for the changed S3 credential")
+	}
+}
