@@ -3,6 +3,8 @@ package secret
 import (
 	"regexp"
 	"strings"
+
+	"k8s.io/utils/lru"
 )
 
 // secretNoun is what the name of a secret ends in.
@@ -32,8 +34,23 @@ var (
 
 // Key reports whether a field or a flag of this name holds a secret.
 func Key(name string) bool {
-	return mayBeKey(name) && secretKey.MatchString(name) && (!pointerKey.MatchString(name) || vaultID.MatchString(name))
+	if !mayBeKey(name) {
+		return false
+	} else if secret, known := judgedKeys.Get(name); known {
+		return secret.(bool)
+	}
+	secret := judgeKey(name)
+	judgedKeys.Add(strings.Clone(name), secret)
+	return secret
 }
+
+// judgeKey remembers nothing, so it is the one for a word that may be part of a value.
+func judgeKey(name string) bool {
+	return secretKey.MatchString(name) && (!pointerKey.MatchString(name) || vaultID.MatchString(name))
+}
+
+// judgedKeys saves much of the work of planning: the same few names come in every object.
+var judgedKeys = lru.New(1024)
 
 // mayBeKey spares most names, and most lines of a large plan, the regular expressions.
 func mayBeKey(text string) bool {

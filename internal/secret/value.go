@@ -89,7 +89,7 @@ func line(text string) string {
 		harmless := isReference(value) || isReference(closing.ReplaceAllString(value, "")) && !strings.ContainsAny(value[:1], ",}]") ||
 			filePath.MatchString(value) && pathKey.MatchString(name)
 		// What has a slash in it is an image, a path or a URL, which Text sees to.
-		if Key(name) && !harmless && !strings.HasPrefix(rest, "//") && (!strings.Contains(name, "/") || text[at[1]-1] != ':') {
+		if mayBeKey(name) && judgeKey(name) && !harmless && !strings.HasPrefix(rest, "//") && (!strings.Contains(name, "/") || text[at[1]-1] != ':') {
 			return Text(text[:at[1]] + Hidden)
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -49,9 +51,11 @@ func (r *rig) meddle(write faults.Request) func() error {
 			place := []string{"metadata", "labels", "other"}
 			if kind == "CloudCredential" {
 				place = []string{"description"}
-				request := httptest.NewRequestWithContext(r.ctx, http.MethodPut, write.URI, strings.NewReader(`{"description":"writer","amazonec2credentialConfig":{}}`))
-				request.Header.Set("Authorization", "Bearer "+ranchertest.AdminToken)
-				r.fake.ServeHTTP(httptest.NewRecorder(), request)
+				write := faults.Request{Method: http.MethodPut, URI: write.URI, Body: `{"description":"writer","amazonec2credentialConfig":{}}`}
+				if object["s3credentialConfig"] != nil {
+					write.Body = strings.Replace(write.Body, "amazonec2", "s3", 1)
+				}
+				r.send(write, ranchertest.AdminToken)
 			} else {
 				object["metadata"].(tree.Map)["labels"] = tree.Map{"other": "writer"}
 				r.fake.Put(object)
@@ -103,7 +107,39 @@ func applying(d rancherapi.Declaration) job {
 	}
 }
 
-func withShop(r *rig) { r.write(sample(r.t, "amazonec2")) }
+// shopWrites holds the writes with which the sample was first applied, and the ID of its credential in them.
+var shopWrites struct {
+	sync.Once
+	writes     []faults.Request
+	credential string
+}
+
+// withShop applies the sample. It repeats those writes where it can, since hundreds of worlds begin so.
+func withShop(r *rig) {
+	if len(r.names("CloudCredential")) > 0 {
+		r.write(sample(r.t, "amazonec2"))
+		return
+	}
+	shopWrites.Do(func() {
+		first := (&rig{t: r.t, ctx: r.ctx, fake: &ranchertest.Server{}}).as(ranchertest.AdminToken)
+		first.write(sample(r.t, "amazonec2"))
+		shopWrites.credential = first.names("CloudCredential")[0]
+		shopWrites.writes = slices.DeleteFunc(first.recorder.Requests(), func(q faults.Request) bool { return !q.Write })
+	})
+	for i, write := range shopWrites.writes {
+		if i > 0 {
+			write.Body = strings.ReplaceAll(write.Body, shopWrites.credential, r.names("CloudCredential")[0])
+		}
+		testkit.Equal(r.t, r.send(write, r.token), http.StatusCreated)
+	}
+}
+
+func (r *rig) send(q faults.Request, token string) (status int) {
+	request, reply := httptest.NewRequestWithContext(r.ctx, q.Method, q.URI, strings.NewReader(q.Body)), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+token)
+	r.fake.ServeHTTP(reply, request)
+	return reply.Code
+}
 
 func TestFaultsWhileCreating(t *testing.T) {
 	t.Parallel()

@@ -30,7 +30,6 @@ func (c *Client) get(ctx context.Context, path string, reply any) error {
 // secrets are values in the body that an error must not show.
 func (c *Client) do(ctx context.Context, method, path string, body tree.Map, reply any, secrets ...string) error {
 	_, tokenSecret, _ := strings.Cut(c.options.Token, ":")
-	secrets = append(append(secret.Within(body), secrets...), c.options.Token, tokenSecret)
 	waiter := apply.Waiter{Service: repeatable, Interval: c.options.PollInterval / 2}
 	if method == http.MethodPost {
 		waiter.Service = once
@@ -40,7 +39,7 @@ func (c *Client) do(ctx context.Context, method, path string, body tree.Map, rep
 		if err == nil && response.StatusCode < http.StatusMultipleChoices {
 			return nil, decodeReply(method+" "+path, response, data, reply)
 		} else if err == nil {
-			err = newError(method, path, response, data, secrets)
+			err = newError(method, path, response, data, append(append(secret.Within(body), secrets...), c.options.Token, tokenSecret))
 		}
 		logr.FromContextOrDiscard(ctx).V(1).Info("a request failed", "error", err.Error())
 		return nil, err
