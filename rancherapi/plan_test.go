@@ -244,21 +244,21 @@ func TestCustomNodesCountTowardsRolesAndQuorum(t *testing.T) {
 		s.Machines = append(s.Machines, machine(name, "", "Running", "etcd", "control-plane"))
 	}
 	d := declare(t, `servers: null`)
-	testkit.Equal(t, codes(plan(t, s, d).Plan), "DeletesMachines?")
+	testkit.Equal(t, codes(plan(t, s, d).Plan), "DeletesMachines? RestartsOthers")
 }
 
 func TestReplacingEtcdMachinesLooksAtTheirHealth(t *testing.T) {
 	s, d := live(t, ready), declare(t, `serversConfig: {zone: b}`)
 	s.Machines = nil
-	testkit.Equal(t, codes(plan(t, s, d).Plan), "ReplacesMachines? InputUnknown")
+	testkit.Equal(t, codes(plan(t, s, d).Plan), "ReplacesMachines? InputUnknown RestartsOthers")
 	s.Machines = []rancherapi.Machine{machine("a", "servers", "Running", "etcd"), machine("b", "servers", "Failed", "etcd")}
-	testkit.Equal(t, codes(plan(t, s, d).Plan), "EndangersEtcd? ReplacesMachines?")
+	testkit.Equal(t, codes(plan(t, s, d).Plan), "EndangersEtcd? ReplacesMachines? RestartsOthers")
 
 	// A Machine whose node has died stays in the phase Running.
 	s.Machines[1].Status.Phase = "Running"
 	for status, want := range map[metav1.ConditionStatus]string{"True": "", "False": "EndangersEtcd? ", "Unknown": "EndangersEtcd? "} {
 		s.Machines[1].Status.Conditions = rancherapi.Conditions{{Type: "NodeHealthy", Status: status}}
-		testkit.Equal(t, codes(plan(t, s, d).Plan), want+"ReplacesMachines?")
+		testkit.Equal(t, codes(plan(t, s, d).Plan), want+"ReplacesMachines? RestartsOthers")
 	}
 }
 

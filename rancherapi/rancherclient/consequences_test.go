@@ -157,3 +157,26 @@ func TestAPlanThatTakesServersAwaySaysWhatElseRestarts(t *testing.T) {
 	testkit.Contains(t, said(servers, rancherapi.CodePinnedInitNode, false), "was not read")
 	testkit.Equal(t, said(workers, rancherapi.CodePinnedInitNode, true), "[]")
 }
+
+func TestAPlanFromADumpWarnsOfAnS3CredentialThatItCannotCompare(t *testing.T) {
+	t.Parallel()
+	r, named := newRig(t, ranchertest.Recorded), sample(t, "custom-k3s")
+	r.withBackups(shop, "")
+	r.withBackups(edge, "")
+	s, err := rancherapi.DecodeSnapshot(daytwo.File{Data: []byte(testkit.JSON(t, tree.Map{"apiVersion": "v1", "kind": "List", "items": r.fake.Objects("Cluster")}))})
+	testkit.NoError(t, err)
+	named.Credentials, named.Clusters[0].Name = backups("new", "a").Credentials, "shop"
+	named.Clusters[0].Spec.RKEConfig.Etcd.S3.CloudCredentialName = "backups"
+	for want, d := range map[string]rancherapi.Declaration{"[Cluster/fleet-default/edge Cluster/fleet-default/shop]": named,
+		"[CloudCredential/backups]": backups("new", "a"), "[]": {Credentials: sample(t, "amazonec2").Credentials}} {
+		plan, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{})
+		testkit.NoError(t, err)
+		var objects []string
+		for _, f := range plan.Findings {
+			if f.Code == rancherapi.CodeDeferredRestart {
+				objects = append(objects, f.Object)
+			}
+		}
+		testkit.Equal(t, fmt.Sprint(objects), want)
+	}
+}

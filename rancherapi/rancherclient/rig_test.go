@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -34,6 +35,7 @@ const awsSecret = "aws-secret-value"
 
 func TestMain(m *testing.M) {
 	secret.WeakenDigests()
+	debug.SetGCPercent(800) // the worlds are small and many
 	m.Run()
 }
 

@@ -149,8 +149,9 @@ func (s *Server) store(r ref, object tree.Map) {
 // edit changes an object as a controller does, if it still exists.
 func (s *Server) edit(r ref, change func(tree.Map)) {
 	if object := copyOf(s.objects[r]); object != nil {
-		change(object)
-		s.store(r, object)
+		if change(object); !reflect.DeepEqual(object, s.objects[r]) {
+			s.store(r, object)
+		}
 	}
 }
 
