@@ -66,6 +66,7 @@ func TestPlanStateFromASecret(t *testing.T) {
 		"plan=new":                            initnode.PlanPending,
 		"probe-statuses=":                     initnode.PlanProbing,
 		`probe-statuses={"etcd":{}}`:          initnode.PlanProbing,
+		"probe-statuses={}":                   initnode.PlanHealthy, // an etcd-only K3s server has no probes
 		"probe-statuses=broken":               initnode.PlanProbing,
 		failure:                               initnode.PlanFailed,
 		failure + " failure-threshold=2":      initnode.PlanFailed,

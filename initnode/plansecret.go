@@ -68,8 +68,8 @@ func (o secretObject) state() (PlanState, []string) {
 	case reported == "in-progress" || !bytes.Equal(o.Data["plan"], o.Data["appliedPlan"]):
 		return PlanPending, nil
 	}
-	var probes map[string]struct{ Healthy bool }
-	if json.Unmarshal(o.Data["probe-statuses"], &probes) != nil || len(probes) == 0 {
+	var probes map[string]struct{ Healthy bool } // empty on an etcd-only K3s server, which has none
+	if json.Unmarshal(o.Data["probe-statuses"], &probes) != nil || probes == nil {
 		return PlanProbing, nil
 	}
 	known := []string{"calico", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"}
