@@ -24,8 +24,7 @@ func (p Patcher) Apply(ctx context.Context, plan nodeprops.SyncPlan) error {
 	r := p.start(plan)
 	if err := plan.Err(); err != nil || plan.Empty() {
 		return r.close(err)
-	}
-	if err := r.replan(ctx); err != nil {
+	} else if err := r.replan(ctx); err != nil { // a server that has never answered is not waited for
 		return r.close(err)
 	}
 	return r.close(r.converge(ctx))

@@ -30,8 +30,7 @@ type binding struct {
 }
 
 func bind(approved nodeprops.SyncPlan) binding {
-	b := binding{plan: approved, nodes: make(map[string]*nodeprops.NodePlan, len(approved.Nodes)), records: map[string]nodeprops.Record{}}
-	b.sealer = &secret.Sealer{}
+	b := binding{plan: approved, nodes: map[string]*nodeprops.NodePlan{}, records: map[string]nodeprops.Record{}, sealer: &secret.Sealer{}}
 	for i := range approved.Nodes {
 		b.nodes[approved.Nodes[i].Name] = &approved.Nodes[i]
 	}
@@ -69,12 +68,11 @@ func (b binding) narrow(fresh nodeprops.SyncPlan, live cluster, settled func(obj
 	return fresh, slices.Compact(beyond)
 }
 
-// check passes a narrowed plan that does just what is left of the approved one.
-func (b binding) check(fresh nodeprops.SyncPlan, live cluster, settled func(object string) bool) error {
+// check passes a narrowed plan, with these effects, that does just what is left of the approved one.
+func (b binding) check(fresh nodeprops.SyncPlan, effects []apply.Effect, live cluster, settled func(object string) bool) error {
 	if was := b.plan.Options.Cluster; slices.Contains(b.plan.Checked, string(nodeprops.InputMachines)) && !live.hasMachines(was) {
 		return cmp.Or(fresh.Err(), apply.Changed("the plan was made with the Machines of the Cluster %s, and now there are none to see", was))
 	}
-	effects := b.effects(fresh)
 	reached := map[[2]string]bool{}
 	done := func(e apply.Effect, isDone bool) {
 		if isDone {
@@ -118,11 +116,7 @@ func (b binding) check(fresh nodeprops.SyncPlan, live cluster, settled func(obje
 }
 
 func (b binding) effects(plan nodeprops.SyncPlan) []apply.Effect {
-	count := len(plan.Steps)
-	for i := range plan.Nodes {
-		count += len(plan.Nodes[i].Changes)
-	}
-	effects := make([]apply.Effect, 0, count)
+	effects := make([]apply.Effect, 0, 3*len(plan.Steps))
 	for i := range plan.Nodes {
 		whole := b.nodeEffect(&plan.Nodes[i])
 		effects = append(effects, whole)

@@ -115,10 +115,11 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	live, failures := index(r.read.snapshot), r.read.failures
 	plan, beyond := r.binding.narrow(r.fresh, live, r.settled)
 	r.read, r.beyond = nil, beyond
-	if err := r.binding.check(plan, live, r.settled); err != nil {
+	effects := r.binding.effects(plan)
+	if err := r.binding.check(plan, effects, live, r.settled); err != nil {
 		return false, errors.Join(append(failures, err)...) // a failed read may be the cause, and may pass
 	}
-	r.account(plan)
+	r.account(effects)
 	for _, o := range r.send(ctx, r.writes(live, plan)) {
 		if again = again || !o.settled && !o.failed; !o.failed {
 			err = cmp.Or(err, o.err)
@@ -127,17 +128,11 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	return again, cmp.Or(ctx.Err(), err)
 }
 
-// account notes what a narrowed plan leaves to do.
-func (r *run) account(plan nodeprops.SyncPlan) {
-	due := make(map[string]bool, len(plan.Steps))
-	for i := range plan.Nodes {
-		due[nodeObject(plan.Nodes[i].Name)] = true
-	}
-	for _, record := range plan.Records {
-		due[recordObject(record)] = true
-	}
-	for _, id := range plan.Remediate {
-		due[machineObject(id)] = true
+// account notes what is left to do.
+func (r *run) account(effects []apply.Effect) {
+	due := make(map[string]bool, len(r.objects))
+	for _, e := range effects {
+		due[e.Object] = true
 	}
 	left := make([]daytwo.Step, 0, len(due))
 	for name, o := range r.objects {
