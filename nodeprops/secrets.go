@@ -18,6 +18,11 @@ func (p SyncPlan) MarshalJSON() ([]byte, error) {
 	p.Nodes, p.Skipped, p.Options = slices.Clone(p.Nodes), sealedChanges(&sealer, p.Skipped), p.Options.sealed(&sealer)
 	for i, n := range p.Nodes {
 		p.Nodes[i].Annotations, p.Nodes[i].Changes = shownAnnotations(n), sealedChanges(&sealer, n.Changes)
+		// The proof is a quick digest of the note, against which its secrets could be guessed.
+		if p.Nodes[i].Annotations[OwnershipAnnotation] != n.Annotations[OwnershipAnnotation] && hasKey(n.Labels, ProofLabel) {
+			p.Nodes[i].Labels = maps.Clone(n.Labels)
+			p.Nodes[i].Labels[ProofLabel] = secret.Hidden
+		}
 	}
 	return json.Marshal(plain(p))
 }

@@ -27,7 +27,7 @@ func TestASecretAnnotationBindsWithoutBeingSaved(t *testing.T) {
 	plan, err := nodeprops.PlanSync(snapshot, options("hunter2"))
 	testkit.NoError(t, err)
 	text := testkit.JSON(t, plan)
-	testkit.Lacks(t, text, "hunter")
+	testkit.Lacks(t, text, "hunter", plan.Nodes[0].Labels[nodeprops.ProofLabel])
 	testkit.NoError(t, json.Unmarshal([]byte(text), &saved))
 	testkit.NoError(t, saved.MadeWith(options("hunter2")))
 	testkit.ErrorIs(t, saved.MadeWith(options("hunter3")), daytwo.ErrPlanChanged)
