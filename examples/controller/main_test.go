@@ -42,11 +42,11 @@ func TestRefusesToRunIdleOrOnBadRules(t *testing.T) {
 
 // rbac.yaml is for a controller that runs outside the cluster.
 func TestRBACFileHoldsEveryMode(t *testing.T) {
-	all := "# The rights of every mode, generated from deploy/*/rbac.yaml. The kustomization grants only those in use.\n"
+	all := []string{"# The rights of every mode, generated from deploy/*/rbac.yaml. The kustomization grants only those in use.\n"}
 	for _, mode := range []string{"base", "own-nodes", "workload-nodes", "init-nodes", "move-init-nodes"} {
-		all += "---\n" + string(testkit.File(t, "deploy/"+mode+"/rbac.yaml").Data)
+		all = append(all, string(testkit.File(t, "deploy/"+mode+"/rbac.yaml").Data))
 	}
-	testkit.Golden(t, "rbac.yaml", all)
+	testkit.Golden(t, "rbac.yaml", strings.Join(all, "---\n"))
 }
 
 func TestEditCountsOnlyOnceItIsWhole(t *testing.T) {
