@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"runtime/debug"
 	"testing"
 	"time"
 
@@ -35,7 +34,6 @@ const awsSecret = "aws-secret-value"
 
 func TestMain(m *testing.M) {
 	secret.WeakenDigests()
-	debug.SetGCPercent(800) // the worlds are small and many
 	m.Run()
 }
 
