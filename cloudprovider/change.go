@@ -20,8 +20,8 @@ const (
 	UnsetKey     Operation = "unset"   // delete the key
 )
 
-// Change is one edit of one layer. It names only what concerns the cloud, so it
-// holds no secret, and leaves every other entry as it is.
+// Change is one edit of one layer. It leaves every other entry as it is. A secret
+// in Old is hidden.
 type Change struct {
 	// Layer is the [Layer]'s name.
 	Layer     string    `json:"layer"`
@@ -60,7 +60,7 @@ func (c Change) ApplyTo(values map[string]any) {
 
 func (c Change) edit(s Settings) {
 	entries := append([]string{}, s[c.Key]...)
-	switch at := slices.Index(entries, c.Old); {
+	switch at := c.indexIn(entries); {
 	case c.Operation == UnsetKey:
 		delete(s, c.Key)
 	case c.Operation == SetKey:
@@ -72,6 +72,19 @@ func (c Change) edit(s Settings) {
 	case at >= 0 && c.Operation == RemoveEntry:
 		s[c.Key] = slices.Delete(entries, at, at+1)
 	}
+}
+
+// indexIn finds the entry that Old stands for.
+func (c Change) indexIn(entries []string) int {
+	if at := slices.Index(entries, c.Old); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(entries, func(entry string) bool { return source.ShownItem(c.Key, entry) == c.Old })
+}
+
+// shown returns the changes as they may leave the library.
+func shown(changes []Change) []Change {
+	return each(changes, func(c Change) Change { c.Old = source.ShownItem(c.Key, c.Old); return c })
 }
 
 // Diff lays changes out for people. It shows entries and not the lines around

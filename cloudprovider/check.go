@@ -1,6 +1,7 @@
 package cloudprovider
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-// CheckOptions adjusts [Check] and [Diagnose].
+// CheckOptions adjusts [Check], [CheckFiles] and [Diagnose].
 type CheckOptions struct {
 	// UpgradeTo also judges the same settings on every minor up to this version.
 	UpgradeTo string `json:"upgradeTo,omitempty"`
@@ -19,6 +20,8 @@ type CheckOptions struct {
 	// worked out from the settings and the objects.
 	Cloud Cloud              `json:"cloud,omitempty"`
 	Allow []daytwo.Allowance `json:"allow,omitempty"`
+	// Version is for [CheckFiles]: the version that manifests run on, in place of the one that they name.
+	Version string `json:"version,omitempty"`
 }
 
 // Diagnosis is a judgement. It has findings and no steps.
@@ -49,6 +52,7 @@ type Component struct {
 // Check judges a configuration: whether each component starts, with the error
 // that it would print, and whether the components agree with each other.
 func Check(config Config, o CheckOptions) (Diagnosis, error) {
+	config.Version = cmp.Or(config.Version, o.Version)
 	d, c, err := config.start(o.Cloud)
 	if err != nil {
 		return Diagnosis{}, err
@@ -86,7 +90,7 @@ func (c *cluster) judgeStarts() []daytwo.Finding {
 	return c.perHost(func(h *source.Host) []daytwo.Finding {
 		findings := judgeSettings(h)
 		for _, p := range h.Processes {
-			findings = append(findings, judgeStart(h, p)...)
+			findings = append(findings, judgeStart(p)...)
 		}
 		return findings
 	})
@@ -121,7 +125,7 @@ func (c *cluster) effective() []NodeGroup {
 			args := []string{}
 			for _, a := range p.Args {
 				if release.IsCloudFlag(a.Name) {
-					args = append(args, "--"+a.Name+"="+strings.TrimSpace(a.Value))
+					args = append(args, "--"+source.Shown(a.Name+"="+strings.TrimSpace(a.Value)))
 				}
 			}
 			group.Components = append(group.Components, Component{Name: string(p.Component), Args: args})

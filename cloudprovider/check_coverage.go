@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // The checks, as Plan.Checked and Plan.Unchecked name them.
 const (
-	checkArguments  = "cloud gates and flags"
+	checkArguments  = "gates, flags and admission plugins"
 	checkServers    = "agreement with the control plane"
 	checkVolumes    = "volumes"
 	checkClasses    = "StorageClasses"
@@ -42,6 +44,8 @@ func (c *cluster) optionalInputs() []optionalInput {
 		{kindCSINode, checkCSINodes, s.CSINodes != nil, len(c.rollouts()) > 0},
 		{kindDaemonSet, checkController, s.DaemonSets != nil || found, !found},
 		{kindDeployment, checkController, s.Deployments != nil || found, !found},
+		{kindPod, checkArguments, s.Unread[kindPod] == "", c.seesServers()},
+		{kindConfigMap, checkArguments, s.Unread[kindConfigMap] == "", !c.managed()},
 	}
 }
 
@@ -52,9 +56,7 @@ func (c *cluster) coverage(path []release.Version) finding.Coverage {
 	if !c.seesServers() {
 		coverage.Skip(checkServers, "no server that runs it was seen; check the servers too")
 	}
-	if len(c.otherNames()) > 0 {
-		coverage.Skip("other gates and flags", "they are not about the cloud; look them up in the release notes")
-	}
+	c.coverComponents(&coverage)
 	if len(path) > 0 {
 		coverage.Check(checkUpgrade(path))
 	}
@@ -67,9 +69,6 @@ func (c *cluster) coverage(path []release.Version) finding.Coverage {
 		return coverage
 	}
 	coverage.Check("providerIDs", "uninitialised nodes")
-	if opaque := c.opaqueNodes(); len(opaque) > 0 {
-		coverage.Skip(checkArguments, "there is no readable node-args annotation on "+some(opaque)+"; check their configuration files")
-	}
 	for _, input := range c.optionalInputs() {
 		coverage.Check(input.check)
 		if !input.seen {
@@ -78,6 +77,44 @@ func (c *cluster) coverage(path []release.Version) finding.Coverage {
 		}
 	}
 	return coverage
+}
+
+// coverComponents lists the components that could not be read, or only in part.
+func (c *cluster) coverComponents(coverage *finding.Coverage) {
+	unread := map[[2]string][]string{}
+	for h, p := range c.processes {
+		if p.Unread != "" {
+			key := [2]string{"the flags of " + string(p.Component), p.Unread}
+			if h.Release.Distro.RKE2OrK3s() {
+				key[0] = checkArguments
+			}
+			unread[key] = append(unread[key], h.Names...)
+		}
+		if p.Component == release.Kubelet && p.Flag("config")+p.Flag("config-dir") != "" {
+			coverage.Skip("the kubelet's own configuration file", "it can set gates too; check that KubeletConfiguration, with its version")
+		}
+		if slices.ContainsFunc(p.Args, func(a model.Arg) bool { return !release.ReadsValue(a.Name) }) {
+			coverage.Skip("the values of other flags", "only their names are looked up; a value can still be refused")
+		}
+	}
+	if opaque := c.opaqueNodes(); len(opaque) > 0 && c.plain() {
+		coverage.Skip(checkArguments, "they could be read only in part on "+some(opaque))
+	}
+	for key, names := range unread {
+		coverage.Skip(key[0], fmt.Sprintf("on %s, %s", some(sorted(names)), key[1]))
+	}
+	for _, component := range release.Components {
+		if c.plain() && !c.anyProcess(func(p model.Process) bool { return p.Component == component }) {
+			why := source.HowToRead(component)
+			if c.managed() {
+				why = "the cloud runs it, out of sight"
+			}
+			coverage.Skip("the flags of "+string(component), why)
+		}
+	}
+	if names := c.variables(); len(names) > 0 {
+		coverage.Skip("what variables stand for", "fill them in, as with clusterctl generate cluster or envsubst")
+	}
 }
 
 // coverage adds the layers that reach no machine of the cluster.

@@ -18,16 +18,14 @@ func TestTableAgreesWithObservedBinaries(t *testing.T) {
 		field := strings.Split(row, "\t") // version, component, gate, value, verdict, default
 		r, err := release.Parse(field[0], release.RKE2)
 		testkit.NoError(t, err)
-		life, found := release.LifeOf(field[2]), release.IsJudgedGate(field[2])
-		verdict := "accepted"
-		if !life.Recognised(r, release.Component(field[1])) {
+		gate, verdict := release.Component(field[1]).At(r).Lookup(release.GateName, field[2]), "accepted"
+		if !gate.Known {
 			verdict = "unrecognised"
-		} else if !life.Accepts(r, release.Component(field[1]), field[3] == "true") {
+		} else if gate.Locked && strconv.FormatBool(gate.Default) != field[3] {
 			verdict = "locked"
 		}
-		wantDefault, err := strconv.ParseBool(field[5])
-		if !found || verdict != field[4] || err == nil && wantDefault != life.OnByDefault(r) {
-			t.Errorf("%s: the table says %s, default %t", row, verdict, life.OnByDefault(r))
+		if wantDefault, err := strconv.ParseBool(field[5]); verdict != field[4] || err == nil && wantDefault != gate.Default {
+			t.Errorf("%s: the table says %s, default %t", row, verdict, gate.Default)
 		}
 	}
 	t.Logf("compared %d rows", len(rows))

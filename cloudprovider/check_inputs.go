@@ -2,8 +2,11 @@ package cloudprovider
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -32,11 +35,15 @@ func (c *cluster) judgeInputs() []daytwo.Finding {
 			withoutCSINode++
 		}
 	}
-	if opaque := c.opaqueNodes(); len(opaque) > 0 {
+	if opaque := c.opaqueNodes(); len(opaque) > 0 && c.plain() && !c.managed() {
+		findings = append(findings, unknown("components", "Some components' gates and flags could not be read on "+some(opaque)+
+			", so defaults were assumed.", "For kubeadm, add the static pods and kubeadm-config: "+source.ComponentsCommand+
+			"\nFor any other installer, look the flags up in its configuration."))
+	} else if len(opaque) > 0 && !c.plain() {
 		findings = append(findings, unknown("node-args", "There is no readable node-args annotation of RKE2 or K3s on "+some(opaque)+
 			", so default gates and flags were assumed.", "Check the configuration of those nodes instead."))
 	}
-	if !c.seesServers() {
+	if !c.seesServers() && !c.managed() {
 		findings = append(findings, unknown("servers",
 			"No node runs the control plane, so its gates and flags were not judged.", "Include the servers' Nodes."))
 	}
@@ -45,8 +52,12 @@ func (c *cluster) judgeInputs() []daytwo.Finding {
 			"No PersistentVolume was seen, so none was judged. A cluster that has none looks the same.", "Include them: "+dumpCommand))
 	}
 	if withoutCSINode > 0 {
+		from := "node-args"
+		if c.plain() {
+			from = "their configuration"
+		}
 		findings = append(findings, note(CodeInferred, object("Input", "CSINode"), "No CSINode for "+count(withoutCSINode, "node")+
-			": kubelet gates are inferred from node-args, and drivers from labels."))
+			": kubelet gates are inferred from "+from+", and drivers from labels."))
 	}
 	return findings
 }
@@ -73,6 +84,9 @@ func (c *cluster) judgeUnread(changing bool) []daytwo.Finding {
 		}
 		f := unknown(input.kind, fmt.Sprintf("The check of %s was not made, so a blocker may be missing: %s", input.check, cause),
 			fmt.Sprintf("Grant the right to list %s objects in the whole cluster.", input.kind))
+		if input.kind == kindPod || input.kind == kindConfigMap {
+			f.Fix = fmt.Sprintf("Grant the right to get and list %s objects in kube-system.", input.kind)
+		}
 		if changing {
 			f.Severity, f.Risk = daytwo.Blocker, true
 		}
@@ -111,4 +125,30 @@ func (d declared) judgeInputs(c *cluster) []daytwo.Finding {
 		add(CodeInferred, "cloud", "No setting names a cloud provider.")
 	}
 	return findings
+}
+
+// variables lists the gates and flags that are judged by a value which a template leaves open.
+func (c *cluster) variables() (names []string) {
+	for _, p := range c.processes {
+		for _, a := range p.Args {
+			if model.HasVariable(a.Name) || release.ReadsValue(a.Name) && model.HasVariable(a.Value) {
+				names = append(names, fmt.Sprintf("%s of %s", strings.Fields(a.Name)[0], p.Component))
+			}
+		}
+	}
+	return sorted(names)
+}
+
+func (c *cluster) notJudged() []daytwo.Finding {
+	names := c.variables()
+	if len(names) == 0 {
+		return nil
+	}
+	return []daytwo.Finding{finding.Info(CodeNotJudged, object("Input", "arguments"),
+		fmt.Sprintf("A variable stands in %s, so that part was not judged.", prose(names)), "Fill the variables in, and check again.")}
+}
+
+// managed reports whether the cloud runs the control plane, so that nobody can supply its flags.
+func (c *cluster) managed() bool {
+	return c.seen != nil && slices.ContainsFunc(c.seen.nodes, source.Managed)
 }

@@ -27,8 +27,9 @@ func asksForExternal(h *source.Host) bool {
 }
 
 func passesExternal(h *source.Host, c release.Component) bool {
-	p := model.Process{Args: source.CombineArgs(nil, h.Entries(c), h.Release)}
-	return h.Runs(c) && p.Flag(release.FlagProvider) == external
+	p, _ := h.Process(c)
+	flag := p.Last(release.FlagProvider)
+	return flag.Value == external && flag.Place != ""
 }
 
 // wantsExternal reports whether the cloud's own controller is meant to run.
@@ -70,18 +71,22 @@ func namedCloud(h *source.Host) Cloud { return Cloud(strings.TrimPrefix(h.Provid
 func (c *cluster) judgeProviderOn(h *source.Host, wantsExternal bool) []daytwo.Finding {
 	var findings []daytwo.Finding
 	if h.Server && h.Embedded && wantsExternal {
+		fix := "Set disable-cloud-controller: true on every server."
+		if field := h.Field(source.KeyNoEmbedded); field != "" {
+			fix = fmt.Sprintf("List %s.", field)
+		}
 		findings = append(findings, finding.Risk(CodeEmbeddedController, object("Setting", source.KeyNoEmbedded),
 			fmt.Sprintf("The embedded cloud controller runs too, and gives new nodes a providerID %s://NAME that can never change.",
 				h.Release.Distro),
-			"Set disable-cloud-controller: true on every server."))
+			fix))
 	}
-	if wantsExternal && !h.Opaque && h.Kubelet().Flag(release.FlagProvider) == "" {
+	if kubelet, runs := h.Process(release.Kubelet); runs && wantsExternal && kubelet.Unread == "" && kubelet.Flag(release.FlagProvider) == "" {
 		message := "The kubelet is not told that the provider is external, so no controller initialises a new node."
 		if h.ProviderName() == string(AWS) {
 			message = "From 1.29.11, 1.30.7 and 1.31.3, cloud-provider-name: aws passes no provider flag.\n" + message
 		}
 		findings = append(findings, finding.Warning(CodeKubeletNotExternal, componentObject(release.Kubelet, "Flag", release.FlagProvider),
-			message, "Add cloud-provider=external to kubelet-arg."))
+			message, fmt.Sprintf("Add cloud-provider=external to %s.", kubelet.Home)))
 	}
 	return findings
 }

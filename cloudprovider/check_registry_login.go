@@ -17,8 +17,8 @@ const credentialDir = "/var/lib/rancher/credentialprovider"
 // itself, with no sign of a credential provider.
 func (c *cluster) reliesOnLogin() bool {
 	return slices.ContainsFunc(c.hosts, func(h *source.Host) bool {
-		p := h.Kubelet()
-		return h.Release.Distro != release.K3s && h.Release.Minor < c.cloud.registry().LoginRemoved && !p.Enabled(release.GateNoLogins) &&
+		p, runs := h.Process(release.Kubelet)
+		return runs && h.Release.Distro != release.K3s && h.Release.Minor < c.cloud.registry().LoginRemoved && !p.Enabled(release.GateNoLogins) &&
 			p.Flag(release.FlagCredentialConfig) == "" && h.Settings.Text(release.FlagCredentialConfig) == ""
 	})
 }
@@ -44,6 +44,10 @@ func (c *cluster) loginLost() daytwo.Finding {
 		fmt.Sprintf("The kubelet no longer logs in to %s, so private images fail to pull.", r.Name),
 		fmt.Sprintf("First put %s and its config.yaml under %s on every node. Whether they are there cannot be seen.",
 			r.Binary, credentialDir))
+	if c.plain() {
+		f.Fix = fmt.Sprintf("First put %s and its configuration on every node, or in their image, and set --%s and --%s in %s.",
+			r.Binary, release.FlagCredentialDir, release.FlagCredentialConfig, c.homeOf(release.Kubelet))
+	}
 	if c.seen != nil {
 		if images := c.privateImages(); len(images) > 0 {
 			f.Severity, f.Risk = daytwo.Blocker, true

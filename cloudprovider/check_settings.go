@@ -78,7 +78,7 @@ func ignores(h *source.Host, key string) string {
 		return "RKE2 knows it only as " + source.ArgKey(release.ControllerManager) + "."
 	case key == source.KeyMetadataName && !h.Release.Has(source.AWSOnlyNamesNode):
 		return "RKE2 has this setting only from 1.29.11, 1.30.7 and 1.31.3."
-	case key == source.KeyEtcdArg && slices.ContainsFunc(source.EntryNames(h.Settings[key]), release.IsJudgedGate):
+	case key == source.KeyEtcdArg && slices.ContainsFunc(source.EntryNames(h.Settings[key]), isGate):
 		return "etcd has none of Kubernetes' feature gates."
 	}
 	return ""
@@ -89,18 +89,18 @@ func judgeEntries(h *source.Host, p model.Process) []daytwo.Finding {
 	var findings []daytwo.Finding
 	var written []string
 	for _, entry := range h.Entries(p.Component) {
-		if a := source.ParseEntry(entry); a.Name == release.FlagGates && a.Join == "" {
-			written = append(written, entry)
+		if entry.Name == release.FlagGates && entry.Join == "" {
+			written = append(written, entry.Name+"="+entry.Value)
 		}
 	}
 	for _, name := range source.EntryNames(written) {
 		if !model.HasGate(p.Gates(), name) {
 			findings = append(findings, finding.Warning(CodeGateLost, componentObject(p.Component, "FeatureGate", name),
 				"Before 1.23.6 only the last feature-gates entry is passed on, so this gate is lost.",
-				fmt.Sprintf("Combine the entries of %s into one, with commas.", source.ArgKey(p.Component))))
+				fmt.Sprintf("Combine the entries of %s into one, with commas.", p.Home)))
 		}
 	}
-	if own := source.OwnGate(p.Component, h.Release, h.Embedded); own != "" && !h.Opaque && !model.HasGate(p.Gates(), own) {
+	if own := source.OwnGate(p.Component, h.Release, h.Embedded); own != "" && p.Unread == "" && !model.HasGate(p.Gates(), own) {
 		findings = append(findings, finding.New(daytwo.Info, CodeGateLost, componentObject(p.Component, "FeatureGate", own),
 			"A feature-gates entry replaces the distribution's own, which turns this gate on.",
 			fmt.Sprintf("To keep it, add %s=true to the entry.", own)))
@@ -139,20 +139,4 @@ func serverOnly(key string) bool {
 	}, key)
 }
 
-// otherNames lists the gates and flags that are not about the cloud.
-func (c *cluster) otherNames() []string {
-	return slices.DeleteFunc(c.writtenNames(), func(name string) bool {
-		return release.IsJudgedGate(name) || intendedGate(name) != "" || intendedFlag(name) != ""
-	})
-}
-
-// notJudged names the gates and flags that pass through untouched.
-func (c *cluster) notJudged() []daytwo.Finding {
-	names := c.otherNames()
-	if len(names) == 0 {
-		return nil
-	}
-	const most = 30
-	return []daytwo.Finding{note(CodeNotJudged, object("Input", "arguments"),
-		fmt.Sprintf("These gates and flags are not about the cloud, and were not judged: %s.", atMost(most, names)))}
-}
+func isGate(name string) bool { return release.Gate(name).Added() > 0 }

@@ -1,25 +1,16 @@
 package cloudprovider
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
-	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
-)
-
-const (
-	// componentGates is the minor from which the control plane takes "kube:" before
-	// a gate, and judges a gate only by its last value.
-	componentGates = 31
-	// noProviderRegistry is the minor from which every provider name gets the same answer.
-	noProviderRegistry = 33
 )
 
 // refusal is a reason why a component exits at once, in the binary's own words.
@@ -27,173 +18,163 @@ func refusal(p model.Process, code daytwo.Code, kind, name, says, fix string) da
 	return finding.Blocker(code, componentObject(p.Component, kind, name), fmt.Sprintf("%s does not start: %s", p.Component, says), fix)
 }
 
-// judgeStart returns every reason, among the cloud's gates and flags, why the
-// process would not start.
-func judgeStart(h *source.Host, p model.Process) []daytwo.Finding {
-	where := source.ArgKey(p.Component)
-	if sources := h.Sources[where]; len(sources) > 0 {
-		where += " in " + prose(sorted(sources))
-	}
-	return slices.Concat(judgeFlags(p, where), judgeGates(p, where), judgeProvider(p))
-}
-
-func judgeFlags(p model.Process, where string) []daytwo.Finding {
-	var findings []daytwo.Finding
-	for _, a := range p.Args {
-		name, _, _ := strings.Cut(a.Name, " "+source.Hidden)
-		fix := fmt.Sprintf("Remove it from %s.", where)
-		if release.IsCloudFlag(a.Name) {
-			if p.Component.Takes(a.Name, p.Release) {
-				continue
-			}
-		} else if intended := intendedFlag(a.Name); intended != "" {
-			fix = fmt.Sprintf("Write %s=VALUE in %s.", intended, where)
-		} else if strings.TrimRight(a.Name, "+-") != a.Name {
-			fix = fmt.Sprintf("Write %s=VALUE in %s: += and -= need 1.23.6.", strings.TrimRight(a.Name, "+-"), where)
-		} else {
-			continue
+// judgeStart returns every reason, among its gates, flags and admission plugins, why
+// the process would not start.
+func judgeStart(p model.Process) []daytwo.Finding {
+	findings := slices.Concat(judgeGateSyntax(p), judgeGateNeeds(p), judgePluginOverlap(p), judgeProvider(p))
+	for _, r := range refusedNames(p) {
+		f := refusal(p, r.code, objectKinds[r.kind], r.name, r.says, r.fix())
+		if r.entry.Added == 0 && p.Release.Minor > release.NewestMinor {
+			f.Severity = daytwo.Warning
+			f.Message = fmt.Sprintf("Unless the name is newer than %s, %s", release.MinorText(release.NewestMinor), f.Message)
 		}
-		findings = append(findings, refusal(p, CodeUnknownFlag, "Flag", name, "unknown flag: --"+name, fix))
+		findings = append(findings, f)
 	}
 	return findings
 }
+
+var objectKinds = map[release.NameKind]string{
+	release.GateName: "FeatureGate", release.FlagName: "Flag", release.PluginName: "AdmissionPlugin",
+}
+
+// refusedName is a gate, a flag or an admission plugin that a binary does not take.
+type refusedName struct {
+	binary      release.Binary
+	kind        release.NameKind
+	name, place string
+	// on is a gate's value, or whether a plugin is enabled.
+	on    bool
+	entry release.Entry
+	code  daytwo.Code
+	says  string
+}
+
+func refusedNames(p model.Process) (refused []refusedName) {
+	b := p.Binary()
+	add := func(kind release.NameKind, code daytwo.Code, name, place string, on bool, says string) {
+		if says != "" && !model.HasVariable(name) {
+			refused = append(refused, refusedName{b, kind, name, place, on, b.Lookup(kind, name), code, says})
+		}
+	}
+	for _, a := range p.Args {
+		if a.Place == "" || p.Component.TakesOnWindows(a.Name) || p.Release.Distro == release.RKE2 && b.TakenByRKE2(a.Name) {
+			continue
+		}
+		name := a.Name
+		if first, _, spaced := strings.Cut(strings.Join(strings.Fields(name), " "), " "); spaced {
+			name = first + " VALUE" // the value may be a secret
+		}
+		add(release.FlagName, CodeUnknownFlag, name, a.Place, true, b.FlagError(name))
+		for _, plugin := range p.Plugins(a) {
+			add(release.PluginName, CodeUnknownAdmissionPlugin, plugin, a.Place, a.Name != release.FlagDisablePlugins, b.PluginError(a.Name, plugin))
+		}
+	}
+	for _, round := range gateRounds(p) {
+		for i, g := range round {
+			on, valid := g.Enabled()
+			switch known := b.Lookup(release.GateName, g.Name).Known; {
+			case g.Place == "" || gateSyntaxError(p, g) != "":
+			case !known:
+				add(release.GateName, CodeUnknownGate, g.Name, g.Place, on, b.GateError(g.Name, on))
+			case valid && !model.HasGate(round[i+1:], g.Name):
+				add(release.GateName, CodeLockedGate, g.Name, g.Place, on, b.GateError(g.Name, on))
+			}
+		}
+	}
+	return refused
+}
+
+// componentGates is the minor from which the control plane takes "kube:" before
+// a gate, and judges a gate only by its last value.
+const componentGates = 31
 
 // gateRounds returns the gates as the binary checks them: each flag by itself on
 // the old control plane, else all at once. In a round, a gate's last value counts.
 func gateRounds(p model.Process) [][]model.GateSetting {
-	if p.Component == release.Kubelet || p.Component == release.Proxy || p.Release.Minor >= componentGates {
+	if p.Component.OnAgents() || p.Release.Minor >= componentGates {
 		return [][]model.GateSetting{p.Gates()}
 	}
 	var rounds [][]model.GateSetting
 	for _, a := range p.Args {
-		if a.Name == release.FlagGates {
-			rounds = append(rounds, model.ParseGates(a.Value))
-		}
+		rounds = append(rounds, a.Gates())
 	}
 	return rounds
 }
 
-func judgeGates(p model.Process, where string) []daytwo.Finding {
+// gateSyntaxError is what the binary says of a gate before it looks the name up, or nothing.
+func gateSyntaxError(p model.Process, g model.GateSetting) string {
+	_, err := strconv.ParseBool(g.Value)
+	switch onNodes := p.Component.OnAgents(); {
+	case model.HasVariable(g.Written):
+	case !g.HasValue && onNodes:
+		return "malformed pair, expect string=bool"
+	case !g.HasValue:
+		return "missing bool value for " + g.Name
+	case err != nil && onNodes:
+		return fmt.Sprintf("invalid value of %s: %s, err: %v", g.Name, g.Value, err)
+	case err != nil:
+		return fmt.Sprintf("invalid value of %s=%s, err: %v", g.Name, g.Value, err)
+	case g.Prefixed && (onNodes || p.Release.Minor < componentGates):
+		return "unrecognized feature gate: kube:" + g.Name
+	}
+	return ""
+}
+
+func judgeGateSyntax(p model.Process) []daytwo.Finding {
+	const unprefix = "Remove the kube: prefix in %s."
 	var findings []daytwo.Finding
-	has := func(prefixed bool) bool {
-		return slices.ContainsFunc(p.Gates(), func(g model.GateSetting) bool { return g.Prefixed == prefixed })
-	}
-	// With a bad gate as well, the binary prints either error, by chance.
-	if !p.Component.OnAgents() && p.Release.Minor >= componentGates && has(true) && has(false) {
-		findings = append(findings, refusal(p, CodeMalformedGate, "Flag", release.FlagGates,
-			"set kube feature gates with default empty prefix or kube: prefix consistently, do not mix use",
-			fmt.Sprintf("Remove the kube: prefix in %s.", where)))
-	}
-	for _, round := range gateRounds(p) {
-		for i, g := range round {
-			overridden := model.HasGate(round[i+1:], g.Name)
-			if code, says, fix := judgeGate(p, g, overridden); code != "" {
-				findings = append(findings, refusal(p, code, "FeatureGate", g.Name, says, fmt.Sprintf(fix, where)))
+	gates := p.Gates()
+	mixed := !p.Component.OnAgents() && p.Release.Minor >= componentGates &&
+		slices.ContainsFunc(gates, func(g model.GateSetting) bool { return !g.Prefixed && !model.HasVariable(g.Name) })
+	for _, g := range gates {
+		// With a bad gate as well, the binary prints either error, by chance.
+		if mixed && g.Prefixed {
+			findings = append(findings, refusal(p, CodeMalformedGate, "Flag", release.FlagGates,
+				"set kube feature gates with default empty prefix or kube: prefix consistently, do not mix use", fmt.Sprintf(unprefix, g.Place)))
+		}
+		if says := gateSyntaxError(p, g); says != "" {
+			code, fix := CodeMalformedGate, "Write NAME=true or NAME=false in %s."
+			if _, valid := g.Enabled(); valid {
+				code, fix = CodeUnknownGate, unprefix
 			}
+			findings = append(findings, refusal(p, code, "FeatureGate", g.Name, says, fmt.Sprintf(fix, g.Place)))
 		}
 	}
 	return findings
 }
 
-// judgeGate returns no code for a gate that passes. The fix has a %s for the place.
-func judgeGate(p model.Process, g model.GateSetting, overridden bool) (code daytwo.Code, says, fix string) {
-	life, known := release.LifeOf(g.Name), release.IsJudgedGate(g.Name)
-	value, err := strconv.ParseBool(g.Value)
-	onNodes := p.Component.OnAgents()
-	const unrecognised, malformed = "unrecognized feature gate: ", "Write NAME=true or NAME=false in %s."
-	switch {
-	case !g.HasValue && onNodes:
-		return CodeMalformedGate, "malformed pair, expect string=bool", malformed
-	case !g.HasValue:
-		return CodeMalformedGate, "missing bool value for " + g.Name, malformed
-	case err != nil && onNodes:
-		return CodeMalformedGate, fmt.Sprintf("invalid value of %s: %s, err: %v", g.Name, g.Value, err), malformed
-	case err != nil:
-		return CodeMalformedGate, fmt.Sprintf("invalid value of %s=%s, err: %v", g.Name, g.Value, err), malformed
-	case g.Prefixed && (onNodes || p.Release.Minor < componentGates):
-		return CodeUnknownGate, unrecognised + "kube:" + g.Name, "Remove the kube: prefix in %s."
-	case !known && intendedGate(g.Name) != "":
-		return CodeUnknownGate, unrecognised + g.Name, "Correct the name in %s. The nearest is " + intendedGate(g.Name) + "."
-	case known && !life.Recognised(p.Release, p.Component):
-		return CodeUnknownGate, unrecognised + g.Name, "Remove it from %s."
-	case known && !overridden && !life.Accepts(p.Release, p.Component, value):
-		fix = "Remove it from %s."
-		if life.Cloud != "" || g.Name == release.GateMigration {
-			fix += fmt.Sprintf(" Volumes then need the CSI driver: move them by %s, before the upgrade.", release.MinorText(life.Locked-1))
-		}
-		return CodeLockedGate, fmt.Sprintf("cannot set feature gate %s to false, feature is locked to true", g.Name), fix
-	}
-	return "", "", ""
+// gatesUnknown reports whether a variable stands for a gate or its value.
+func gatesUnknown(p model.Process) bool {
+	return slices.ContainsFunc(p.Gates(), func(g model.GateSetting) bool { return model.HasVariable(g.Written) })
 }
 
-func judgeProvider(p model.Process) []daytwo.Finding {
-	if !p.Component.Takes(release.FlagProvider, p.Release) {
-		return nil
+// judgeGateNeeds finds gates that are on while a gate that they depend on is off.
+func judgeGateNeeds(p model.Process) (findings []daytwo.Finding) {
+	gates := p.Gates()
+	if p.Unread != "" || gatesUnknown(p) {
+		return nil // what is out of sight may meet the need
 	}
-	name, flag := p.Flag(release.FlagProvider), release.FlagProvider
-	if volumes := p.Flag(release.FlagVolumePlugin); name == external && volumes != "" && p.Component == release.ControllerManager {
-		if Cloud(volumes).inTree(p.Release) || p.Release.Minor >= noProviderRegistry {
-			return nil
-		}
-		name, flag = volumes, release.FlagVolumePlugin
+	for _, need := range p.Binary().UnmetNeeds(p.GateValues()) {
+		cause := slices.IndexFunc(gates, func(g model.GateSetting) bool { return g.Name == need.Gate || slices.Contains(need.Off, g.Name) })
+		findings = append(findings, refusal(p, CodeGateDependency, "FeatureGate", need.Gate, need.Error,
+			fmt.Sprintf("In %s, set %s to true, or %s to false.", cmp.Or(gates[max(cause, 0)].Place, p.Home), prose(need.Off), need.Gate)))
 	}
-	says := providerErrors(p, name)
-	if len(says) == 0 {
-		return nil
-	}
-	cloud, code, fix := Cloud(name), CodeProviderUnavailable, "Move to an external cloud controller manager."
-	switch {
-	case flag == release.FlagVolumePlugin:
-		fix = "Move the volumes to CSI, and remove this flag."
-	case name == external:
-		code, fix = CodeProviderGateConflict, "Remove both Disable gates in the same restart that makes the provider external."
-	case cloud.inTree(p.Release):
-		code = CodeProviderGateConflict
-		fix += fmt.Sprintf("\nOr set %s=false and %s=false on %s.", release.GateNoProviders, release.GateNoLogins, prose(texts(release.ProviderComponents)))
-	case p.Release.Distro == release.K3s:
-		fix += " K3s has no in-tree provider."
-	case cloud.known():
-		fix += fmt.Sprintf(" Do so by %s, the last version with the in-tree provider.", release.MinorText(cloud.provider().Removed-1))
-	default:
-		fix = "The provider is external, or an in-tree one in lower case: " + cloudChoices + "."
-	}
-	return []daytwo.Finding{refusal(p, code, "Flag", flag, strings.Join(says, ", "), fix)}
+	return findings
 }
 
-// providerErrors holds what each binary answers to --cloud-provider=name.
-func providerErrors(p model.Process, name string) []string {
-	switch {
-	case name == "":
-		return nil
-	case p.Component == release.APIServer:
-		return apiServerProviderErrors(p, name)
-	case name == external:
-		return nil
-	case p.Release.Minor >= noProviderRegistry || Cloud(name).inTree(p.Release) && p.Enabled(release.GateNoProviders):
-		return []string{fmt.Sprintf("cloud provider %q was specified, but built-in cloud providers are disabled", name)}
-	case Cloud(name).inTree(p.Release):
-		return nil
-	case p.Component == release.ControllerManager:
-		return []string{fmt.Sprintf("cloud provider could not be initialized: unknown cloud provider %q", name)}
-	default:
-		return []string{fmt.Sprintf("unknown cloud provider %q", name)}
-	}
-}
-
-// apiServerProviderErrors follows pkg/kubeapiserver/options/cloudprovider.go,
-// whose list of names outlived the last provider by two minors.
-func apiServerProviderErrors(p model.Process, name string) []string {
-	if p.Release.Minor < catalog.ProvidersOff {
-		return nil
-	}
-	if cloud := Cloud(name); name != external && cloud != GCE && p.Release.Minor >= cloud.provider().Removed {
-		return []string{"unknown --cloud-provider: " + name}
-	}
-	var says []string
-	for _, gate := range []string{release.GateNoProviders, release.GateNoLogins} {
-		if want := name == external; p.Enabled(gate) != want {
-			says = append(says, fmt.Sprintf("when using --cloud-provider set to '%s', please set %s feature to %t", name, gate, want))
+// judgePluginOverlap follows AdmissionOptions.Validate of k8s.io/apiserver.
+func judgePluginOverlap(p model.Process) (findings []daytwo.Finding) {
+	for _, off := range p.Args {
+		for _, plugin := range p.Plugins(off) {
+			enables := func(a model.Arg) bool {
+				return a.Name == release.FlagEnablePlugins && slices.Contains(p.Plugins(a), plugin)
+			}
+			if off.Name == release.FlagDisablePlugins && slices.ContainsFunc(p.Args, enables) {
+				findings = append(findings, refusal(p, CodeSettingRefused, objectKinds[release.PluginName], plugin,
+					fmt.Sprintf("[%s] in %s and %s overlapped", plugin, release.FlagEnablePlugins, off.Name),
+					fmt.Sprintf("Take it out of one of the two, in %s.", off.Place)))
+			}
 		}
 	}
-	return says
+	return findings
 }

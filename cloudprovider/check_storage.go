@@ -23,9 +23,8 @@ type rollout struct {
 // dependsOn reports whether a setting or an object calls for an in-tree plugin.
 func (c *cluster) dependsOn(pl catalog.Plugin) bool {
 	return c.seen.uses(pl.Name) || Cloud(pl.Cloud) == c.cloud && c.anyProcess(func(p model.Process) bool {
-		_, gated := p.Sets(pl.Gate())
 		named := p.Flag(release.FlagProvider) == pl.Cloud || p.Flag(release.FlagVolumePlugin) == pl.Cloud
-		return gated || named && p.Release.Distro != release.K3s
+		return p.Sets(pl.Gate()) || named && p.Release.Distro != release.K3s
 	})
 }
 
@@ -42,6 +41,7 @@ func (c *cluster) rollouts() []rollout {
 
 func (c *cluster) rollout(pl catalog.Plugin) rollout {
 	m := rollout{Plugin: pl, on: map[release.Component][]string{}, off: map[release.Component][]string{}}
+	gated := c.anyProcess(func(p model.Process) bool { return p.Sets(pl.Gate()) })
 	for _, h := range c.hosts {
 		for _, kind := range release.StorageComponents {
 			p, runs := h.Process(kind)
@@ -49,7 +49,8 @@ func (c *cluster) rollout(pl catalog.Plugin) rollout {
 				continue
 			}
 			configured := migrates(p, pl)
-			if h.Opaque && kind != release.Kubelet && !configured {
+			assumed := (p.Unread != "" || gatesUnknown(p)) && !p.Sets(pl.Gate())
+			if assumed && kind != release.Kubelet && !configured && c.seen != nil {
 				configured = c.seen.anyMigrated(pl)
 			}
 			for _, name := range h.Names {
@@ -57,8 +58,10 @@ func (c *cluster) rollout(pl catalog.Plugin) rollout {
 				// A kubelet also reads gates from its own config file, so its word counts.
 				if kind == release.Kubelet && c.seen != nil && !c.future && c.seen.migrated[name] != nil && !pl.Fixed(h.Release) {
 					on = slices.Contains(c.seen.migrated[name], pl.Name)
+				} else if assumed && gated {
+					continue // it may well have the gate that others have
 				}
-				if on != configured && !h.Opaque {
+				if on != configured && p.Unread == "" {
 					m.contradicted = append(m.contradicted, name)
 				}
 				if on {
@@ -135,7 +138,7 @@ func (c *cluster) judgeSkew(m rollout) []daytwo.Finding {
 		f.Message += " Volumes get created, but never attached."
 	case !m.needsDriver():
 		f.Message += " Volumes work, but the scheduler should match the controller manager."
-		f.Fix = fmt.Sprintf("Set %s=false in %s too.", m.Gate(), source.ArgKey(release.Scheduler))
+		f.Fix = fmt.Sprintf("Set %s=false in %s too.", m.Gate(), c.homeOf(release.Scheduler))
 	default:
 		f.Message += " That is valid only on the way to CSI."
 	}
@@ -152,7 +155,7 @@ func (c *cluster) judgeStranded(m rollout) []daytwo.Finding {
 		for _, p := range h.Processes {
 			reason := ""
 			switch provider := p.Flag(release.FlagProvider); {
-			case h.Opaque || p.Component != release.Kubelet && p.Component != release.ControllerManager || migrates(p, m.Plugin):
+			case p.Unread != "" || gatesUnknown(p) || p.Component != release.Kubelet && p.Component != release.ControllerManager || migrates(p, m.Plugin):
 			case h.Release.Distro == release.K3s:
 				reason = "K3s is built without the plugin"
 			case slices.ContainsFunc(m.RemovalGates(), p.Enabled):

@@ -69,7 +69,7 @@ func TestWillItStart(t *testing.T) {
 			[]string{"MalformedGate FeatureGate/kubelet/CSIMigration"}},
 		"the kube prefix": {"1.31", "kube-apiserver-arg: &g feature-gates=kube:DisableCloudProviders=true\nkubelet-arg: *g", "",
 			[]string{"UnknownGate FeatureGate/kubelet/DisableCloudProviders"}},
-		"a removed gate and mixed prefixes": {"1.33", "kube-apiserver-arg: feature-gates=kube:DisableCloudProviders=true,A=true", "",
+		"a removed gate and mixed prefixes": {"1.33", "kube-apiserver-arg: feature-gates=kube:DisableCloudProviders=true,AllBeta=true", "",
 			[]string{"MalformedGate Flag/kube-apiserver/feature-gates", "UnknownGate FeatureGate/kube-apiserver/DisableCloudProviders"}},
 		"another letter case": {"1.24", "kubelet-arg: feature-gates=CSIMigrationAws=false", "nearest is CSIMigrationAWS.",
 			[]string{"UnknownGate FeatureGate/kubelet/CSIMigrationAws"}},
@@ -78,11 +78,11 @@ func TestWillItStart(t *testing.T) {
 		"a slip in another gate": {"1.29", "kubelet-arg: feature-gates=DisableCloudProvider=false", "nearest is DisableCloudProviders",
 			[]string{"UnknownGate FeatureGate/kubelet/DisableCloudProvider"}},
 		"other gates and flags": {"1.24", "kubelet-arg: ['feature-gates=CSIMigrationRBD=true,InTreePluginRBDUnregister=true', max-pods=9, kubeconfig=/k]\n" +
-			"kubelet-path: /k", "not judged: CSIMigrationRBD, InTreePluginRBDUnregister, kubeconfig and max-pods", nil},
-		"a slip in a flag": {"1.24", "kubelet-arg: feature-gate=CSIMigration=true", "Write feature-gates=",
+			"kubelet-path: /k", "Checked: ", nil},
+		"a slip in a flag": {"1.24", "kubelet-arg: feature-gate=CSIMigration=true", "The nearest is feature-gates.",
 			[]string{"UnknownFlag Flag/kubelet/feature-gate"}},
-		"a space for equals": {"1.24", "kubelet-arg: --cloud-provider external", "", []string{"UnknownFlag Flag/kubelet/cloud-provider"}},
-		"a comma in brackets": {"1.24", "kubelet-arg: [feature-gates=A=true,CSIMigration=true]", "",
+		"a space for equals": {"1.24", "kubelet-arg: --cloud-provider external", "with = and no space", []string{"UnknownFlag Flag/kubelet/cloud-provider VALUE"}},
+		"a comma in brackets": {"1.24", "kubelet-arg: [feature-gates=AllBeta=true,CSIMigration=true]", "This is a gate",
 			[]string{"UnknownFlag Flag/kubelet/CSIMigration"}},
 		"a slip in a key": {"1.24", "kubelet-args: x", "nearest is kubelet-arg", []string{"UnknownSetting Setting/kubelet-args"}},
 		"+= too early": {"1.23.5", "kubelet-arg: feature-gates+=A=true", "unknown flag: --feature-gates+",
@@ -264,7 +264,7 @@ func TestSecretsReachNoResult(t *testing.T) {
 		"kubelet-args": "x=hunter2", "kube-apiserver-arg": ["oidc-secret=hunter2", "--password hunter2", "feature-gates=CSIMigration=true"]}`
 	config := server(t, "1.24", text)
 	raw := Config{Version: "1.24", Rancher: true, Layers: []Layer{{Name: "global", Settings: Settings{
-		"token": {"hunter2"}, source.KeyProviderName: {"vsphere"}, source.KeyProviderConfig: {"password = hunter2"}, "kubelet-arg": {"x=hunter2"},
+		"token": {"hunter2"}, source.KeyProviderName: {"vsphere"}, source.KeyProviderConfig: {"password = hunter2"}, "kubelet-arg": {"x-token=hunter2"},
 	}}}}
 	migration, err := PlanConfigMigration(raw, MigrationOptions{UpgradeTo: "1.36", Values: allValues})
 	testkit.NoError(t, err)
@@ -299,8 +299,8 @@ func FuzzArguments(f *testing.F) {
 	f.Add("feature-gates=CSIMigration%s=false", "=")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		settings := source.Settings{"kubelet-arg": {first, second}, "kube-apiserver-arg": {second, first}}
-		testkit.Equal(t, settings.Redacted().Redacted(), settings.Redacted())
-		if settings.Redacted().CrowdedKey() == "" {
+		testkit.Equal(t, settings.Judged().Judged(), settings.Judged())
+		if settings.Judged().CrowdedKey() == "" {
 			check(t, Config{Version: "1.23.4", Layers: []Layer{{Name: "a", Settings: Settings(settings)}}}, "1.24")
 		}
 	})

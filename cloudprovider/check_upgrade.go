@@ -1,6 +1,7 @@
 package cloudprovider
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +26,7 @@ func (c *cluster) upgradePath(target string) ([]release.Version, error) {
 	}
 	if to.Distro != from.Distro {
 		return nil, input.Errorf("the cluster runs %s and cannot be upgraded to %s; write the distribution in both versions",
-			from.Distro, to.Distro)
+			cmp.Or(from.Distro, "plain Kubernetes"), to.Distro)
 	}
 	newest := c.newest()
 	// Which patch is the newest is not known, so a cluster on the target's minor may have arrived.
@@ -54,11 +55,7 @@ func (c *cluster) lastOn(path []release.Version) release.Version {
 func (c *cluster) upgraded(to release.Version) *cluster {
 	next := *c
 	next.future = true
-	next.hosts = each(c.hosts, func(h *source.Host) *source.Host {
-		later := *h
-		later.Release = release.Later(h.Release, to)
-		return &later
-	})
+	next.hosts = each(c.hosts, func(h *source.Host) *source.Host { return h.Upgraded(to) })
 	source.StartAll(next.hosts)
 	return &next
 }

@@ -2,10 +2,7 @@ package cloudprovider
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
@@ -54,34 +51,27 @@ func observedCluster(s Snapshot, cloud Cloud) (*cluster, error) {
 	if len(s.Nodes) == 0 {
 		return nil, input.Errorf("the snapshot has no Node")
 	}
-	var hosts []*source.Host
-	seen, alike := gather(s), map[string]*source.Host{}
-	for _, node := range seen.nodes {
-		started, readable := source.ReadStartup(node.Annotations)
-		if !readable {
-			started.Server = labelledServer(node)
-		}
-		r, err := release.Parse(node.Status.NodeInfo.KubeletVersion, cmp.Or(started.Distro, release.RKE2))
-		if err != nil {
-			return nil, fmt.Errorf("kubeletVersion of Node %s: %w", node.Name, err)
-		}
-		h := &source.Host{Machine: model.Machine{Release: r, Server: started.Server}, Settings: started.Settings, Opaque: !readable}
-		key := h.Likeness()
-		if alike[key] == nil {
-			alike[key], hosts = h, append(hosts, h)
-		}
-		alike[key].Names = append(alike[key].Names, node.Name)
+	seen := gather(s)
+	hosts, err := source.Nodes(seen.nodes, s.Pods, s.ConfigMaps)
+	if err != nil {
+		return nil, err
 	}
 	return newCluster(hosts, seen, cloud)
 }
 
-func labelledServer(node *corev1.Node) bool {
-	for _, role := range []string{"control-plane", "master"} {
-		if _, found := node.Labels["node-role.kubernetes.io/"+role]; found {
-			return true
+// plain reports whether any host is of another distribution than RKE2 and K3s.
+func (c *cluster) plain() bool {
+	return slices.ContainsFunc(c.hosts, func(h *source.Host) bool { return h.Release.Distro == release.Plain })
+}
+
+// homeOf says where a new flag of the component goes.
+func (c *cluster) homeOf(component release.Component) string {
+	for _, p := range c.processes {
+		if p.Component == component && p.Home != "" {
+			return p.Home
 		}
 	}
-	return false
+	return "the flags of " + string(component)
 }
 
 // processes yields every process, with its host.
@@ -93,15 +83,6 @@ func (c *cluster) processes(yield func(*source.Host, model.Process) bool) {
 			}
 		}
 	}
-}
-
-// writtenNames lists the flags and gates of all entries, even those that an old release loses.
-func (c *cluster) writtenNames() []string {
-	var names []string
-	for h, p := range c.processes {
-		names = append(names, source.EntryNames(h.Entries(p.Component))...)
-	}
-	return sorted(names)
 }
 
 // anyProcess reports whether a process of any host passes the test.
@@ -117,7 +98,8 @@ func (c *cluster) detectCloud() Cloud {
 		for _, p := range h.Processes {
 			signs = append(signs, Cloud(p.Flag(release.FlagProvider)), Cloud(p.Flag(release.FlagVolumePlugin)))
 			for _, g := range p.Gates() {
-				gates = append(gates, Cloud(release.LifeOf(g.Name).Cloud))
+				known, _ := catalog.GateNamed(g.Name)
+				gates = append(gates, Cloud(known.Cloud))
 			}
 		}
 	}

@@ -7,22 +7,31 @@ const (
 	// CodeUnknownGate: a component does not start, because it does not recognise a gate: removed, not yet added or misspelt.
 	// Fix: remove the gate, or correct its name.
 	CodeUnknownGate daytwo.Code = "UnknownGate"
-	// CodeLockedGate: a component does not start, because a gate that is locked to true is set to false.
+	// CodeLockedGate: a component does not start, because a locked gate is set to the other value.
 	// Fix: remove the gate; for CSI migration, move the volumes on an earlier version.
 	CodeLockedGate daytwo.Code = "LockedGate"
 	// CodeMalformedGate: a component does not start, because a gate is not written as NAME=true or NAME=false.
 	// Fix: correct the entry.
 	CodeMalformedGate daytwo.Code = "MalformedGate"
-	// CodeUnknownFlag: a component does not start, because it does not have a cloud flag, or the flag is misspelt.
+	// CodeUnknownFlag: a component does not start, because it does not have a flag: removed, not yet added or misspelt.
 	// Fix: remove the entry, or correct it.
 	CodeUnknownFlag daytwo.Code = "UnknownFlag"
+	// CodeUnknownAdmissionPlugin: the API server does not start, because it does not have an admission plugin that it is told to enable or disable.
+	// Fix: remove the plugin from the list, or correct its name.
+	CodeUnknownAdmissionPlugin daytwo.Code = "UnknownAdmissionPlugin"
+	// CodeGateDependency: a component does not start, because a gate is on while a gate that it depends on is off.
+	// Fix: turn both on, or both off.
+	CodeGateDependency daytwo.Code = "GateDependency"
+	// CodeBehaviourChanges: a migration removes a gate, flag or admission plugin that the next version refuses, and that does something today.
+	// Fix: read what is lost, and replace it before that step.
+	CodeBehaviourChanges daytwo.Code = "BehaviourChanges"
 	// CodeProviderUnavailable: the version or the distribution has no in-tree provider of that name.
 	// Fix: use an external cloud controller manager.
 	CodeProviderUnavailable daytwo.Code = "ProviderUnavailable"
 	// CodeProviderGateConflict: a component does not start, because the two Disable gates contradict its provider.
 	// Fix: set both to false for an in-tree provider, and remove both for an external one.
 	CodeProviderGateConflict daytwo.Code = "ProviderGateConflict"
-	// CodeSettingRefused: RKE2 or K3s does not start with this value, or this combination of settings.
+	// CodeSettingRefused: RKE2, K3s or a component does not start with this value, or this combination of settings.
 	// Fix: correct or remove the setting that the finding names.
 	CodeSettingRefused daytwo.Code = "SettingRefused"
 	// CodeUnknownSetting: a key is nearly, but not quite, one of the cloud's settings.
@@ -37,14 +46,14 @@ const (
 	// CodeGateLost: a gate never reaches its component, because another feature-gates entry replaces it.
 	// Fix: write all gates in one entry.
 	CodeGateLost daytwo.Code = "GateLost"
-	// CodeNotJudged: some gates and flags are not about the cloud, so nothing is said of them.
-	// Fix: check them against the release notes.
+	// CodeNotJudged: a template's variable stands for a gate, a flag or a value, so nothing is said of it.
+	// Fix: fill the variable in, and check again.
 	CodeNotJudged daytwo.Code = "NotJudged"
 	// CodeNodeRenamed: RKE2 overwrites node-name with the host name in the cloud's metadata.
 	// Fix: set cloud-provider-name to external, without node-name-from-cloud-provider-metadata.
 	CodeNodeRenamed daytwo.Code = "NodeRenamed"
 	// CodeKubeletNotExternal: an external provider is meant to run, but a kubelet is not told so.
-	// Fix: add cloud-provider=external to kubelet-arg.
+	// Fix: add cloud-provider=external to the kubelet's arguments.
 	CodeKubeletNotExternal daytwo.Code = "KubeletNotExternal"
 	// CodeEmbeddedController: the distribution's own cloud controller runs beside the cloud's.
 	// Fix: set disable-cloud-controller to true on every server.

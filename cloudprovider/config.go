@@ -17,7 +17,7 @@ import (
 // Config is a declared configuration: the files of one node, or the settings of
 // a Rancher cluster.
 type Config struct {
-	// Version is required.
+	// Version is required. One with no suffix is of RKE2, unless the files are under rancher/k3s.
 	Version string `json:"version"`
 	// Layers apply in order. For a node they are config.yaml and then its
 	// drop-ins. For Rancher they are machineGlobalConfig, even if it is empty,
@@ -82,13 +82,13 @@ func (l Layer) selects(m Machine) bool {
 	return l.selectsAll() || err == nil && selector.Matches(m.labels())
 }
 
-// digest stands for a value that redaction hides and that an edit can overwrite. It is
+// digest stands for a value that plans hide and that an edit can overwrite. It is
 // empty for any other. Of the keys that get set, only one can hold a secret.
 func (l Layer) digest(key string) string {
 	switch value := l.values().Text(key); {
-	case strings.TrimSuffix(key, "+") != source.KeyProviderConfig || value == "" || source.PathOrReference.MatchString(value):
+	case strings.TrimSuffix(key, "+") != source.KeyProviderConfig || value == "" || value != secret.Hidden && source.ShownItem(key, value) == value:
 		return ""
-	case value == source.Hidden:
+	case value == secret.Hidden:
 		return l.Digests[key]
 	default:
 		return secret.Digest(l.Name+"/"+key, value)
@@ -98,13 +98,16 @@ func (l Layer) digest(key string) string {
 // writtenByRancher reports whether the layer is the file that Rancher's agent rewrites.
 func (l Layer) writtenByRancher() bool { return filepath.Base(l.Name) == "50-rancher.yaml" }
 
-// declared is a valid Config, which shares no settings with its source and holds no secret.
+// declared is a valid Config, which shares no settings with its source.
 type declared struct {
 	Config
 	release release.Version
 }
 
 func (c Config) parse() (declared, error) {
+	if len(c.Layers) > 0 && !strings.ContainsAny(c.Version, "+-") && strings.Contains(filepath.ToSlash(c.Layers[0].Name), "rancher/k3s") {
+		c.Version += "+k3s"
+	}
 	r, err := release.Parse(c.Version, release.RKE2)
 	if err != nil {
 		return declared{}, err
@@ -126,7 +129,7 @@ func (c Config) parse() (declared, error) {
 			return declared{}, input.Errorf("%s: %w", layer.Name, err)
 		}
 	}
-	c.Layers = each(c.Layers, func(l Layer) Layer { l.Settings = Settings(l.values().Redacted()); return l })
+	c.Layers = each(c.Layers, func(l Layer) Layer { l.Settings = Settings(l.values().Judged()); return l })
 	for _, layer := range c.Layers {
 		if key := layer.values().CrowdedKey(); key != "" {
 			return declared{}, input.Errorf("%s: an entry of %s holds several arguments, which are passed as one; make them a list",

@@ -26,7 +26,7 @@ func DecodeConfig(files ...daytwo.File) (Config, error) {
 				digests[key] = digest
 			}
 		}
-		layer := Layer{Name: file.Name, Settings: Settings(settings.Redacted())}
+		layer := Layer{Name: file.Name, Settings: Settings(settings.Shown())}
 		if len(digests) > 0 {
 			layer.Digests = digests
 		}
@@ -47,8 +47,12 @@ func EditFile(file daytwo.File, changes []Change) ([]byte, error) {
 		if c.Layer != file.Name {
 			continue
 		}
-		if (c.Operation == ReplaceEntry || c.Operation == RemoveEntry) && !slices.Contains(expected[c.Key], c.Old) {
-			return nil, input.Errorf("%s: %s has no entry %s; plan again", file.Name, c.Key, c.Old)
+		if c.Operation == ReplaceEntry || c.Operation == RemoveEntry {
+			at := c.indexIn(expected[c.Key])
+			if at < 0 {
+				return nil, input.Errorf("%s: %s has no entry %s; plan again", file.Name, c.Key, c.Old)
+			}
+			c.Old = expected[c.Key][at]
 		}
 		c.edit(Settings(expected))
 		// Reading the result back guards against every layout that the edit did not foresee.

@@ -1,11 +1,18 @@
 package cloudprovider
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/daytwo/daytwo/internal/input"
+)
 
 // Diagnose judges a running cluster. It does what [Check] does for the settings
 // that each node was last started with, and finds missing CSI drivers, volumes
 // that no node can take, uninitialised nodes and wrong providerIDs.
 func Diagnose(s Snapshot, o CheckOptions) (Diagnosis, error) {
+	if o.Version != "" {
+		return Diagnosis{}, input.Errorf("a version goes with a configuration or manifests; a cluster's nodes tell their own")
+	}
 	c, err := observedCluster(s, o.Cloud)
 	if err != nil {
 		return Diagnosis{}, err
@@ -14,6 +21,6 @@ func Diagnose(s Snapshot, o CheckOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	findings := slices.Concat(c.judgeInputs(), c.judgeUnread(len(path) > 0), c.judgeController(), c.judgeProviderIDs())
+	findings := slices.Concat(c.judgeInputs(), c.judgeUnseenProvider(path), c.judgeUnread(len(path) > 0), c.judgeController(), c.judgeProviderIDs())
 	return c.diagnosis(findings, c.coverage(path), path, o), nil
 }

@@ -196,13 +196,13 @@ func TestPrivateImagesNeedTheCredentialProvider(t *testing.T) {
 func TestNodeAnnotationsAreReadAndRedacted(t *testing.T) {
 	node := newNode("a", "v1.24.1+rke2r1", Server, nil)
 	node.Annotations = map[string]string{
-		"rke2.io/node-args": `["--debug","server","--selinux","--kubelet-arg","--feature-gates","A=true","--kubelet-arg","--feature-gates=B=true",
+		"rke2.io/node-args": `["--debug","server","--selinux","--kubelet-arg","--feature-gates","RotateKubeletServerCertificate=true","--kubelet-arg","--feature-gates=AllBeta=true",
 			"--kube-apiserver-arg","oidc-secret=hunter2","--etcd-s3-session-token","hunter2","--disable-scheduler"]`,
 		"rke2.io/node-env": `{"RKE2_CLOUD_PROVIDER_NAME":"aws","RKE2_OTHER":"hunter2"}`, "other": "hunter2",
 	}
 	raw := Snapshot{Nodes: []corev1.Node{node}, StorageClasses: []storagev1.StorageClass{{Parameters: map[string]string{"key": "hunter2"}}}}
 	d := diagnose(t, raw, CheckOptions{})
-	testkit.Equal(t, args(d, 0, release.Kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=A=true --feature-gates=B=true")
+	testkit.Equal(t, args(d, 0, release.Kubelet), "--cloud-provider=aws --cloud-config= --feature-gates=RotateKubeletServerCertificate=true --feature-gates=AllBeta=true")
 	testkit.Equal(t, args(d, 0, release.Scheduler), "does not run")
 	testkit.Equal(t, diagnose(t, raw.trimmed(), CheckOptions{}), d)
 	testkit.Equal(t, strings.Contains(testkit.JSON(t, raw.trimmed())+testkit.JSON(t, d), "hunter2"), false)
@@ -327,10 +327,8 @@ func FuzzNodeArgs(f *testing.F) {
 	f.Add(`["server","--kubelet-arg","--max-pods","50","--disable-scheduler","--node-name","a"]`)
 	f.Add(`["agent","--kubelet-arg"]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if first, ok := source.ReadStartup(map[string]string{"k3s.io/node-args": text}); ok {
-			second, _ := source.ReadStartup(first.Annotations())
-			testkit.Equal(t, second.Settings, first.Settings)
-		}
+		first := source.TrimNode(corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"k3s.io/node-args": text}}})
+		testkit.Equal(t, source.TrimNode(first), first)
 	})
 }
 

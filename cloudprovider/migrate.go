@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -67,7 +68,10 @@ func PlanMigration(s Snapshot, o MigrationOptions) (MigrationPlan, error) {
 	// Rancher gives this label to every node that it provisions.
 	m.byRancher = slices.ContainsFunc(s.Nodes, func(n corev1.Node) bool { return n.Labels["rke.cattle.io/machine"] != "" })
 	for _, h := range c.hosts {
-		if h.Opaque {
+		if h.Release.Distro == release.Plain {
+			m.refuse("distribution", "A migration is planned only for RKE2 and K3s, and this cluster has other nodes.",
+				"Check the upgrade instead: each finding says what to change, and where.")
+		} else if h.Opaque {
 			m.refuse("node-args", "The settings of "+some(h.Names)+" cannot be read, so no edit can be planned.",
 				"Plan from the nodes' configuration instead.")
 		}

@@ -59,8 +59,8 @@ func (m *migrator) moveStorage(next release.Version, all bool) {
 		begun := now.needsDriver() || len(m.judgeStranded(now)) > 0
 		// No plan counts on a later patch unlocking a gate, as one did for vSphere.
 		life := now.Life()
-		deadline := life.Fixed(next) || m.oldest().Minor < life.Locked && next.Minor >= life.Locked
-		moves := len(now.off) > 0 && m.oldest().Minor >= life.Added && (all || begun || deadline)
+		deadline := life.Fixed(next) || m.oldest().Minor < life.LockedIn() && next.Minor >= life.LockedIn()
+		moves := len(now.off) > 0 && m.oldest().Minor >= life.Added() && (all || begun || deadline)
 		m.installDriver(now, moves)
 		if moves {
 			due, gates = append(due, now), append(gates, now.Gate())
@@ -70,7 +70,7 @@ func (m *migrator) moveStorage(next release.Version, all bool) {
 		}
 	}
 	turnOn := func(on ...release.Component) []Change {
-		return m.edit(func(h *source.Host) (wants []want) {
+		return m.edit(func(_ declared, h *source.Host) (wants []want) {
 			for _, now := range due {
 				wants = append(wants, csiWants(now.Plugin, on, h.Release)...)
 			}
@@ -125,7 +125,7 @@ func (m *migrator) dropVolumePlugin() {
 // configureServers adds a stage, unless it is done already. An agent's files say nothing
 // of the servers, so their stages then stand without changes.
 func (m *migrator) configureServers(what string, wants ...want) {
-	changes := m.edit(func(*source.Host) []want { return wants })
+	changes := m.edit(func(declared, *source.Host) []want { return wants })
 	if len(changes) > 0 || !m.seesServers() {
 		m.add(Stage{Changes: changes, Step: m.step(ActionConfigure, "Nodes", "servers", daytwo.Restart, "%s", what)})
 	}
@@ -140,9 +140,9 @@ func (m *migrator) installCredentials(next release.Version, providerMoves bool) 
 	if !providerMoves && m.upgraded(next).reliesOnLogin() {
 		return
 	}
-	changes := m.edit(func(h *source.Host) []want {
+	changes := m.edit(func(_ declared, h *source.Host) []want {
 		// The distribution sets it too, but any feature-gates entry replaces that.
-		if !release.LifeOf(release.GateCredentials).OnByDefault(h.Release) {
+		if !release.Gate(release.GateCredentials).OnByDefault(h.Release) {
 			return gateWants([]release.Component{release.Kubelet}, release.GateCredentials, "true")
 		}
 		return nil
@@ -180,7 +180,7 @@ func (m *migrator) moveProvider() {
 		}
 		install()
 	}
-	changes := m.edit(func(h *source.Host) []want { return externalWants(m.cloud, h, m.byRancher) })
+	changes := m.edit(func(_ declared, h *source.Host) []want { return externalWants(m.cloud, h, m.byRancher) })
 	m.add(Stage{Changes: changes, Step: m.step(ActionConfigure, "Nodes", "all", daytwo.Restart,
 		"make the provider external on the servers, then on the agents")})
 	if handOver {

@@ -274,7 +274,7 @@ func drawWorld(t *rapid.T) (*world, MigrationOptions) {
 		}
 		w.versions, w.settings = append(w.versions, from), append(w.settings, server(t, from, text).Layers[0].Settings)
 	}
-	first := w.started(t, 0).Kubelet()
+	first, _ := w.started(t, 0).Process(release.Kubelet)
 	for _, p := range w.cloud.plugins() {
 		w.installed["Component/"+p.Driver] = migrates(first, p)
 	}
@@ -344,7 +344,7 @@ func TestEveryStateOfADeclaredMigrationPassesTheCheck(t *testing.T) {
 		from += rapid.SampledFrom([]string{"", "", "+k3s"}).Draw(t, "distribution")
 		r, _ := release.Parse(from, release.RKE2)
 		config := Config{Version: from, Rancher: rapid.Bool().Draw(t, "Rancher"), Layers: []Layer{{Name: "first"}}}
-		values := map[string]map[string]any{"first": {"kubelet-arg": []any{"max-pods=57", "feature-gates=Mine=true"}, "token": "t"}}
+		values := map[string]map[string]any{"first": {"kubelet-arg": []any{"max-pods=57", "feature-gates=RotateKubeletServerCertificate=true"}, "token": "t"}}
 		if config.Rancher {
 			config.Layers = append(config.Layers, Layer{Name: "workers", Selector: selector("rke.cattle.io/worker-role")})
 			values["workers"] = maps.Clone(values["first"])
@@ -372,7 +372,7 @@ func TestEveryStateOfADeclaredMigrationPassesTheCheck(t *testing.T) {
 			}
 		}
 		for _, layer := range values {
-			testkit.Contains(t, fmt.Sprint(layer), "max-pods=57 feature-gates=Mine=true", "token:t")
+			testkit.Contains(t, fmt.Sprint(layer), "max-pods=57 feature-gates=RotateKubeletServerCertificate=true", "token:t")
 		}
 		judged++
 	})

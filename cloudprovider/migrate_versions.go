@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // migrator plays a migration through on a copy of the cluster, and writes down each stage.
@@ -72,12 +73,12 @@ func (m *migrator) refuse(about, message, fix string) {
 }
 
 // edit changes every configuration, and returns the changes.
-func (m *migrator) edit(wants func(h *source.Host) []want) []Change {
+func (m *migrator) edit(wants func(d declared, lead *source.Host) []want) []Change {
 	var all []Change
 	for i, d := range m.configs {
-		changes, after := d.edit(wants(d.cluster(m.cloud).lead()), 0)
+		changes, after := d.edit(wants(d, d.cluster(m.cloud).lead()), 0)
 		m.findings = append(m.findings, d.judgeChanges(changes, 0)...)
-		all, m.configs[i] = append(all, changes...), after
+		all, m.configs[i] = append(all, shown(changes)...), after
 	}
 	return all
 }
@@ -93,7 +94,7 @@ func (m *migrator) add(stage Stage) {
 	for _, d := range m.configs {
 		hosts := d.hosts()
 		if names := m.nodes[d.Layers[0].Name]; names != nil {
-			hosts[0].Names, hosts[0].Sources = names, nil
+			hosts[0].Names = names
 		}
 		next.hosts = append(next.hosts, hosts...)
 	}
@@ -152,6 +153,7 @@ func (m *migrator) updateParts() {
 // prepare makes the settings mean the same on the next release as on this one.
 func (m *migrator) prepare(next release.Version) {
 	future := m.upgraded(next)
+	m.findings = addNew(m.findings, next, future.judgeLosses())
 	var wants []want
 	for _, now := range m.rollouts() {
 		if len(now.off) > 0 && !now.needsDriver() && !now.Fixed(next) {
@@ -166,18 +168,33 @@ func (m *migrator) prepare(next release.Version) {
 		wants = append(wants, want{component: release.APIServer, gate: release.GateNoProviders, keep: is("true")},
 			want{component: release.APIServer, gate: release.GateNoLogins, keep: is("true")})
 	}
-	changes := m.edit(func(h *source.Host) []want {
+	changes := m.edit(func(d declared, h *source.Host) []want {
 		// "aws" is about to overwrite node-name.
 		if !inTree && h.ProviderName() == string(AWS) && h.Settings.Text(source.KeyNodeName) != "" &&
 			!h.Release.Has(source.AWSOnlyNamesNode) && next.Has(source.AWSOnlyNamesNode) {
-			return slices.Concat(externalWants(AWS, h, m.byRancher), wants, expiredWants(release.Later(h.Release, next)))
+			return slices.Concat(externalWants(AWS, h, m.byRancher), wants, d.expiredWants(release.Later(h.Release, next), true))
 		}
-		return slices.Concat(wants, expiredWants(release.Later(h.Release, next)))
+		return slices.Concat(wants, d.expiredWants(release.Later(h.Release, next), true))
 	})
 	if len(changes) > 0 {
 		step := m.step(ActionConfigure, "Nodes", "all", daytwo.Restart, "pin what %s would change and remove what it refuses", next)
 		m.add(Stage{Step: step, Changes: changes})
 	}
+}
+
+// judgeLosses says what goes with the names that are about to be removed. The cloud's
+// gates are left out, since the plan's own stages see to what they did.
+func (c *cluster) judgeLosses() (findings []daytwo.Finding) {
+	for _, p := range c.processes {
+		for _, r := range refusedNames(p) {
+			if loss, safe := r.loss(); !safe && r.entry.Added > 0 && !concernsCloud(r.name) {
+				findings = append(findings, finding.Warning(CodeBehaviourChanges, componentObject(p.Component, objectKinds[r.kind], r.name),
+					fmt.Sprintf("%s refuses %s, so the plan removes it.\n%s", p.Component, r.name, loss),
+					"See to that before the step that removes it, and upgrade soon after that step."))
+			}
+		}
+	}
+	return findings
 }
 
 func (m *migrator) upgrade(next release.Version) {
@@ -202,7 +219,9 @@ func (m *migrator) cloudSettings() []Layer {
 		for _, layer := range d.Layers {
 			kept := Settings{}
 			for key, values := range layer.Settings {
-				values = slices.DeleteFunc(slices.Clone(values), func(v string) bool { return strings.HasSuffix(v, source.Hidden) })
+				values = slices.DeleteFunc(slices.Clone(values), func(v string) bool {
+					return source.ShownItem(key, v) != v || v == secret.Hidden || source.IsArgKey(key) && !release.IsCloudFlag(source.ParseEntry(v).Name)
+				})
 				if len(values) > 0 && slices.Contains(source.CloudKeys, strings.TrimSuffix(key, "+")) {
 					kept[key] = values
 				}

@@ -64,7 +64,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	if err != nil {
 		return SetupPlan{}, err
 	}
-	plan := SetupPlan{Changes: []Change{}, Version: config.Version, Role: d.Role, Options: o}
+	plan := SetupPlan{Changes: []Change{}, Version: d.Version, Role: d.Role, Options: o}
 	if o.InTree && !o.Cloud.inTree(d.release) {
 		var coverage finding.Coverage
 		coverage.Check("whether the version has the in-tree provider")
@@ -89,7 +89,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	if existing && len(changes) > 0 {
 		effects, disruption := judgeEffects(from, to)
 		findings = slices.Concat(findings, effects, d.judgeInputs(to), d.judgeChanges(changes, dropIn))
-		plan.Changes, steps = config.withDigests(changes), editSteps(changes, disruption)
+		plan.Changes, steps = shown(config.withDigests(changes)), editSteps(changes, disruption)
 	}
 	plan.Plan = after.coverage(to, nil).Plan(findings, steps, o.Allow)
 	return plan, nil
@@ -127,14 +127,16 @@ func (d declared) setupWants(o SetupOptions) []want {
 	}
 	for _, pl := range o.Cloud.plugins() {
 		// A cluster that never had in-tree volumes needs no gate that it would have to remove later.
-		had := c.dependsOn(pl) || slices.Contains(c.writtenNames(), pl.Gate())
+		had := c.dependsOn(pl) || slices.ContainsFunc(release.Components, func(on release.Component) bool {
+			return slices.Contains(source.EntryNames(d.entries(on)), pl.Gate())
+		})
 		if o.InTree && !pl.Fixed(r) {
 			wants = append(wants, inTreeWants(pl, r)...)
-		} else if had && r.Minor >= pl.Life().Added {
+		} else if had && r.Minor >= pl.Life().Added() {
 			wants = append(wants, csiWants(pl, release.Components, r)...)
 		}
 	}
-	return append(wants, expiredWants(r)...)
+	return append(wants, d.expiredWants(r, false)...)
 }
 
 // blank is the configuration of a new node.

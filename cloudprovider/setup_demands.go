@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
+	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 )
@@ -18,25 +19,48 @@ func gateWants(on []release.Component, gate, value string) []want {
 
 func is(value string) func(string) bool { return func(v string) bool { return v == value } }
 
-// expiredWants removes the gates and flags that the release refuses.
-func expiredWants(r release.Version) []want {
-	var wants []want
-	for _, c := range release.Components {
-		for _, g := range release.JudgedGates {
-			if !g.Accepts(r, c, false) {
-				// A value that is neither true nor false is the user's to correct.
-				wants = append(wants, want{component: c, gate: g.Name, keep: func(v string) bool {
-					return v != "true" && v != "false" || g.Accepts(r, c, v == "true")
-				}})
-			}
+// entries returns what any layer gives a component, even if it reaches no node.
+func (d declared) entries(c release.Component) (entries []string) {
+	for _, layer := range d.Layers {
+		for _, key := range source.ArgKeys(c, d.release.Distro) {
+			entries = slices.Concat(entries, layer.Settings[key], layer.Settings[key+"+"])
 		}
-		for _, f := range release.FlagTable {
-			if !c.Takes(f.Name, r) {
-				wants = append(wants, want{component: c, flag: f.Name})
+	}
+	return entries
+}
+
+// expiredWants removes the gates and flags that the release refuses: the cloud's and the
+// distribution's own, or else all, admission plugins too. A misspelt name is the user's to correct.
+func (d declared) expiredWants(r release.Version, all bool) (wants []want) {
+	for _, c := range release.Components {
+		for _, entry := range d.entries(c) {
+			e := source.ParseEntry(entry)
+			p := model.Process{Component: c, Release: r, Args: []model.Arg{{Name: e.Name, Value: e.Value, Place: source.ArgKey(c)}}}
+			for _, refused := range refusedNames(p) {
+				switch name := refused.name; {
+				case refused.kind == release.FlagName && release.IsCloudFlag(name):
+					wants = append(wants, want{component: c, flag: name})
+				case refused.entry.Added == 0 && !concernsCloud(name), !all && !concernsCloud(name):
+				case refused.kind == release.GateName:
+					// A value that is neither true nor false is the user's to correct too.
+					wants = append(wants, want{component: c, gate: name, keep: func(v string) bool {
+						return v != "true" && v != "false" || refused.binary.GateError(name, v == "true") == ""
+					}})
+				case refused.kind == release.PluginName:
+					wants = append(wants, want{component: c, flag: e.Name, plugin: name})
+				default:
+					wants = append(wants, want{component: c, flag: name})
+				}
 			}
 		}
 	}
 	return wants
+}
+
+// concernsCloud also holds for the gates that RKE2 and K3s set by themselves, which an edit may have repeated.
+func concernsCloud(gate string) bool {
+	_, found := catalog.GateNamed(gate)
+	return found || gate == release.GateJobTracking || gate == release.GateDualStack
 }
 
 // csiWants turns a plugin's CSI migration on, with a gate only where that is not the default.

@@ -16,6 +16,8 @@ type want struct {
 	// It is about a gate of a component, a flag of a component, or a key.
 	component       release.Component
 	gate, flag, key string
+	// plugin is set if that admission plugin must leave the flag's list.
+	plugin string
 	// value is what it must be. Empty means that it must not be given.
 	value string
 	// keep spares the values that would otherwise be removed.
@@ -63,6 +65,8 @@ func (d declared) edit(wants []want, dropIn int) ([]Change, declared) {
 			switch {
 			case w.gate != "":
 				e.meetGate(w, chain)
+			case w.plugin != "":
+				removePlugin(w, chain)
 			case w.flag != "":
 				e.meetFlag(w, chain)
 			case w.key == source.KeyDisable:
@@ -203,6 +207,12 @@ func (e *editor) meetFlag(w want, chain []*list) {
 	}
 	if len(entries) == 0 && w.value != "" {
 		chain[len(chain)-1].add(w.flag + "=" + w.value)
+	}
+}
+
+func removePlugin(w want, chain []*list) {
+	for _, entry := range flagEntries(chain, w.flag) {
+		*entry = withValue(*entry, strings.Join(slices.DeleteFunc(strings.Split(source.ParseEntry(*entry).Value, ","), is(w.plugin)), ","))
 	}
 }
 

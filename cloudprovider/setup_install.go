@@ -170,7 +170,7 @@ func (k *installer) addSetup(c *cluster, inTree bool) {
 		}
 	}
 	k.addStorageClass(inTree && !k.cloud.plugins()[0].Fixed(k.release))
-	if !inTree && k.cloud.registry().Binary != "" && release.LifeOf(release.GateCredentials).OnByDefault(k.release) {
+	if !inTree && k.cloud.registry().Binary != "" && release.Gate(release.GateCredentials).OnByDefault(k.release) {
 		k.addCredentials()
 	}
 }

@@ -3,7 +3,7 @@ package cloudprovider
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -108,8 +108,8 @@ func TestDropInAppends(t *testing.T) {
 	testkit.Contains(t, plan.String(), "config.yaml.d/20.yaml comes later")
 
 	// Here the drop-in's entry replaces the earlier one, so it has to repeat it.
-	plan = setUp(t, decode(t, v123, Agent, files("cloud-provider-name: aws\nkubelet-arg: feature-gates=A=true")...), o)
-	testkit.Contains(t, Diff(plan.Changes), "+ kubelet-arg+: feature-gates=A=true,CSIMigrationAWS=false")
+	plan = setUp(t, decode(t, v123, Agent, files("cloud-provider-name: aws\nkubelet-arg: feature-gates=RotateKubeletServerCertificate=true")...), o)
+	testkit.Contains(t, Diff(plan.Changes), "+ kubelet-arg+: feature-gates=RotateKubeletServerCertificate=true,CSIMigrationAWS=false")
 }
 
 func TestALostGateIsMergedInOnePass(t *testing.T) {
@@ -120,25 +120,25 @@ func TestALostGateIsMergedInOnePass(t *testing.T) {
 }
 
 func TestAGateJoinsTheLastOfTwoEqualEntries(t *testing.T) {
-	before := files("kubelet-arg: [feature-gates=A=true, feature-gates=A=true]")
+	before := files("kubelet-arg: [feature-gates=RotateKubeletServerCertificate=true, feature-gates=RotateKubeletServerCertificate=true]")
 	plan := setUp(t, decode(t, v123, Agent, before...), SetupOptions{Cloud: AWS, InTree: true})
 	after := decode(t, v123, Agent, edited(t, before, plan.Changes)...)
-	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=A=true,CSIMigrationAWS=false")
+	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=RotateKubeletServerCertificate=true,CSIMigrationAWS=false")
 }
 
 func TestAGateJoinsTheLastEntryWhenAnEarlierOneBecomesEqualToIt(t *testing.T) {
 	before := files(`kubelet-arg: ["feature-gates=CSIMigrationAWS=true,DisableCloudProviders=false", feature-gates=CSIMigrationAWS=true,
-  "feature-gates=A=true,DisableCloudProviders=false", feature-gates=A=true]`)
+  "feature-gates=RotateKubeletServerCertificate=true,DisableCloudProviders=false", feature-gates=RotateKubeletServerCertificate=true]`)
 	plan := setUp(t, decode(t, "1.22", Agent, before...), SetupOptions{Cloud: AWS})
 	after := decode(t, "1.22", Agent, edited(t, before, plan.Changes)...)
-	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=A=true,CSIMigrationAWS=true")
+	testkit.Contains(t, args(check(t, after, ""), 0, release.Kubelet), "--feature-gates=RotateKubeletServerCertificate=true,CSIMigrationAWS=true")
 }
 
 func TestRancherEditReachesEveryList(t *testing.T) {
 	values := map[string]map[string]any{
 		"global":  {"kubelet-arg": []any{"max-pods=57"}, "cni": "calico", "secrets-encryption": true},
 		"all":     {"cloud-provider-name": "aws"},
-		"workers": {"kubelet-arg": "feature-gates=A=true"},
+		"workers": {"kubelet-arg": "feature-gates=RotateKubeletServerCertificate=true"},
 	}
 	config := func() Config {
 		return Config{Version: "1.24", Rancher: true, Layers: []Layer{
@@ -159,7 +159,7 @@ func TestRancherEditReachesEveryList(t *testing.T) {
 			"kube-scheduler-arg": []any{off}, "kube-controller-manager-arg": []any{off + ",JobTrackingWithFinalizers=true"},
 		},
 		"all":     {"cloud-provider-name": "aws"},
-		"workers": {"kubelet-arg": []any{"feature-gates=A=true,CSIMigrationAWS=false"}},
+		"workers": {"kubelet-arg": []any{"feature-gates=RotateKubeletServerCertificate=true,CSIMigrationAWS=false"}},
 	})
 	testkit.Equal(t, setUp(t, config(), o).Empty(), true)
 }
@@ -246,6 +246,9 @@ func drawFile(t *rapid.T, cloud Cloud, marks *[]string) string {
 	return strings.ReplaceAll(strings.Join(lines, "\n"), "\n", newline)
 }
 
+// invented matches the gates and flags that drawFile makes up.
+var invented = regexp.MustCompile(`x\d+x$`)
+
 func TestMergingTwiceEqualsOnceAndLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		o := SetupOptions{Cloud: rapid.SampledFrom(allClouds).Draw(t, "cloud"), InTree: rapid.Bool().Draw(t, "inTree"), Values: allValues}
@@ -285,8 +288,11 @@ func TestMergingTwiceEqualsOnceAndLosesNothing(t *testing.T) {
 			}
 		}
 		if r, _ := release.Parse(version, release.RKE2); !o.InTree || o.Cloud.inTree(r) {
-			blockers := testkit.Codes(check(t, again, "").Plan, daytwo.Blocker)
-			testkit.Equal(t, slices.Clip(blockers), nil)
+			for _, f := range check(t, again, "").Findings {
+				if f.Severity == daytwo.Blocker && !invented.MatchString(f.Object) {
+					t.Fatalf("%+v\n%s", f, after)
+				}
+			}
 		}
 	})
 }

@@ -24,6 +24,8 @@ const (
 	kindCSINode    = "CSINode"
 	kindDaemonSet  = "DaemonSet"
 	kindDeployment = "Deployment"
+	kindPod        = "Pod"
+	kindConfigMap  = "ConfigMap"
 )
 
 // Snapshot is a running cluster. Only Nodes is required. For the rest, nil
@@ -37,6 +39,10 @@ type Snapshot struct {
 	// DaemonSets and Deployments show whether a cloud controller manager runs.
 	DaemonSets  []appsv1.DaemonSet  `json:"daemonSets"`
 	Deployments []appsv1.Deployment `json:"deployments"`
+	// Pods and ConfigMaps, of kube-system, show the flags and gates of a kubeadm cluster.
+	// RKE2 and K3s need neither.
+	Pods       []corev1.Pod       `json:"pods,omitempty"`
+	ConfigMaps []corev1.ConfigMap `json:"configMaps,omitempty"`
 	// Unread holds the error for each kind, such as "PersistentVolume", that could not be listed.
 	Unread map[string]string `json:"unread,omitempty"`
 }
@@ -45,14 +51,29 @@ type Snapshot struct {
 //
 //	kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml
 //
-// The result has only the fields that this package reads. Arguments, parameters and
-// environments, which may hold secrets, are gone.
+// and, for a kubeadm cluster, of
+//
+//	kubectl get pods,configmaps -n kube-system -o yaml
+//
+// The result has only the fields that this package reads, with any secret in a flag hidden.
 func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
-	nodeKind := schema.GroupKind{Kind: "Node"}
 	all, err := input.Dump(files, dumpCommand, nodeKind)
-	if err != nil {
-		return Snapshot{}, err
+	if err == nil {
+		return snapshotOf(all)
 	}
+	objects, _ := source.Objects(files, dumpCommand) // only to word the error
+	if declared, _ := source.Declared(objects); len(declared) > 0 && !slices.ContainsFunc(objects, isNode) {
+		err = input.Errorf("no Node in %s. Manifests of kubeadm and Cluster API can only be checked; "+
+			"a migration is planned for RKE2 and K3s, from a cluster or its configuration", fileNames(files))
+	}
+	return Snapshot{}, err
+}
+
+var nodeKind = schema.GroupKind{Kind: "Node"}
+
+func isNode(o input.Object) bool { return o.Is(nodeKind) }
+
+func snapshotOf(all []input.Object) (Snapshot, error) {
 	var s Snapshot
 	if err := errors.Join(
 		decodeKind(all, "", "Node", &s.Nodes),
@@ -62,6 +83,8 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 		decodeKind(all, storagev1.GroupName, kindCSINode, &s.CSINodes),
 		decodeKind(all, appsv1.GroupName, kindDaemonSet, &s.DaemonSets),
 		decodeKind(all, appsv1.GroupName, kindDeployment, &s.Deployments),
+		decodeKind(all, "", kindPod, &s.Pods),
+		decodeKind(all, "", kindConfigMap, &s.ConfigMaps),
 	); err != nil {
 		return Snapshot{}, err
 	}
@@ -86,5 +109,6 @@ func (s Snapshot) trimmed() Snapshot {
 	s.Volumes, s.Claims = each(s.Volumes, source.TrimVolume), each(s.Claims, source.TrimClaim)
 	s.StorageClasses = each(s.StorageClasses, source.TrimClass)
 	s.DaemonSets, s.Deployments = each(s.DaemonSets, source.TrimDaemonSet), each(s.Deployments, source.TrimDeployment)
+	s.Pods, s.ConfigMaps = source.Kept(s.Pods, source.TrimPod), source.Kept(s.ConfigMaps, source.TrimConfigMap)
 	return s
 }

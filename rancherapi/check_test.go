@@ -14,7 +14,7 @@ import (
 
 func TestValidationOfANewCluster(t *testing.T) {
 	const workersOnly = `rke: {machineSelectorConfig: [{machineLabelSelector: {matchLabels: {rke.cattle.io/rke-machine-pool-name: workers}}, config: `
-	const repeated = `rke: {machineGlobalConfig: {kube-apiserver-arg: [a=1, a=2]}}`
+	const repeated = `rke: {machineGlobalConfig: {kube-apiserver-arg: [v=1, v=2]}}`
 	for want, edits := range map[string][]string{
 		"": {
 			``, `cluster: {metadata: {name: c-abc123}}`, repeated, workersOnly + `{selinux: true}}]}`,

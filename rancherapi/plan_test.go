@@ -173,8 +173,8 @@ func TestEachChangeCarriesItsImpact(t *testing.T) {
 		{declared: `workersConfig: {rootSize: 80, tags: "", openPort: []}, rke: {machineSelectorConfig: [{config: {}}], machineGlobalConfig: {kube-apiserver-arg: []}}`},
 		{live: `workers: {drainBeforeDeleteTimeout: 5m0s}`, declared: `workers: {drainBeforeDeleteTimeout: 300s}`},
 		{declared: `rke: {etcdSnapshotRestore: {name: old, generation: 1}}`, codes: "FieldIgnored"},
-		{live: `rke: {machineGlobalConfig: {kube-apiserver-arg: [a=1, a=2]}}`,
-			declared: `rke: {machineGlobalConfig: {kube-apiserver-arg: [a=2, a=1]}}`, impacts: "restarts-nodes"},
+		{live: `rke: {machineGlobalConfig: {kube-apiserver-arg: [v=1, v=2]}}`,
+			declared: `rke: {machineGlobalConfig: {kube-apiserver-arg: [v=2, v=1]}}`, impacts: "restarts-nodes"},
 
 		// What only an existing cluster forbids.
 		{declared: `spec: {kubernetesVersion: v1.29.9+rke2r1}`, impacts: "restarts-nodes", codes: "VersionJump?"},

@@ -171,8 +171,8 @@ func TestPlansOfTheFirstRelease(t *testing.T) {
 
 func drawFile(t *rapid.T) string {
 	entries := rapid.SliceOfN(rapid.SampledFrom([]string{
-		"v=2", "cloud-provider=aws", "cloud-provider=external", "feature-gates=A=true", "feature-gates=CSIMigrationAWS=true",
-		"feature-gates=CSIMigrationAWS=false", `"feature-gates=A=true,DisableKubeletCloudCredentialProviders=false"`,
+		"v=2", "cloud-provider=aws", "cloud-provider=external", "feature-gates=RotateKubeletServerCertificate=true", "feature-gates=CSIMigrationAWS=true",
+		"feature-gates=CSIMigrationAWS=false", `"feature-gates=RotateKubeletServerCertificate=true,DisableKubeletCloudCredentialProviders=false"`,
 	}), 0, 3)
 	var file strings.Builder
 	file.WriteString(rapid.SampledFrom([]string{"", "cloud-provider-name: aws\n", "cloud-provider-name: external\n", "node-name: a\n"}).Draw(t, "name"))

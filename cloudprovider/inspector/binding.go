@@ -9,10 +9,11 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
-// hidden is what a plan shows for a value that may be a secret.
-const hidden = "********"
+// hiddenOnce is what plans of the first release show for a value that may be a secret.
+const hiddenOnce = "********"
 
 // remaining returns the approved changes that the files still lack, and an error if the
 // files now call for any others.
@@ -123,7 +124,7 @@ func effectsOf(plan cloudprovider.SetupPlan, changes []cloudprovider.Change) (ef
 		if c.Operation != cloudprovider.SetKey {
 			e.Field += " entry " + cmp.Or(c.Old, c.New)
 		}
-		if e.From == hidden {
+		if e.From == hiddenOnce || e.From == secret.Hidden {
 			e.Unproven = "the plan hides the value that it overwrites, and has no digest of it"
 		}
 		if c.Operation != cloudprovider.UnsetKey {

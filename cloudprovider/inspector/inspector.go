@@ -25,7 +25,8 @@ const pageSize = 500
 // Inspector reads a running cluster.
 type Inspector struct {
 	// Client needs the right to list Nodes. PersistentVolumes, their claims,
-	// StorageClasses, CSINodes, DaemonSets and Deployments are read if allowed.
+	// StorageClasses, CSINodes, DaemonSets and Deployments are read if allowed. So are, unless
+	// the cluster is RKE2 or K3s, the control plane's Pods and kubeadm's ConfigMaps in kube-system.
 	Client client.Reader
 }
 
@@ -49,6 +50,9 @@ func (i Inspector) Observe(ctx context.Context) (cloudprovider.Snapshot, error) 
 		"CSINode":               lister(&storagev1.CSINodeList{}, &s.CSINodes, source.TrimCSINode),
 		"DaemonSet":             lister(&appsv1.DaemonSetList{}, &s.DaemonSets, source.TrimDaemonSet),
 		"Deployment":            lister(&appsv1.DeploymentList{}, &s.Deployments, source.TrimDeployment),
+	}
+	if names := source.ConfigMapNames(s.Nodes); len(names) > 0 {
+		optional["Pod"], optional["ConfigMap"] = staticPods(&s.Pods), configMaps(names, &s.ConfigMaps)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(optional)) {
 		if err := optional[kind](ctx, i.Client); err != nil {

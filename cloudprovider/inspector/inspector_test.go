@@ -64,6 +64,20 @@ func TestObserveOnAFake(t *testing.T) {
 	testkit.ErrorIs(t, plan.Err(), daytwo.ErrBlocked, "InputUnknown", "no such right")
 }
 
+func TestObserveReadsAKubeadmCluster(t *testing.T) {
+	dump, builder := testkit.File(t, "../testdata/manifests/kubeadm-dump.yaml"), fake.NewClientBuilder()
+	for _, object := range kubetest.Objects(t, dump) {
+		builder.WithObjects(object)
+	}
+	live, err := inspector.Inspector{Client: builder.Build()}.Observe(t.Context())
+	testkit.NoError(t, err)
+	saved, err := cloudprovider.DecodeSnapshot(dump)
+	testkit.NoError(t, err)
+	testkit.Equal(t, []int{len(live.Pods), len(live.ConfigMaps)}, []int{1, 2})
+	testkit.Equal(t, live.Pods, saved.Pods)
+	testkit.Equal(t, live.ConfigMaps, saved.ConfigMaps)
+}
+
 func TestObserveKeepsNoSecret(t *testing.T) {
 	var node corev1.Node
 	node.Name, node.Status.NodeInfo.KubeletVersion = "a", "v1.30.1+rke2r1"

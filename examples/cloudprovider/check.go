@@ -15,9 +15,9 @@ func addCheck(app *cli.App) {
 		options   cloudprovider.CheckOptions
 		effective bool
 	)
-	cmd := app.Command("check", "Judge a cluster, a dump or a node's configuration", func(ctx context.Context) error {
+	cmd := app.Command("check", "Judge a cluster, a dump, manifests or a node's configuration", func(ctx context.Context) error {
 		options.Allow = app.Allow
-		diagnosis, err := plan(ctx, &from, options, cloudprovider.Diagnose, cloudprovider.Check)
+		diagnosis, err := from.check(ctx, options)
 		if err != nil {
 			return err
 		}
@@ -25,11 +25,25 @@ func addCheck(app *cli.App) {
 	})
 	cmd.Example = `  cloudprovider check --upgrade-to 1.27
   cloudprovider check -f dump.yaml
+  cloudprovider check -f kubeadm.yaml --upgrade-to 1.33
+  cloudprovider check -f cluster-template.yaml --version 1.33
   cloudprovider check --config /etc/rancher/rke2 --version v1.24.17+rke2r1 --role agent`
-	from.add(app, cmd)
+	from.add(app, cmd, ", with pods,configmaps of kube-system for kubeadm; or manifests of kubeadm, Cluster API or static pods")
 	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "also judge every minor up to this version")
 	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", "the cloud whose provider is meant to run: "+cloudUsage)
 	cmd.Flags().BoolVar(&effective, "effective", false, "also print the cloud flags and gates that each component gets")
+}
+
+func (s *source) check(ctx context.Context, options cloudprovider.CheckOptions) (cloudprovider.Diagnosis, error) {
+	if len(s.app.Paths) == 0 || s.role != "" {
+		return plan(ctx, s, options, cloudprovider.Diagnose, cloudprovider.Check)
+	}
+	files, err := s.app.Files()
+	if err != nil {
+		return cloudprovider.Diagnosis{}, err
+	}
+	options.Version = s.version
+	return cloudprovider.CheckFiles(files, options)
 }
 
 type report struct {

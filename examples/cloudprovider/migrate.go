@@ -15,7 +15,7 @@ func addMigrate(app *cli.App) {
 		options cloudprovider.MigrationOptions
 		step    int
 	)
-	cmd := app.Command("migrate", "Plan the way to a later version, from in-tree to external, hop by hop", func(ctx context.Context) error {
+	cmd := app.Command("migrate", "Plan the way of RKE2 or K3s to a later version, one minor at a time", func(ctx context.Context) error {
 		options.Allow = app.Allow
 		migration, err := plan(ctx, &from, options, cloudprovider.PlanMigration, cloudprovider.PlanConfigMigration)
 		if err != nil {
@@ -28,7 +28,7 @@ func addMigrate(app *cli.App) {
 	})
 	cmd.Example = `  cloudprovider migrate --upgrade-to 1.31
   cloudprovider migrate --upgrade-to 1.27 --config /etc/rancher/rke2 --version v1.23.17+rke2r1 --step 2`
-	from.add(app, cmd)
+	from.add(app, cmd, "")
 	addValueFlags(cmd, &options.Values)
 	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "the version to end on; it may be the present one")
 	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", cloudUsage+"; worked out by default")

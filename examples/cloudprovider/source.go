@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,9 +29,6 @@ func (f *configFlags) read(ctx context.Context, directory inspector.Directory) (
 		config, err = directory.Observe(ctx)
 	}
 	config.Version, config.Role = f.version, cloudprovider.Role(f.role)
-	if !strings.ContainsAny(f.version, "+-") && strings.Contains(filepath.ToSlash(f.path), "rancher/k3s") {
-		config.Version += "+k3s"
-	}
 	return config, err
 }
 
@@ -44,10 +39,10 @@ type source struct {
 	cluster *kubeflags.Cluster
 }
 
-func (s *source) add(app *cli.App, cmd *cobra.Command) {
+func (s *source) add(app *cli.App, cmd *cobra.Command, files string) {
 	s.app, s.cluster = app, kubeflags.Add(cmd)
 	s.configFlags.add(cmd)
-	app.FileFlag(cmd, "output of kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml")
+	app.FileFlag(cmd, "output of kubectl get nodes,pv,pvc,storageclasses,csinodes,daemonsets,deployments -A -o yaml"+files)
 	app.AllowFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("config", "filename", "kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("config", "filename", "context")

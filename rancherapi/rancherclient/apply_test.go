@@ -70,7 +70,7 @@ func TestWhatTheWebhookAddsForAnAdmissionTemplateIsNoChange(t *testing.T) {
 		r, d := newRig(t, version), sample(t, "custom-rke2")
 		spec := &d.Clusters[0].Spec
 		spec.PodSecurityAdmissionTemplate = "rancher-restricted"
-		spec.RKEConfig.MachineGlobalConfig["kube-apiserver-arg"] = []string{"a=1", "c=3", "b=2"}
+		spec.RKEConfig.MachineGlobalConfig["kube-apiserver-arg"] = []string{"audit-log-maxage=1", "v=3", "event-ttl=2h"}
 		r.apply(d)
 		testkit.Equal(t, len(tree.Get[[]any](rke(r.stored("Cluster")), "machineGlobalConfig", "kube-apiserver-arg")), 4)
 		spec.PodSecurityAdmissionTemplate = ""
@@ -352,7 +352,7 @@ func TestSecretsStayOutOfSnapshotsPlansAndErrors(t *testing.T) {
 		spec.AgentEnvVars = []rancherapi.EnvVar{{Name: "HTTPS_PROXY", Value: "http://me:" + secret + "@proxy"},
 			{Name: "API_TOKEN", Value: secret}}
 		spec.RKEConfig.ChartValues["rancher-vsphere-cpi"] = tree.Map{"vCenter": tree.Map{"password": secret}}
-		spec.RKEConfig.MachineGlobalConfig["kube-apiserver-arg"] = []string{"oidc-client-secret=" + secret}
+		spec.RKEConfig.MachineGlobalConfig["kube-apiserver-arg"] = []string{"etcd-servers=https://me:" + secret + "@etcd"}
 		spec.RKEConfig.AdditionalManifest = "kind: Secret\nstringData: {a: " + secret + "}"
 		d.MachineConfigs[0].Fields["sshKeyContents"], d.Credentials[0].Secrets["secretKey"] = secret, secret
 	}

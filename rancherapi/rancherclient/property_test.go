@@ -49,8 +49,8 @@ func declaration(t *rapid.T, version string) rancherapi.Declaration {
 			IgnoreDaemonSets: pick(t, nil, new(false))}},
 	}
 	for range pick(t, 0, 1, 3) {
-		rke.MachineGlobalConfig[pick(t, "kube-apiserver-arg", "kubelet-arg")] = pick[any](t, []string{}, "a=1", []string{"b=2", "a=1"},
-			[]string{"a=1", "b-secret=2"})
+		rke.MachineGlobalConfig[pick(t, "kube-apiserver-arg", "kubelet-arg")] = pick[any](t, []string{}, "v=1", []string{"cert-dir=2", "v=1"},
+			[]string{"v=1", "tls-private-key-file=2"})
 		rke.MachineGlobalConfig[pick(t, "cni", "debug", "profile")] = pick[any](t, nil, false, "", "cilium", 7)
 	}
 	d := rancherapi.Declaration{Credentials: []rancherapi.CloudCredential{

@@ -32,7 +32,7 @@ var VolumePlugins = []Plugin{
 func (p Plugin) Gate() string { return release.GateMigration + p.Word }
 
 // Life is the history of that gate.
-func (p Plugin) Life() release.GateLife { return release.LifeOf(p.Gate()) }
+func (p Plugin) Life() release.Gate { return release.Gate(p.Gate()) }
 
 // Fixed reports whether the release has no in-tree storage left for the plugin.
 func (p Plugin) Fixed(r release.Version) bool { return p.Life().Fixed(r) }

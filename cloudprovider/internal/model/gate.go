@@ -13,6 +13,8 @@ type GateSetting struct {
 	Name, Value string
 	// Prefixed is set for "kube:name".
 	Prefixed, HasValue bool
+	// Place is that of its flag.
+	Place string
 }
 
 // ParseGates splits a flag's value as component-base's featuregate does.

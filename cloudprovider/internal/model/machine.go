@@ -26,8 +26,8 @@ func (m *Machine) Process(c release.Component) (Process, bool) {
 	return m.Processes[i], true
 }
 
-// Kubelet runs on every host.
-func (m *Machine) Kubelet() Process {
-	p, _ := m.Process(release.Kubelet)
-	return p
+// Runs reports whether the machine runs a component.
+func (m *Machine) Runs(c release.Component) bool {
+	_, runs := m.Process(c)
+	return runs
 }

@@ -1,5 +1,7 @@
 package release
 
+import "slices"
+
 // Component is one of the programs of Kubernetes.
 type Component string
 
@@ -21,3 +23,13 @@ var (
 
 // OnAgents reports whether every node runs it, and not only the control plane.
 func (c Component) OnAgents() bool { return c == Kubelet || c == Proxy }
+
+// windowsFlags are those that only the builds for Windows have, so that the table lacks them: addOSFlags
+// in cmd/kubelet/app/options and in cmd/kube-proxy/app.
+var windowsFlags = map[Component][]string{
+	Kubelet: {"windows-service", "windows-priorityclass"},
+	Proxy:   {"windows-service", "source-vip", "network-name", "enable-dsr", "root-hnsendpoint-name", "forward-healthcheck-vip"},
+}
+
+// TakesOnWindows reports whether the flag is one for Windows nodes alone.
+func (c Component) TakesOnWindows(flag string) bool { return slices.Contains(windowsFlags[c], flag) }

@@ -64,6 +64,9 @@ func (b Binary) Lookup(kind NameKind, name string) Entry {
 			entry.Stage, entry.Deprecated, entry.Default, entry.Locked = then.Stage, then.Deprecated, then.Default, then.Locked
 		}
 	}
+	if name == "CSIMigrationvSphere" && b.Minor == 26 { // the one lock that a patch has lifted
+		entry.Locked = !Version{Minor: b.Minor, Patch: b.Patch}.Has(VSphereUnlocked)
+	}
 	entry.Name = name
 	for _, step := range steps {
 		switch {

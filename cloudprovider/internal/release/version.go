@@ -29,6 +29,8 @@ type Distribution string
 const (
 	RKE2 Distribution = "rke2"
 	K3s  Distribution = "k3s"
+	// Plain is any other. Its components get the flags that are written for them, and no others.
+	Plain Distribution = ""
 )
 
 // RKE2OrK3s reports whether it is one of the two, which share their configuration format.
@@ -82,17 +84,17 @@ func MinorText(minor int) string {
 }
 
 // Full is the release as parseRelease reads it back.
-func (r Version) Full() string { return fmt.Sprintf("v%s+%s", r, r.Distro) }
+func (r Version) Full() string { return strings.TrimSuffix(fmt.Sprintf("v%s+%s", r, r.Distro), "+") }
 
 // Compare orders versions by their numbers.
 func (r Version) Compare(other Version) int {
 	return cmp.Or(cmp.Compare(r.Minor, other.Minor), cmp.Compare(r.Patch, other.Patch))
 }
 
-// Later returns a, unless b is newer.
+// Later returns a, with the numbers of b if those are newer.
 func Later(a, b Version) Version {
 	if a.Compare(b) < 0 {
-		return b
+		a.Minor, a.Patch = b.Minor, b.Patch
 	}
 	return a
 }

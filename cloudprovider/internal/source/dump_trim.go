@@ -28,8 +28,8 @@ func identity(meta metav1.ObjectMeta, annotations ...string) metav1.ObjectMeta {
 // and environments may hold secrets. The result shares memory with the argument.
 func TrimNode(node corev1.Node) corev1.Node {
 	out := corev1.Node{ObjectMeta: identity(node.ObjectMeta, AnnotationDrivers)}
-	if s, ok := ReadStartup(node.Annotations); ok {
-		for key, value := range s.Annotations() {
+	if distro, s := readStartup(node.Annotations); s != nil {
+		for key, value := range s.annotations(distro) {
 			metav1.SetMetaDataAnnotation(&out.ObjectMeta, key, value)
 		}
 	}
@@ -90,4 +90,14 @@ func trimTemplate(template corev1.PodTemplateSpec) (out corev1.PodTemplateSpec) 
 		out.Spec.Containers = append(out.Spec.Containers, corev1.Container{Name: c.Name, Image: c.Image})
 	}
 	return out
+}
+
+// Kept returns the objects that trim keeps, as it leaves them.
+func Kept[T any](objects []T, trim func(T) (T, bool)) (kept []T) {
+	for _, o := range objects {
+		if trimmed, keep := trim(o); keep {
+			kept = append(kept, trimmed)
+		}
+	}
+	return kept
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +13,8 @@ import (
 type Entry struct {
 	Name, Value string
 	// Join is "+" or "-" if the value goes after or before the distribution's.
-	Join string
+	Join  string
+	place string
 }
 
 // ParseEntry splits an entry at its first =. A name alone means true.
@@ -25,46 +27,30 @@ func ParseEntry(entry string) Entry {
 	return Entry{Name: name, Value: value, Join: written[len(name):]}
 }
 
-// withoutValue writes the entry with nothing in it that could be a secret.
-func (a Entry) withoutValue() string {
-	if name, _, spaced := strings.Cut(a.Name, " "); spaced {
-		return name + " " + Hidden
-	}
-	return a.Name + a.Join + "=" + Hidden
-}
-
-// CombineArgs returns the flags that a component is started with, given the
+// combineArgs returns the flags that a component is started with, given the
 // distribution's own and the user's entries.
-func CombineArgs(own []model.Arg, entries []string, r release.Version) []model.Arg {
-	values := map[string][]string{}
-	var names []string
-	defaults := map[string][]string{}
+func combineArgs(own []model.Arg, entries []Entry, r release.Version) (args []model.Arg) {
+	byName, defaults := map[string][]model.Arg{}, map[string]bool{}
 	for _, a := range own {
-		defaults[a.Name], values[a.Name], names = []string{a.Value}, []string{a.Value}, append(names, a.Name)
+		byName[a.Name], defaults[a.Name] = []model.Arg{a}, true
 	}
-	for _, entry := range entries {
-		a := ParseEntry(entry)
-		before := values[a.Name]
+	for _, e := range entries {
+		a := model.Arg{Name: e.Name, Value: e.Value, Place: e.place}
 		switch {
 		case !r.Has(ArgsAccumulate):
-			a.Name += a.Join
-			values[a.Name] = []string{a.Value}
-		case strings.HasSuffix(a.Join, "-"):
-			values[a.Name] = append([]string{a.Value}, before...)
-		case a.Join == "" && defaults[a.Name] != nil:
-			values[a.Name] = []string{a.Value}
+			a.Name += e.Join
+			byName[a.Name] = []model.Arg{a}
+		case strings.HasSuffix(e.Join, "-"):
+			byName[a.Name] = slices.Insert(byName[a.Name], 0, a)
+		case e.Join == "" && defaults[a.Name]:
+			byName[a.Name] = []model.Arg{a}
 		default:
-			values[a.Name] = append(before, a.Value)
+			byName[a.Name] = append(byName[a.Name], a)
 		}
 		delete(defaults, a.Name)
-		names = append(names, a.Name)
 	}
-	slices.Sort(names)
-	var args []model.Arg
-	for _, name := range slices.Compact(names) {
-		for _, value := range values[name] {
-			args = append(args, model.Arg{Name: name, Value: value})
-		}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		args = append(args, byName[name]...)
 	}
 	return args
 }

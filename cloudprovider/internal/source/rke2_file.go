@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/daytwo/daytwo"
@@ -9,12 +10,13 @@ import (
 
 // ParseFile reads config.yaml or a drop-in.
 func ParseFile(file daytwo.File) (*yamlfile.File, Settings, error) {
-	f, err := yamlfile.Parse(file)
-	if err != nil {
-		return nil, nil, err
+	f, errFile := yamlfile.Parse(file)
+	if f == nil {
+		return nil, nil, errFile
 	}
+	// What is wrong with the first document says more than that there is a second.
 	settings, err := ReadSettings(f)
-	return f, settings, err
+	return f, settings, cmp.Or(err, errFile)
 }
 
 // ReadSettings refuses a file of which the distribution would lose a part.
@@ -27,7 +29,7 @@ func ReadSettings(f *yamlfile.File) (Settings, error) {
 		case key.Tag == "!!merge":
 			return nil, f.Errorf(key, "RKE2 and K3s do not expand <<; write the settings out")
 		case name == "apiVersion":
-			return nil, f.Errorf(key, "this is a Kubernetes object, not the configuration of RKE2 or K3s")
+			return nil, f.Errorf(key, "this is a Kubernetes object, not the configuration of RKE2 or K3s; kubeadm's and Cluster API's files can only be checked, with check -f")
 		case judged && settings[name] != nil:
 			return nil, f.Errorf(key, "%s is given twice, so the first is lost; make them one list", name)
 		case judged && settings[name+"+"] != nil:

@@ -17,18 +17,17 @@ var environmentKeys = map[string]string{
 	"RKE2_NODE_NAME":                              KeyNodeName,
 }
 
-// Startup is what a node was last started with, as pkg/nodeconfig of K3s
+// startup is what a node was last started with, as pkg/nodeconfig of K3s
 // records it in the node-args and node-env annotations.
-type Startup struct {
-	Distro   release.Distribution
-	Server   bool
-	Settings Settings
+type startup struct {
+	server   bool
+	settings Settings
 }
 
 func annotation(d release.Distribution, name string) string { return string(d) + ".io/" + name }
 
-// ReadStartup returns false if the annotations are missing or unreadable.
-func ReadStartup(annotations map[string]string) (Startup, bool) {
+// readStartup returns nil if the annotations are missing or unreadable.
+func readStartup(annotations map[string]string) (release.Distribution, *startup) {
 	for _, distro := range []release.Distribution{release.RKE2, release.K3s} {
 		var words []string
 		if json.Unmarshal([]byte(annotations[annotation(distro, "node-args")]), &words) != nil {
@@ -39,18 +38,17 @@ func ReadStartup(annotations map[string]string) (Startup, bool) {
 		if at < 0 {
 			continue
 		}
-		s := Startup{Distro: distro, Server: words[at] == "server", Settings: parseNodeArgs(words[at+1:])}
+		s := &startup{server: words[at] == "server", settings: parseNodeArgs(words[at+1:])}
 		var environment map[string]string
 		_ = json.Unmarshal([]byte(annotations[annotation(distro, "node-env")]), &environment) // it is optional
 		for variable, value := range environment {
-			if key := environmentKeys[variable]; key != "" && s.Settings[key] == nil {
-				s.Settings[key] = []string{value}
+			if key := environmentKeys[variable]; key != "" && s.settings[key] == nil {
+				s.settings[key] = []string{value}
 			}
 		}
-		s.Settings = s.Settings.Redacted()
-		return s, true
+		return distro, s
 	}
-	return Startup{}, false
+	return release.Plain, nil
 }
 
 // parseNodeArgs undoes the split of every "--key=value" into two words.
@@ -79,14 +77,15 @@ func parseNodeArgs(words []string) Settings {
 	return settings
 }
 
-// Annotations writes the startup back as arguments alone, now without secrets.
-func (s Startup) Annotations() map[string]string {
+// annotations writes the startup back as arguments alone, now without secrets.
+func (s startup) annotations(distro release.Distribution) map[string]string {
+	s.settings = s.settings.Shown()
 	words := []string{"agent"}
-	if s.Server {
+	if s.server {
 		words[0] = "server"
 	}
-	for _, key := range slices.Sorted(maps.Keys(s.Settings)) {
-		for _, value := range s.Settings[key] {
+	for _, key := range slices.Sorted(maps.Keys(s.settings)) {
+		for _, value := range s.settings[key] {
 			if strings.HasPrefix(value, "-") {
 				words = append(words, "--"+key+"="+value)
 			} else {
@@ -95,5 +94,5 @@ func (s Startup) Annotations() map[string]string {
 		}
 	}
 	args, _ := json.Marshal(words) // strings always encode
-	return map[string]string{annotation(s.Distro, "node-args"): string(args)}
+	return map[string]string{annotation(distro, "node-args"): string(args)}
 }

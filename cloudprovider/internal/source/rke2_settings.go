@@ -1,7 +1,6 @@
 package source
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,8 +24,6 @@ const (
 	KeyEtcdArg        = "etcd-arg"
 	// KeyOldManagerArg is K3s's hidden alias of kube-controller-manager-arg.
 	KeyOldManagerArg = "kube-controller-arg"
-
-	Hidden = "********"
 )
 
 var (
@@ -42,11 +39,6 @@ var (
 	}, CloudKeys...)
 	// In Rancher, cloud-provider-config holds the file itself, passwords and all.
 	PathOrReference = regexp.MustCompile(`^(/|secret://)\S*$`)
-	// furtherArgs matches what follows the first of several arguments that were written as one
-	// entry: after a space, a line end or a comma. No gate has a dash in its name.
-	furtherArgs = regexp.MustCompile(`(?s)(,?\s+--?[a-z]|\s*\n\s*[a-z-]+=|,\s*[a-z0-9]*-[a-z0-9-]+=).*`)
-	// lowerCasePair is a further argument too, unless its value makes it a mistyped gate.
-	lowerCasePair = regexp.MustCompile(`,\s*[a-z0-9_.]+=([^,]*)`)
 )
 
 // DisableKeys holds the setting that keeps a server from running a component.
@@ -81,54 +73,6 @@ func (s Settings) Text(key string) string {
 func (s Settings) On(key string) bool {
 	value, _ := strconv.ParseBool(s.Text(key))
 	return value
-}
-
-// Redacted drops the keys that are not judged, and hides the values of other
-// flags than the cloud's, since any of them may be a secret.
-func (s Settings) Redacted() Settings {
-	kept := Settings{}
-	for key, values := range s {
-		if !IsJudgedKey(key) {
-			if IntendedKey(key) != "" {
-				kept[key] = []string{Hidden}
-			}
-			continue
-		}
-		kept[key] = append([]string{}, values...)
-		for i, value := range values {
-			if a := ParseEntry(value); IsArgKey(key) && !release.IsCloudFlag(a.Name) {
-				kept[key][i] = a.withoutValue()
-			} else if IsArgKey(key) {
-				kept[key][i] = withoutFurtherArgs(value)
-			} else if strings.HasPrefix(key, KeyProviderConfig) && !PathOrReference.MatchString(value) {
-				kept[key][i] = Hidden
-			}
-		}
-	}
-	return kept
-}
-
-func withoutFurtherArgs(entry string) string {
-	for _, at := range lowerCasePair.FindAllStringSubmatchIndex(entry, -1) {
-		if _, err := strconv.ParseBool(strings.TrimSpace(entry[at[2]:at[3]])); err != nil {
-			entry = entry[:at[0]] + " " + Hidden
-			break
-		}
-	}
-	return furtherArgs.ReplaceAllLiteralString(entry, " "+Hidden)
-}
-
-// CrowdedKey returns a key of redacted settings in which a cloud flag shares its
-// entry with further arguments. No edit of that entry could keep them.
-func (s Settings) CrowdedKey() string {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		for _, entry := range s[key] {
-			if a := ParseEntry(entry); IsArgKey(key) && release.IsCloudFlag(a.Name) && strings.HasSuffix(a.Value, " "+Hidden) {
-				return key
-			}
-		}
-	}
-	return ""
 }
 
 // IntendedKey returns the setting that an unknown key is a slip for, if any.

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
@@ -38,10 +39,9 @@ func (h *Host) wouldEmbed() bool {
 	return !h.Settings.On(KeyNoEmbedded) && !Bundled[name] && (name == "" || h.Release.Has(embeddedStaysOn))
 }
 
-// StartAll works out every host's processes. Agents learn from the servers
-// whether the embedded controller runs; without one in sight, the servers are
-// taken to be set up like the agent.
-func StartAll(hosts []*Host) {
+// startFromSettings lets agents learn from the servers whether the embedded controller
+// runs. Without one in sight, the servers are taken to be set up like the agent.
+func startFromSettings(hosts []*Host) {
 	servers := slices.DeleteFunc(slices.Clone(hosts), func(h *Host) bool { return !h.Server || h.Opaque })
 	embedded := slices.ContainsFunc(servers, (*Host).wouldEmbed)
 	for _, h := range hosts {
@@ -49,33 +49,45 @@ func StartAll(hosts []*Host) {
 		if h.Server || len(servers) == 0 {
 			h.Embedded = h.wouldEmbed() && !h.Opaque
 		}
-		h.Processes = nil
 		for _, c := range release.Components {
-			if h.Runs(c) {
+			if (h.Server || c.OnAgents()) && !h.Settings.On(DisableKeys[c]) {
 				h.Processes = append(h.Processes, h.start(c))
 			}
 		}
 	}
 }
 
-// Runs reports whether the settings let the host run a component.
-func (h *Host) Runs(c release.Component) bool {
-	return (h.Server || c.OnAgents()) && !h.Settings.On(DisableKeys[c])
+// Entries returns the arguments that the settings give a component.
+func (h *Host) Entries(c release.Component) (entries []Entry) {
+	for _, key := range ArgKeys(c, h.Release.Distro) {
+		for i, text := range h.Settings[key] {
+			entry := ParseEntry(text)
+			entry.place = h.place(key, i)
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }
 
-// Entries returns the arguments that the settings give a component.
-func (h *Host) Entries(c release.Component) []string {
-	if c == release.ControllerManager && h.Release.Distro == release.K3s {
-		return slices.Concat(h.Settings[ArgKey(c)], h.Settings[KeyOldManagerArg])
+// ArgKeys lists the settings that hold a component's arguments.
+func ArgKeys(c release.Component, distro release.Distribution) []string {
+	if c == release.ControllerManager && distro == release.K3s {
+		return []string{ArgKey(c), KeyOldManagerArg}
 	}
-	return h.Settings[ArgKey(c)]
+	return []string{ArgKey(c)}
 }
 
 func (h *Host) start(c release.Component) model.Process {
-	p := model.Process{Component: c, Release: h.Release}
+	p := model.Process{Component: c, Release: h.Release, Home: cmp.Or(h.homes[ArgKey(c)], ArgKey(c))}
+	if h.Opaque {
+		p.Unread = "there is no readable node-args annotation; check the node's configuration files"
+	}
 	// RKE2 puts these first, so that everything after them wins: staticpod.go.
 	if name := h.PassedProvider(); name != "" {
-		for _, a := range []model.Arg{{Name: release.FlagProvider, Value: name}, {Name: release.FlagCloudConfig, Value: h.Settings.Text(KeyProviderConfig)}} {
+		for _, a := range []model.Arg{
+			{Name: release.FlagProvider, Value: name, Place: h.Home(KeyProviderName)},
+			{Name: release.FlagCloudConfig, Value: h.Settings.Text(KeyProviderConfig), Place: h.Home(KeyProviderConfig)},
+		} {
 			if c.Takes(a.Name, h.Release) {
 				p.Args = append(p.Args, a)
 			}
@@ -88,7 +100,7 @@ func (h *Host) start(c release.Component) model.Process {
 	if c == release.Kubelet && h.Embedded {
 		own = append(own, model.Arg{Name: release.FlagProvider, Value: release.External})
 	}
-	p.Args = append(p.Args, CombineArgs(own, h.Entries(c), h.Release)...)
+	p.Args = append(p.Args, combineArgs(own, h.Entries(c), h.Release)...)
 	return p
 }
 
@@ -100,7 +112,7 @@ func OwnGate(c release.Component, r release.Version, embedded bool) string {
 	} else if c == release.Kubelet && embedded && r.Has(dualStackGate) {
 		name = release.GateDualStack
 	}
-	if name == "" || release.LifeOf(name).OnByDefault(r) {
+	if name == "" || !r.Distro.RKE2OrK3s() || release.Gate(name).OnByDefault(r) {
 		return ""
 	}
 	return name
