@@ -60,11 +60,14 @@ type validator struct {
 	findings
 	coverage *finding.Coverage
 	live     Snapshot
-	cluster  Cluster
+	cluster  outcome
+	// configs holds the machine configs by object name, as far as they are known.
+	configs map[string]MachineConfig
 }
 
-func validate(s Snapshot, c Cluster, fields tree.Map, coverage *finding.Coverage) findings {
-	v := &validator{coverage: coverage, live: s, cluster: c}
+// validate judges a cluster by itself. Its fields are its comparable form.
+func (v *validator) validate(fields tree.Map) findings {
+	c := v.cluster
 	if !clusterName.MatchString(c.Name) || reservedName.MatchString(c.Name) {
 		v.block(CodeInvalidName, c.object(), fmt.Sprintf("Rancher refuses %q as the name of a cluster.", c.Name),
 			`Use 2 to 63 lower-case letters, digits and inner hyphens, but not "local" or the form c-xxxxx.`)
@@ -75,6 +78,8 @@ func validate(s Snapshot, c Cluster, fields tree.Map, coverage *finding.Coverage
 		"Add the fqdn.")
 	v.checkAgents()
 	v.checkServerAge(fields)
+	v.checkVariables(c.object(), fields)
+	v.checkHosts()
 	if c.Spec.RKEConfig == nil {
 		v.risk(CodeImported, c.object(), "Without rkeConfig this is an imported cluster, and that cannot be changed later.",
 			"Write rkeConfig: {} for a custom cluster.")
@@ -85,6 +90,10 @@ func validate(s Snapshot, c Cluster, fields tree.Map, coverage *finding.Coverage
 	v.checkDataDirectories()
 	v.checkPools()
 	v.checkNodeConfig()
+	v.checkSelectors()
+	v.checkStart()
+	v.checkNeeds()
+	v.checkDrains()
 	v.checkCloud()
 	return v.findings
 }
@@ -116,10 +125,10 @@ func (v *validator) checkVersion() {
 	}
 	v.refuse(c.Spec.PodSecurityAdmissionTemplate != "" && parsed.Minor() < 23,
 		"A pod security admission template needs Kubernetes 1.23.", "Upgrade first, or remove the template.")
-	releases := v.live.releases(c)
+	releases := v.live.releases(c.Cluster)
 	v.coverage.Check(checkedRelease)
 	if len(releases) == 0 {
-		v.coverage.Skip(checkedRelease, cmp.Or(v.live.Unread.Releases, supplyReleases(c)))
+		v.coverage.Skip(checkedRelease, cmp.Or(v.live.Unread.Releases, supplyReleases(c.Cluster)))
 		v.warn(CodeInputUnknown, c.object(), "Without release metadata, the version and the names of config keys were not checked.",
 			"Plan against the server, or add what /v1-"+c.distribution()+"-release/releases returns.")
 	} else if releases[0].Version != c.Spec.KubernetesVersion {

@@ -21,6 +21,10 @@ type ReadErrors struct {
 	Releases       string `json:"releases,omitempty"`
 	ControlPlanes  string `json:"controlPlanes,omitempty"`
 	EtcdSnapshots  string `json:"etcdSnapshots,omitempty"`
+
+	Secrets              string `json:"secrets,omitempty"`
+	ConfigMaps           string `json:"configMaps,omitempty"`
+	PodSecurityTemplates string `json:"podSecurityTemplates,omitempty"`
 }
 
 // The checks, as plans name them.
@@ -29,7 +33,6 @@ const (
 	checkedLive        = "what changes on the server"
 	checkedConfigs     = "machine configs"
 	checkedCredentials = "cloud credentials"
-	checkedSecrets     = "Secrets named as credentials"
 	checkedRelease     = "Kubernetes version and config keys"
 	checkedServer      = "what this Rancher version supports"
 	checkedCloud       = "cloud provider settings"

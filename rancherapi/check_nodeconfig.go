@@ -2,10 +2,12 @@ package rancherapi
 
 import (
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -26,18 +28,15 @@ var listKey = regexp.MustCompile(`^(tls-san|disable)$|-(arg|extra-mount|extra-en
 
 func (v *validator) checkNodeConfig() {
 	rke := v.cluster.rke()
-	releases := v.live.releases(v.cluster)
 	for key, value := range rke.MachineGlobalConfig {
-		v.checkKey("machineGlobalConfig."+key, key, value, releases, true)
+		v.checkKey("machineGlobalConfig."+key, key, value, v.cluster.kinds, key == "cni")
 	}
 	for i, entry := range rke.MachineSelectorConfig {
-		servers := true
-		if selector := entry.MachineLabelSelector; selector != nil {
-			pool, named := v.cluster.pool(selector.MatchLabels[poolLabel])
-			servers = !named || pool.EtcdRole || pool.ControlPlaneRole
-		}
+		selected := v.cluster.selected(entry.MachineLabelSelector)
 		for key, value := range entry.Config {
-			v.checkKey(fmt.Sprintf("machineSelectorConfig[%d].config.%s", i, key), key, value, releases, servers)
+			if len(selected) > 0 { // else checkSelectors has the finding
+				v.checkKey(fmt.Sprintf("machineSelectorConfig[%d].config.%s", i, key), key, value, selected, rke.MachineGlobalConfig[key] != nil)
+			}
 		}
 	}
 	for _, path := range tree.Diff(nil, rke.ChartValues) {
@@ -50,40 +49,81 @@ func (v *validator) checkNodeConfig() {
 	v.checkRepeatedArgs()
 }
 
-// checkKey follows filterField in Rancher's pkg/capr/planner/filter.go.
-func (v *validator) checkKey(path, key string, value any, releases []Release, servers bool) {
-	object := v.cluster.object()
-	var kind string
-	var forAgents, forServers bool
-	for _, release := range releases {
-		if found, ok := release.AgentArgs[key]; ok {
-			kind, forAgents = found.Type, true
-		} else if found, ok := release.ServerArgs[key]; ok {
-			kind, forServers = found.Type, true
+// dispensableKeys are those whose loss endangers nothing, with where each is set instead.
+var dispensableKeys = map[string]string{
+	"write-kubeconfig-mode": dropIn, "write-kubeconfig-group": dropIn, "write-kubeconfig": dropIn, "debug": dropIn, "v": dropIn,
+	"vmodule": dropIn, "log": dropIn, "alsologtostderr": dropIn, "enable-pprof": dropIn, "etcd-expose-metrics": dropIn,
+	"supervisor-metrics": dropIn, "etcd-snapshot-compress": dropIn, "etcd-snapshot-name": dropIn, "etcd-s3-timeout": dropIn,
+	"lb-server-port":              dropIn,
+	"etcd-snapshot-retention":     "Set etcd.snapshotRetention instead.",
+	"etcd-snapshot-schedule-cron": "Set etcd.snapshotScheduleCron instead.",
+	"etcd-disable-snapshots":      "Set etcd.disableSnapshots instead.",
+	"token":                       "Remove it: Rancher makes the token.",
+	"agent-token":                 "Remove it: Rancher makes the token.",
+	// Both distributions pass this flag to the controller manager by themselves.
+	"use-service-account-credentials": "Remove it.",
+}
+
+const dropIn = "Remove it, or deliver it with machineSelectorFiles under config.yaml.d."
+
+// checkKey follows filterField in Rancher's pkg/capr/planner/filter.go. The key reaches the
+// selected machines, and may take the place of an earlier value.
+func (v *validator) checkKey(path, key string, value any, selected []machineKind, overrides bool) {
+	object, releases := v.cluster.object(), v.live.releases(v.cluster.Cluster)
+	known := lookUpKey(releases, key)
+	text, isText := value.(string)
+	isList := reflect.ValueOf(value).Kind() == reflect.Slice
+	_, isBool := value.(bool)
+	dropped := func(why, fix string) {
+		message := "Rancher would drop " + path + ": " + why + "."
+		switch instead, dispensable := dispensableKeys[key]; {
+		case value == false || isEmpty(value) || key == "secrets-encryption" && v.cluster.distribution() == "rke2": // which always encrypts
+			v.inform(CodeConfigDropped, object, message+" That changes nothing.")
+		case dispensable:
+			v.warn(CodeConfigDropped, object, message+" Nodes keep their default.", instead)
+		default:
+			v.risk(CodeConfigDropped, object, message, fix)
 		}
 	}
-	text, isText := value.(string)
-	_, isList := value.([]any)
-	_, isBool := value.(bool)
 	switch {
+	case value == nil && overrides:
+		v.warn(CodeConfigDropped, object, path+" is null, so nodes lose the value that the key would have without it.", "Leave it out, or give it a value.")
 	case value == nil:
-		v.warn(CodeConfigDropped, object, path+" is null, so nodes do not get the key.", "Leave it out, or give it a value.")
-	case len(releases) > 0 && !forAgents && !forServers:
-		v.risk(CodeConfigDropped, object, "Rancher would drop "+path+": its metadata for this release has no such key.",
-			"Correct the spelling, or deliver it with machineSelectorFiles under config.yaml.d.")
+	case len(releases) > 0 && !known.forAgents && !known.forServers:
+		dropped("its metadata for this release has no such key", "Correct the spelling, or deliver it with machineSelectorFiles under config.yaml.d.")
 	case !isText && !isList && !isBool:
-		v.risk(CodeConfigDropped, object, "Rancher would drop "+path+": it passes no numbers and no maps.",
-			"Write it as text, in quotes.")
-	case !servers && forServers && !forAgents:
-		v.risk(CodeConfigDropped, object, "Rancher would drop "+path+": it is for servers, and the selector matches only workers.",
-			"Move it to machineGlobalConfig.")
-	case kind == "boolean" && !isBool && !slices.Contains([]string{"true", "t", "yes", "y", "false"}, strings.ToLower(text)):
+		dropped("it passes no numbers and no maps", "Write it as text, in quotes.")
+	case known.forServers && !known.forAgents && !slices.ContainsFunc(selected, machineKind.server):
+		if slices.ContainsFunc(v.cluster.kinds, func(k machineKind) bool { return k.ControlPlane && !slices.Equal(k.config[key], texts(value)) }) {
+			dropped("it is for servers, and the selector matches only workers", "Move it to machineGlobalConfig.")
+		}
+	case known.kind == "boolean" && !isBool && !readsAsTrue(text) && !strings.EqualFold(text, "false"):
 		v.warn(CodeConfigType, object, path+" is a boolean, and Rancher would read this value as false.", "Write true or false.")
 	case !isList && text != "" && listKey.MatchString(key):
 		v.warn(CodeConfigType, object, path+" is a list but is given as text, which Rancher's UI can split into letters.",
 			"Write it as a list: [VALUE].")
 	case isList && slices.ContainsFunc(asList(value), func(item any) bool { _, isMap := item.(tree.Map); return isMap }):
 		v.risk(CodeConfigType, object, path+" has a map among its items, which nodes cannot read.", `Write each item as "name=value".`)
+	}
+}
+
+// checkSelectors finds entries that reach no machine. Rancher matches them against the
+// labels of the Machine, which has few of its Node's.
+func (v *validator) checkSelectors() {
+	c := v.cluster
+	for place, selector := range c.selectors() {
+		parsed, err := metav1.LabelSelectorAsSelector(selector)
+		if err != nil || len(c.selected(selector)) > 0 {
+			continue
+		}
+		v.warn(CodeSelectsNothing, c.object(), fmt.Sprintf("%s selects %s, and no machine has that, so no node gets the entry.", place, parsed),
+			"Select the labels of Machines, not of Nodes: "+controlPlaneLabel+", "+etcdLabel+" or "+workerLabel+`, each "true", `+
+				poolLabel+", or a pool's own labels.")
+	}
+	for _, kind := range c.kinds {
+		if slices.ContainsFunc(c.files(kind), func(f FileItem) bool { return strings.Contains(f.Path, "/config.yaml") }) {
+			v.coverage.Skip("node config in machineSelectorFiles", "the content of files is never read")
+		}
 	}
 }
 
@@ -100,7 +140,7 @@ func (v *validator) checkRepeatedArgs() {
 			continue
 		}
 		seen := sets.New[string]()
-		for _, arg := range ownArgs(v.cluster) {
+		for _, arg := range ownArgs(v.cluster.Cluster) {
 			if name := flagName(arg); seen.Has(name) || r.withTemplate && name == arg {
 				v.risk(CodeArgumentLost, v.cluster.object(),
 					"Rancher "+v.live.RancherVersion+" would lose an entry of "+name+" from "+apiServerArgs+".",

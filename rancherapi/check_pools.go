@@ -11,7 +11,7 @@ import (
 )
 
 func (v *validator) checkPools() {
-	c, names := v.cluster, sets.New[string]()
+	c, names := v.cluster.Cluster, sets.New[string]()
 	for _, pool := range c.Pools() {
 		// The name becomes a label's value and part of a MachineDeployment's name.
 		if len(pool.Name) > 63 || len(validation.IsDNS1123Subdomain(pool.Name)) > 0 || names.Has(pool.Name) {
@@ -68,6 +68,9 @@ func (v *validator) checkPool(pool MachinePool) {
 	}
 	for _, problem := range append(labelProblems(pool.Labels, pool.Taints), labelProblems(pool.MachineDeploymentLabels, nil)...) {
 		refuse(true, "The "+problem+".", "Correct it.")
+	}
+	for key := range pool.Labels {
+		refuse(kubeletRefuses(key), "The kubelet does not start with the label "+key+", so the pool's nodes never become ready.", labelFix)
 	}
 	if pool.usesDriver() && pool.CloudCredentialSecretName+v.cluster.Spec.CloudCredentialSecretName == "" && pool.Size() > 0 {
 		v.warn(CodeCredentialMissing, object, "Neither the pool nor the cluster has a cloud credential.",

@@ -43,7 +43,7 @@ func TestValidationOfANewCluster(t *testing.T) {
 		},
 		"UnknownField?":   {`workersConfig: {rootsize: "1"}`},
 		"UnknownVersion?": {`spec: {kubernetesVersion: v1.30.99+rke2r1}, rke: {machineGlobalConfig: {selinux: true}}`},
-		"ConfigDropped?": {`rke: {machineGlobalConfig: {write-kubeconfig-mode: "0644"}}`, `rke: {machineGlobalConfig: {cluster-cidr: 10}}`,
+		"ConfigDropped?": {`rke: {machineGlobalConfig: {data-dir: /data}}`, `rke: {machineGlobalConfig: {cluster-cidr: 10}}`,
 			`rke: {machineGlobalConfig: {kubelet-arg: {max-pods: 200}}}`, workersOnly + `{tls-san: [a]}}]}`},
 		"ConfigType": {`rke: {machineGlobalConfig: {disable: rke2-ingress-nginx}}`,
 			`rke: {machineGlobalConfig: {selinux: enabled}}`},
@@ -95,7 +95,7 @@ func TestRealReleaseMetadataJudgesKeys(t *testing.T) {
 		testkit.Equal(t, judge(d), "")
 	}
 	testkit.Equal(t, judge(declare(t, `rke: {machineGlobalConfig: {control-plane-resource-requests: [etcd-cpu=1], cni: "multus,calico"}}`)), "")
-	testkit.Equal(t, judge(declare(t, `rke: {machineGlobalConfig: {secrets-encryption: true}}`)), "ConfigDropped?") // only K3s has it
+	testkit.Equal(t, judge(declare(t, `rke: {machineGlobalConfig: {flannel-backend: host-gw}}`)), "ConfigDropped?") // only K3s has it
 }
 
 func TestCloudSettingsAreChecked(t *testing.T) {

@@ -3,13 +3,15 @@ package rancherapi
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // checkTransition judges what only a change to an existing cluster can get wrong.
-func (p *planner) checkTransition(live, c Cluster) {
+func (p *planner) checkTransition(before, after outcome) {
+	live, c := before.Cluster, after.Cluster
 	object, old, now := c.object(), live.rke(), c.rke()
 	immutable := func(what string, changed bool) {
 		if changed {
@@ -36,23 +38,91 @@ func (p *planner) checkTransition(live, c Cluster) {
 		}
 	}
 	p.checkVersionChange(live, c)
-	if !p.live.mayHaveMachines(live) {
+	if !p.live.mayHaveMachines(live) || live.distribution() != c.distribution() {
 		return
 	}
 	if now.Etcd.DisableSnapshots && !old.Etcd.DisableSnapshots {
 		p.risk(CodeEndangersEtcd, object, "Scheduled etcd snapshots would stop.", "Accept this if etcd is backed up another way.")
 	}
-	for key, standard := range map[string]string{
-		"cni": "calico", "flannel-backend": "vxlan", "cluster-cidr": "10.42.0.0/16", "service-cidr": "10.43.0.0/16",
-	} {
-		value := func(r RKEConfig) string {
-			return strings.TrimPrefix(cmp.Or(strings.Join(texts(r.MachineGlobalConfig[key]), ","), standard), "multus,")
+	p.checkNetworkChange(before, after)
+	p.checkCloudStep(before, after)
+	p.checkUpgrade(after, live)
+}
+
+// networkSettings are what a running cluster cannot change, with their defaults and the flag that overrides each.
+var networkSettings = []struct{ key, standard, distribution, argKey, flag string }{
+	{key: "cni", standard: "canal", distribution: "rke2"},
+	{key: "flannel-backend", standard: "vxlan", distribution: "k3s"},
+	{key: "cluster-cidr", standard: "10.42.0.0/16", argKey: "kube-controller-manager-arg", flag: "cluster-cidr"},
+	{key: "service-cidr", standard: "10.43.0.0/16", argKey: apiServerArgs, flag: "service-cluster-ip-range"},
+	{key: "cluster-dns"},
+	{key: "cluster-domain", standard: "cluster.local"},
+}
+
+// network returns the values that a server runs with.
+func (k machineKind) network(distribution string) map[string]string {
+	values := map[string]string{}
+	for _, s := range networkSettings {
+		if cmp.Or(s.distribution, distribution) == distribution {
+			values[s.key] = strings.TrimPrefix(cmp.Or(k.flag(s.argKey, s.flag), k.text(s.key), s.standard), "multus,")
 		}
-		if value(old) != value(now) {
-			p.risk(CodeChangesNetwork, object, fmt.Sprintf("%s would go from %s to %s, which breaks a running cluster's network.", key,
-				value(old), value(now)),
-				"Put the live value back, or make a new cluster.")
+	}
+	// The default is the tenth address of each service range.
+	var addresses []string
+	for text := range strings.SplitSeq(values["service-cidr"], ",") {
+		if services, err := netip.ParsePrefix(text); err == nil {
+			address := services.Masked().Addr()
+			for range 10 {
+				address = address.Next()
+			}
+			addresses = append(addresses, address.String())
 		}
+	}
+	values["cluster-dns"] = cmp.Or(values["cluster-dns"], strings.Join(addresses, ","))
+	return values
+}
+
+// checkNetworkChange holds each server against what it had, and a new one against those that run.
+func (p *planner) checkNetworkChange(before, after outcome) {
+	running, _ := find(before.kinds, func(k machineKind) bool { return k.ControlPlane })
+	for _, now := range after.kinds {
+		was, existed := before.kind(now.Name)
+		if !existed || !was.ControlPlane {
+			was = running
+		}
+		if !now.ControlPlane || !was.ControlPlane {
+			continue
+		}
+		from, to := was.network(before.distribution()), now.network(before.distribution())
+		if from["service-cidr"] != to["service-cidr"] {
+			delete(to, "cluster-dns") // which follows from it
+		}
+		for key, value := range to {
+			if value != from[key] {
+				p.risk(CodeChangesNetwork, after.object(),
+					fmt.Sprintf("%s would go from %s to %s, which breaks a running cluster's network.", key, from[key], value),
+					"Put the live value back, or make a new cluster.")
+			}
+		}
+	}
+}
+
+// checkUpgrade follows Rancher's manual, which asks for a snapshot first, and Kubernetes'
+// version skew policy, which asks for a drain before a kubelet changes its minor version.
+func (p *planner) checkUpgrade(after outcome, live Cluster) {
+	from, fromErr := version.ParseSemantic(live.Spec.KubernetesVersion)
+	to, toErr := version.ParseSemantic(after.Spec.KubernetesVersion)
+	if fromErr != nil || toErr != nil || to.Minor() <= from.Minor() {
+		return
+	}
+	if live.rke().Etcd.DisableSnapshots {
+		p.warn(CodeUpgradeUnprotected, live.object(), "Scheduled etcd snapshots are off, and a snapshot is the only way back from a failed upgrade.",
+			"Take one first: rancherapi snapshot --cluster "+live.Key().String()+" --id before-"+to.String()+" --apply --wait")
+	}
+	if undrained := after.undrained(); len(undrained) > 0 && p.live.machineCount(live) != 1 {
+		p.warn(CodeUpgradeUnprotected, live.object(),
+			"Nodes would be upgraded without a drain. Kubernetes does not support a new minor version of the kubelet under running pods.",
+			drainFix(undrained))
 	}
 }
 

@@ -15,21 +15,14 @@ import (
 
 // CloudConfig returns the cluster's node settings for package cloudprovider.
 func (c Cluster) CloudConfig() cloudprovider.Config {
-	rke := clone(c.rke())
-	config := cloudprovider.Config{Version: c.Spec.KubernetesVersion, Rancher: true,
-		Layers: []cloudprovider.Layer{{Name: "machineGlobalConfig", Settings: cloudprovider.SettingsOf(rke.MachineGlobalConfig)}}}
-	for i, entry := range rke.MachineSelectorConfig {
-		config.Layers = append(config.Layers, cloudprovider.Layer{Name: fmt.Sprintf("machineSelectorConfig[%d]", i),
-			Selector: entry.MachineLabelSelector, Settings: cloudprovider.SettingsOf(entry.Config)})
+	return cloudConfig(c, c.layers(), c.poolKinds())
+}
+
+func cloudConfig(c Cluster, layers []cloudprovider.Layer, kinds []machineKind) cloudprovider.Config {
+	config := cloudprovider.Config{Version: c.Spec.KubernetesVersion, Rancher: true, Layers: layers}
+	for _, kind := range kinds {
+		config.Machines = append(config.Machines, kind.Machine)
 	}
-	for _, pool := range rke.MachinePools {
-		config.Machines = append(config.Machines, cloudprovider.Machine{
-			Name: pool.Name, Etcd: pool.EtcdRole, ControlPlane: pool.ControlPlaneRole, Worker: pool.WorkerRole,
-			Labels: with(map[string]string{clusterLabel: c.Name, "rke.cattle.io/cluster-name": c.Name, poolLabel: pool.Name,
-				"cattle.io/os": cmp.Or(pool.MachineOS, "linux")}, pool.Labels),
-		})
-	}
-	slices.SortFunc(config.Machines, func(a, b cloudprovider.Machine) int { return cmp.Compare(a.Name, b.Name) })
 	return config
 }
 

@@ -47,6 +47,36 @@ const (
 	// CodeArgumentLost: this Rancher's webhook keeps only one kube-apiserver-arg for each flag.
 	// Fix: join the values into one argument, or upgrade Rancher.
 	CodeArgumentLost daytwo.Code = "ArgumentLost"
+	// CodeSelectsNothing: an entry of machineSelectorConfig or machineSelectorFiles matches no machine.
+	// Fix: select the labels of Machines, such as rke.cattle.io/control-plane-role.
+	CodeSelectsNothing daytwo.Code = "SelectsNothing"
+	// CodeProviderIncomplete: a cloud provider is declared without its configuration, credentials or controller.
+	// Fix: declare what the finding names, or supply it on the nodes by hand.
+	CodeProviderIncomplete daytwo.Code = "ProviderIncomplete"
+	// CodeNothingReplaces: kube-proxy, the CNI or CoreDNS is turned off, and nothing declared takes its place.
+	// Fix: turn it on again, or declare its replacement.
+	CodeNothingReplaces daytwo.Code = "NothingReplaces"
+	// CodeProbeNeverPasses: Rancher would wait for the health probe of something that the node does not run.
+	// Fix: leave the component on, and name the CNI in machineGlobalConfig.
+	CodeProbeNeverPasses daytwo.Code = "ProbeNeverPasses"
+	// CodeDrainStuck: with these drain options, a drain fails at pods that every cluster has.
+	// Fix: set deleteEmptyDirData and ignoreDaemonSets to true.
+	CodeDrainStuck daytwo.Code = "DrainStuck"
+	// CodeUpgradeUnprotected: a minor upgrade would go without a drain, or without a snapshot to go back to.
+	// Fix: turn draining on in upgradeStrategy, and take a snapshot first.
+	CodeUpgradeUnprotected daytwo.Code = "UpgradeUnprotected"
+	// CodeVariableNotExpanded: a value holds a variable that nothing fills in, so it would be stored as text.
+	// Fix: write the value, or run the file through envsubst.
+	CodeVariableNotExpanded daytwo.Code = "VariableNotExpanded"
+	// CodeObjectMissing: a Secret, ConfigMap or pod security template that the cluster names does not exist.
+	// Fix: create it first, or correct the name.
+	CodeObjectMissing daytwo.Code = "ObjectMissing"
+	// CodeObjectUnusable: a named Secret or ConfigMap is not authorized for the cluster, or has the wrong type.
+	// Fix: add the cluster to the annotation that the finding names, or create it with the right type.
+	CodeObjectUnusable daytwo.Code = "ObjectUnusable"
+	// CodeLeftAlone: the file holds an object of another kind, which is neither compared nor applied.
+	// Fix: apply it with kubectl or helm.
+	CodeLeftAlone daytwo.Code = "LeftAlone"
 	// CodeRoleMissing: no machine would be an etcd, control-plane or worker node, so provisioning hangs.
 	// Fix: give a pool the role, or accept it and register custom nodes.
 	CodeRoleMissing daytwo.Code = "RoleMissing"

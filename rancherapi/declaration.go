@@ -29,6 +29,8 @@ type Declaration struct {
 	Credentials    []CloudCredential `json:"credentials,omitempty"`
 	MachineConfigs []MachineConfig   `json:"machineConfigs,omitempty"`
 	Clusters       []Cluster         `json:"clusters,omitempty"`
+	// Others are the objects of other kinds that the files hold. A plan lists them, and leaves them alone.
+	Others []NamedObject `json:"others,omitempty"`
 }
 
 // WithEnv returns a copy whose credentials have the secrets that their Env
@@ -116,7 +118,9 @@ func (d Declaration) check() error {
 	for _, c := range d.Clusters {
 		err = cmp.Or(err, once(c.object(), c.Name))
 	}
-	if len(seen) == 0 && err == nil {
+	if len(seen) == 0 && len(d.Others) > 0 && err == nil {
+		return input.Errorf("the declaration has no cluster, machine config or cloud credential, only objects such as %s", d.Others[0].object())
+	} else if len(seen) == 0 && err == nil {
 		return input.Errorf("the declaration is empty")
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -38,6 +39,7 @@ var (
 //	    secretKey: ${AWS_SECRET_ACCESS_KEY}
 //
 // A secret written out in the file is an error. See [Declaration.WithEnv].
+// Objects of other kinds, as a chart renders them beside a cluster, go to Others.
 func DecodeDeclaration(files ...daytwo.File) (Declaration, error) {
 	objects, err := input.Manifests(files...)
 	if err != nil {
@@ -46,6 +48,10 @@ func DecodeDeclaration(files ...daytwo.File) (Declaration, error) {
 	var d Declaration
 	for _, object := range objects {
 		switch {
+		case !meantForUs(object):
+			var other NamedObject
+			other, err = decodeNamed(object)
+			d.Others = append(d.Others, other)
 		case object.Name == "":
 			err = input.Errorf("%s: the %s needs a metadata.name, by which the next run finds it", object.Place, object.Kind)
 		case object.Is(clusterKind):
@@ -63,6 +69,38 @@ func DecodeDeclaration(files ...daytwo.File) (Declaration, error) {
 		}
 	}
 	return d, d.check()
+}
+
+// meantForUs also holds for one of our kinds with a mistake in its kind or its group, which
+// must not pass for an object that is left alone.
+func meantForUs(object input.Object) bool {
+	var content struct {
+		Spec Values `json:"spec"`
+	}
+	group, _, _ := strings.Cut(strings.ToLower(object.APIVersion), "/")
+	hasField := object.Decode(&content) == nil && slices.ContainsFunc(slices.Collect(maps.Keys(content.Spec)),
+		func(key string) bool { return key == "rkeConfig" || strings.HasSuffix(key, credentialSuffix) })
+	return hasField || group == clusterKind.Group || strings.HasPrefix(group, "rke-machine-config") || driverDefaults(spellKind(object.Kind)) != nil ||
+		strings.EqualFold(object.Kind, clusterKind.Kind) || strings.EqualFold(object.Kind, credentialKind.Kind)
+}
+
+// decodeNamed reads nothing of the object's data.
+func decodeNamed(object input.Object) (NamedObject, error) {
+	named := NamedObject{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+	if !object.Is(schema.GroupKind{Kind: kindSecret}) && !object.Is(schema.GroupKind{Kind: kindConfigMap}) {
+		return named, nil
+	}
+	var head struct {
+		Metadata struct {
+			Annotations Authorized `json:"annotations"`
+		} `json:"metadata"`
+		Type corev1.SecretType `json:"type"`
+		// SteveType is where /v1 moves it.
+		SteveType corev1.SecretType `json:"_type"`
+	}
+	err := object.Decode(&head)
+	named.Namespace, named.Type, named.Authorized = cmp.Or(named.Namespace, DefaultNamespace), cmp.Or(head.SteveType, head.Type), head.Metadata.Annotations
+	return named, err
 }
 
 func isMachineConfig(object input.Object) bool {
@@ -105,6 +143,10 @@ func decodeCluster(object input.Object, fields Values) (c Cluster, err error) {
 	spec := tree.Get[tree.Map](fields["spec"])
 	if reflect.DeepEqual(spec["machineSelectorConfig"], []any{tree.Map{"config": tree.Map{}}}) {
 		delete(spec, "machineSelectorConfig")
+	}
+	// Rancher's example chart has a field from before 2.6, which the API server prunes. Its value is the default.
+	if config := tree.Get[tree.Map](spec, "rkeConfig"); reflect.DeepEqual(config["controlPlaneConfig"], tree.Map{"cni": "calico"}) {
+		delete(config, "controlPlaneConfig")
 	}
 	err = decodeStrict(object, fields, &c)
 	return c, err

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo/daytwo"
@@ -14,7 +16,7 @@ const dumpCommand = "kubectl get clusters.provisioning.cattle.io,machines.cluste
 	"(add the kind of your machine configs, such as amazonec2configs)"
 
 // DecodeSnapshot reads Clusters and, optionally, their machine configs and
-// Machines, from kubectl or saved from Rancher's /v1. A file may also hold
+// Machines and the objects that they name, from kubectl or saved from Rancher's /v1. A file may also hold
 // release metadata, saved from /v1-rke2-release/releases. With nothing
 // but that, a plan validates the declaration and takes all of it to be new.
 func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
@@ -36,12 +38,71 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
+	return s.withObjects(objects)
+}
+
+var (
+	capiMachine  = schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Machine"}
+	templateKind = schema.GroupKind{Group: credentialKind.Group, Kind: kindTemplate}
+)
+
+func (s *Snapshot) namedLists() map[schema.GroupKind]*[]NamedObject {
+	return map[schema.GroupKind]*[]NamedObject{{Kind: kindSecret}: &s.Secrets, {Kind: kindConfigMap}: &s.ConfigMaps, templateKind: &s.PodSecurityTemplates}
+}
+
+// NewSnapshot is [DecodeSnapshot] for objects in hand: single or listed, typed or unstructured.
+// A kind counts as read once there is an object or a list of it, even an empty one. The
+// snapshot shares nothing with them, and keeps none of a Secret's data.
+func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
+	given, listed, err := input.InHand(objects...)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	all := make([]input.Object, len(given))
+	for i, g := range given {
+		all[i] = input.Object{APIVersion: g.Kind.WithVersion("v1").GroupVersion().String(), Kind: g.Kind.Kind}
+		if meta, ok := g.Object.(metav1.Object); ok {
+			all[i].Namespace, all[i].Name = meta.GetNamespace(), meta.GetName()
+		}
+		all[i].Place = daytwo.ObjectName(all[i].Kind, all[i].Namespace, all[i].Name)
+		if all[i].JSON, err = json.Marshal(g.Object); err != nil {
+			return Snapshot{}, input.Errorf("%s: %w", all[i].Place, err)
+		}
+	}
+	s, err := Snapshot{FromFiles: true}.withObjects(all)
+	if listed[clusterKind] && s.Clusters == nil {
+		s.Clusters = []Cluster{}
+	}
+	if listed[capiMachine] && s.Machines == nil {
+		s.Machines = []Machine{}
+	}
+	for kind, list := range s.namedLists() {
+		if listed[kind] && *list == nil {
+			*list = []NamedObject{}
+		}
+	}
+	return s, err
+}
+
+func (s Snapshot) withObjects(objects []input.Object) (_ Snapshot, err error) {
 	if s.Clusters, err = input.DecodeAll[Cluster](objects, clusterKind); err != nil {
 		return Snapshot{}, err
 	}
-	if s.Machines, err = input.DecodeAll[Machine](objects,
-		schema.GroupKind{Group: "cluster.x-k8s.io", Kind: "Machine"}); err != nil {
+	if s.Machines, err = input.DecodeAll[Machine](objects, capiMachine); err != nil {
 		return Snapshot{}, err
+	}
+	for kind, list := range s.namedLists() {
+		for _, object := range objects {
+			if !object.Is(kind) {
+				continue
+			}
+			named, err := decodeNamed(object)
+			if err != nil {
+				return Snapshot{}, err
+			}
+			named.Kind = kind.Kind
+			*list = append(*list, named)
+		}
 	}
 	for _, object := range slices.DeleteFunc(objects, func(o input.Object) bool { return !isMachineConfig(o) }) {
 		var config MachineConfig

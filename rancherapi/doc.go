@@ -7,6 +7,9 @@
 // Each [Change] has an [Impact]; replacing or deleting machines, and whatever
 // endangers etcd, blocks until it is accepted.
 //
+// [PlanEdit] judges the step from one stored [Cluster] to the next, for an admission
+// webhook. [NewSnapshot] and [DecodeSnapshot] build a snapshot without a server.
+//
 // [Export] turns a live cluster into a declaration. [PlanDelete] and
 // [PlanOperation] plan deletion, etcd snapshots and restores, and rotations.
 // [Registration.Command] builds the line that joins a custom node.

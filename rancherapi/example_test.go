@@ -56,3 +56,21 @@ func ExampleRegistration_Command() {
 	// Output:
 	// curl -fL https://rancher.example.com/system-agent-install.sh | sudo sh -s - --token T --worker --taints 'gpu=:NoSchedule'
 }
+
+func ExamplePlanEdit() {
+	// A webhook decodes these from the request's oldObject and object.
+	before := &rancherapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "shop"},
+		Spec: rancherapi.ClusterSpec{KubernetesVersion: "v1.30.5+rke2r1", RKEConfig: &rancherapi.RKEConfig{}}}
+	after := before.DeepCopy()
+	after.Spec.RKEConfig.MachineGlobalConfig = rancherapi.Values{"cni": "cilium"}
+
+	plan, err := rancherapi.PlanEdit(rancherapi.Snapshot{}, before, after, rancherapi.ApplyOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if plan.Err() != nil {
+		fmt.Println("denied:", plan.Findings[0].Message)
+	}
+	// Output:
+	// denied: cni would go from calico to cilium, which breaks a running cluster's network.
+}

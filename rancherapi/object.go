@@ -28,6 +28,11 @@ type ClusterList struct {
 	Items           []Cluster `json:"items"`
 }
 
+// GetObjectKind returns the kind, which cannot be changed.
+func (*ClusterList) GetObjectKind() schema.ObjectKind {
+	return typeMeta(clusterVersion.GroupVersion().WithKind("ClusterList"))
+}
+
 // MarshalJSON adds the apiVersion and the kind.
 func (c Cluster) MarshalJSON() ([]byte, error) {
 	type plain Cluster

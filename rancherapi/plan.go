@@ -73,13 +73,14 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{
-		live: s, clusters: index(s.Clusters), configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
-		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
-		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}, Options: o, Declaration: given},
-	}
+	p := emptyPlanner(s)
+	p.plan.Options, p.plan.Declaration = o, given
 	p.planServer(d)
+	for _, other := range d.Others {
+		p.inform(CodeLeftAlone, other.object(), "This is no cluster, machine config or cloud credential, so it is neither compared nor applied.")
+	}
 	for _, c := range d.Credentials {
+		p.checkCredentialText(c)
 		p.planCredential(c, d.Clusters)
 	}
 	for _, m := range d.MachineConfigs {
@@ -114,6 +115,14 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 	return p, nil
 }
 
+func emptyPlanner(s Snapshot) *planner {
+	return &planner{
+		live: s, clusters: index(s.Clusters), configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
+		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
+		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}},
+	}
+}
+
 // planner keys its maps by object name.
 type planner struct {
 	report
@@ -139,11 +148,15 @@ const (
 	unknownServer = "2.17"
 )
 
-func (p *planner) planServer(d Declaration) {
+func (p *planner) coverServer() {
 	p.coverage.Check(checkedDeclaration)
 	p.cover(checkedLive, p.live.Clusters != nil, "nothing live was read; plan against the server, or against "+dumpCommand)
 	_, unparsed := version.ParseGeneric(p.live.RancherVersion)
 	p.cover(checkedServer, unparsed == nil, p.live.Unread.RancherVersion, "the version is not known; offline, give it with --rancher-version")
+}
+
+func (p *planner) planServer(d Declaration) {
+	p.coverServer()
 	if p.live.Clusters == nil {
 		p.warn(CodeInputUnknown, serverObject, "Nothing live was read, so every object is planned as new.",
 			"Plan against the server, or against a dump, to see what would change.")

@@ -1,6 +1,7 @@
 package rancherapi
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -28,7 +29,9 @@ func (p *planner) planCluster(declared Cluster) error {
 		return err
 	}
 	c := desiredCluster(declared, live)
+	p.checkS3(c)
 	p.resolveCredentials(&c, live)
+	p.checkNamedObjects(live, c)
 	p.checkConfigRefs(c)
 	p.plan.Desired.Clusters = append(p.plan.Desired.Clusters, c)
 	if !exists {
@@ -42,7 +45,8 @@ func (p *planner) planNewCluster(c Cluster) error {
 	if err != nil {
 		return err
 	}
-	if p.findings = append(p.findings, validate(p.live, c, after, &p.coverage)...); p.live.Restricted {
+	v := validator{coverage: &p.coverage, live: p.live, cluster: outcome{c, p.live.machineKinds(c, c)}, configs: p.desiredConfigs}
+	if p.findings = append(p.findings, v.validate(after)...); p.live.Restricted {
 		p.inform(CodeInferred, c.object(), "This user sees no such cluster. If somebody else has one, creating it fails.")
 	}
 	made := changes(c.object(), nil, after, func(path tree.Path) (Impact, int) {
@@ -57,25 +61,40 @@ func (p *planner) planNewCluster(c Cluster) error {
 	return nil
 }
 
+// disprovedByRunning are the warnings that go by the declaration alone. A cluster that has
+// come up with the same settings got what it needs in another way.
+var disprovedByRunning = []daytwo.Code{CodeProviderIncomplete, CodeNothingReplaces, CodeProbeNeverPasses, CodeVariableNotExpanded}
+
 func (p *planner) planClusterUpdate(live, c Cluster) error {
 	v, err := viewOf(string(live.UID), live, c)
 	if err != nil {
 		return err
 	}
-	made := changes(c.object(), v.before, v.after, func(path tree.Path) (Impact, int) { return p.impact(live, c, path) })
-	// What is already so must not stand in the way of other changes.
-	found := validate(p.live, c, v.after, &p.coverage)
-	before := found
-	if len(made) > 0 {
-		before = validate(p.live, live, v.before, &finding.Coverage{})
+	before, after := p.live.outcomes(live, c)
+	made := changes(c.object(), v.before, v.after, func(path tree.Path) (Impact, int) {
+		if inNodeConfig(path) && p.live.Machines != nil && sameNodeConfig(before, after) {
+			return NoImpact, 0
+		}
+		return p.impact(live, c, path)
+	})
+	found := (&validator{coverage: &p.coverage, live: p.live, cluster: after, configs: p.desiredConfigs}).validate(v.after)
+	old := found
+	if len(found) > 0 {
+		old = (&validator{coverage: &finding.Coverage{}, live: p.live, cluster: before, configs: p.configs}).validate(v.before)
 	}
+	running := live.Status.Ready && cmp.Or(live.Status.Conditions.Get("Updated").Status, "True") == "True"
+	restarts := slices.ContainsFunc(made, func(c change) bool { return c.Impact != RedeploysAgents && c.disruption() == daytwo.Restart })
 	for _, f := range found {
-		if f.Severity == daytwo.Blocker && slices.Contains(before, f) {
+		switch {
+		case !slices.Contains(old, f):
+		case slices.Contains(disprovedByRunning, f.Code) && running, f.Code == CodeDrainStuck && !restarts:
+			continue
+		case f.Severity == daytwo.Blocker: // what is already so must not stand in the way of other changes
 			f.Severity, f.Risk = daytwo.Warning, false
 		}
 		p.findings = append(p.findings, f)
 	}
-	p.checkTransition(live, c)
+	p.checkTransition(before, after)
 	p.checkUnreadReleases(c, made)
 	p.write(ActionUpdate, c.object(), v, made)
 	return nil

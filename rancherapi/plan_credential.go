@@ -199,15 +199,10 @@ func (p *planner) checkCredentialRef(object, user, ref string) CloudCredential {
 		p.risk(CodeCredentialMissing, object,
 			fmt.Sprintf("The credential %s of %s does not exist, or this user may not read it.", ref, user),
 			"Declare a credential, or correct the ID.")
-	case named:
+	case named && !slices.ContainsFunc(p.live.Secrets, func(s NamedObject) bool { return s.Name == ref }):
 		p.risk(CodeCredentialMissing, object,
 			fmt.Sprintf("Rancher would take %q, for %s, to be a Secret in the cluster's namespace.", ref, user),
 			"Write the ID of the credential with that name: "+namesake.ID+".")
-	default:
-		p.warn(CodeInputUnknown, object,
-			fmt.Sprintf("%q, for %s, is no declared credential, so it must be a Secret, which was not read.", ref, user),
-			"Check that the cluster's namespace has it.")
-		p.coverage.Skip(checkedSecrets, "Secrets are never read; check that the cluster's namespace has "+ref)
 	}
 	return credential
 }

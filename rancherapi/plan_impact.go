@@ -1,6 +1,8 @@
 package rancherapi
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -101,6 +103,38 @@ func (p *planner) impact(live, c Cluster, path tree.Path) (Impact, int) {
 		return ifAny(ReplacesMachines, machines)
 	}
 	return clusterImpact(path), 0
+}
+
+// sameNodeConfig reports whether an edit leaves the config.yaml of every machine as it is.
+func sameNodeConfig(before, after outcome) bool {
+	// The installer's image comes from the registry of the layers without a selector.
+	installer := func(o outcome) (registry []string) {
+		for _, layer := range o.layers() {
+			if items := layer.Settings["system-default-registry"]; layer.Selector == nil && len(registry) == 0 {
+				registry = items
+			}
+		}
+		return registry
+	}
+	// Settings hold text as a list of one, so a change between the two shows only in the values.
+	forms := func(o outcome, k machineKind) map[string]reflect.Kind {
+		values, found := o.rke().MachineGlobalConfig, map[string]reflect.Kind{}
+		for _, entry := range o.rke().MachineSelectorConfig {
+			if k.selectedBy(entry.MachineLabelSelector) {
+				values = with(values, entry.Config)
+			}
+		}
+		for key := range k.config {
+			if value := values[key]; value != nil && reflect.TypeOf(value).Kind() != reflect.String {
+				found[key] = reflect.TypeOf(value).Kind()
+			}
+		}
+		return found
+	}
+	return slices.Equal(installer(before), installer(after)) && !slices.ContainsFunc(before.kinds, func(was machineKind) bool {
+		now, kept := after.kind(was.Name)
+		return kept && !(maps.EqualFunc(was.config, now.config, slices.Equal) && maps.Equal(forms(before, was), forms(after, now)))
+	})
 }
 
 // staticFiles returns the selector files whose change restarts a node.

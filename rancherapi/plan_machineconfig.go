@@ -132,6 +132,9 @@ func (p *planner) checkConfig(declared, live MachineConfig) {
 	}
 	forms := map[reflect.Kind]string{reflect.String: "text, in quotes", reflect.Bool: "true or false", reflect.Slice: "a list"}
 	for field, value := range declared.Fields {
+		if !reflect.DeepEqual(value, live.Fields[field]) {
+			p.checkVariables(object, tree.Map{field: value})
+		}
 		kind, want := reflect.ValueOf(value).Kind(), reflect.ValueOf(known[field]).Kind()
 		switch _, isKnown := known[field]; {
 		case !isKnown && defaults != nil:

@@ -92,10 +92,11 @@ func live(t testkit.T, edits string) rancherapi.Snapshot {
 		Credentials: []rancherapi.CloudCredential{{ID: "cattle-global-data:cc-1", Name: "aws", Driver: "amazonec2"},
 			{ID: "cattle-global-data:cc-2", Name: "az", Driver: "azure"}}}
 	for _, version := range []string{"v1.29.9+rke2r1", "v1.30.5+rke2r1", "v1.31.1+rke2r1", "v1.32.0+rke2r1", "v1.30.5+k3s1"} {
-		agent := keys("boolean", "selinux")
-		agent["kubelet-arg"] = rancherapi.KeyType{Type: "array"}
+		agent := keys("array", "kubelet-arg", "profile", "cloud-provider-name", "cloud-provider-config", "system-default-registry")
+		maps.Copy(agent, keys("boolean", "selinux", "protect-kernel-defaults"))
 		s.Releases = append(s.Releases, rancherapi.Release{Version: version, AgentArgs: agent,
-			ServerArgs: keys("array", "cni", "disable", "tls-san", "kube-apiserver-arg", "cluster-cidr")})
+			ServerArgs: keys("array", "cni", "disable", "tls-san", "kube-apiserver-arg", "cluster-cidr", "service-cidr", "cluster-dns", "flannel-backend",
+				"kube-controller-manager-arg", "kube-scheduler-arg", "disable-cloud-controller", "disable-kube-proxy", "disable-scheduler")})
 	}
 	return s
 }
@@ -136,7 +137,7 @@ func TestEachChangeCarriesItsImpact(t *testing.T) {
 	const file = `rke: {machineSelectorFiles: [{fileSources: [{secret: {name: a, items: [{key: k, path: /p, dynamic: %t}]}}]}]}`
 	for _, test := range []struct{ server, live, declared, impacts, codes string }{
 		{declared: `cluster: {metadata: {labels: {a: b}}}`, impacts: "none"},
-		{declared: `spec: {kubernetesVersion: v1.31.1+rke2r1}`, impacts: "restarts-nodes"},
+		{declared: `spec: {kubernetesVersion: v1.31.1+rke2r1}`, impacts: "restarts-nodes", codes: "UpgradeUnprotected"},
 		{declared: `spec: {localClusterAuthEndpoint: {enabled: true, fqdn: a}}`, impacts: "restarts-nodes none"},
 		{declared: `spec: {fleetAgentDeploymentCustomization: {appendTolerations: [{key: a}]}}`, impacts: "redeploys-agents"},
 		{declared: `rke: {machineGlobalConfig: {selinux: false}}`, impacts: "restarts-nodes"},
@@ -178,7 +179,7 @@ func TestEachChangeCarriesItsImpact(t *testing.T) {
 
 		// What only an existing cluster forbids.
 		{declared: `spec: {kubernetesVersion: v1.29.9+rke2r1}`, impacts: "restarts-nodes", codes: "VersionJump?"},
-		{declared: `spec: {kubernetesVersion: v1.32.0+rke2r1}`, impacts: "restarts-nodes", codes: "VersionJump?"},
+		{declared: `spec: {kubernetesVersion: v1.32.0+rke2r1}`, impacts: "restarts-nodes", codes: "VersionJump? UpgradeUnprotected"},
 		{declared: `spec: {kubernetesVersion: v1.30.5+k3s1}`, impacts: "restarts-nodes", codes: "Immutable!"},
 		{declared: `rke: {dataDirectories: {k8sDistro: /a}}`, impacts: "restarts-nodes", codes: "Immutable!"},
 		{declared: `rke: {machineGlobalConfig: {cni: cilium}}`, impacts: "restarts-nodes", codes: "ChangesNetwork?"},

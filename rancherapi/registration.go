@@ -92,6 +92,9 @@ func (r Registration) Command(o NodeOptions) (string, error) {
 // that a typo need not wait for Rancher to make the command.
 func (o NodeOptions) Validate() error {
 	problems := labelProblems(o.Labels, o.Taints)
+	if key, refused := find(slices.Sorted(maps.Keys(o.Labels)), kubeletRefuses); refused {
+		problems = append(problems, "the kubelet does not start with the label "+key+"; set it on the Node afterwards")
+	}
 	if _, set := o.Labels["cattle.io/os"]; set {
 		problems = append(problems, "the label cattle.io/os belongs to Rancher")
 	}

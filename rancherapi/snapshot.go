@@ -27,6 +27,10 @@ type Snapshot struct {
 	Credentials    []CloudCredential `json:"credentials"`
 	Machines       []Machine         `json:"machines"`
 	Releases       []Release         `json:"releases"`
+	// Secrets, ConfigMaps and PodSecurityTemplates hold those of [Declaration.NamedObjects] that exist.
+	Secrets              []NamedObject `json:"secrets"`
+	ConfigMaps           []NamedObject `json:"configMaps"`
+	PodSecurityTemplates []NamedObject `json:"podSecurityTemplates"`
 	// ControlPlanes and EtcdSnapshots matter only to operations.
 	ControlPlanes []ControlPlane `json:"controlPlanes"`
 	EtcdSnapshots []EtcdSnapshot `json:"etcdSnapshots"`

@@ -83,7 +83,7 @@ func TestWhatIsSentPassesStrictValidationByTheRealCRD(t *testing.T) {
 	full, err := rancherapi.DecodeDeclaration(testkit.File(t, "../testdata/every-field.yaml"))
 	testkit.NoError(t, err)
 	for _, d := range []rancherapi.Declaration{sample(t, "custom-rke2"), sample(t, "custom-k3s"), sample(t, "amazonec2"), full} {
-		r.apply(d)
+		r.apply(d, rancherapi.CodeInputUnknown) // a standard user cannot list the Secrets that it names
 	}
 	for _, o := range []rancherapi.OperationOptions{
 		{Action: rancherapi.ActionSnapshot, ID: "a"}, {Action: rancherapi.ActionRestore, ID: "b", Snapshot: "shop-on-demand-1"},

@@ -53,6 +53,9 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 	if err == nil {
 		err = c.observeAround(ctx, &s, d)
 	}
+	if err == nil {
+		err = c.observeNamed(ctx, &s, d)
+	}
 	return s, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
@@ -19,7 +20,8 @@ import (
 )
 
 var everyRisk = []daytwo.Code{rancherapi.CodeReplacesMachines, rancherapi.CodeDeletesMachines, rancherapi.CodeEndangersEtcd,
-	rancherapi.CodeRoleMissing, rancherapi.CodeVersionJump, rancherapi.CodeChangesNetwork, rancherapi.CodeConfigDropped}
+	rancherapi.CodeRoleMissing, rancherapi.CodeVersionJump, rancherapi.CodeChangesNetwork, rancherapi.CodeConfigDropped,
+	cloudprovider.CodeSettingRefused}
 
 func pick[T any](t *rapid.T, values ...T) T { return rapid.SampledFrom(values).Draw(t, "choice") }
 

@@ -55,7 +55,9 @@ func (c *Client) send(ctx context.Context, method, path string, body tree.Map) (
 	if err != nil {
 		return nil, nil, err
 	}
-	request.Header.Set("Accept", "application/json")
+	if request.Header.Set("Accept", "application/json"); strings.HasPrefix(path, coreAPI) {
+		request.Header.Set("Accept", asTable)
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -97,6 +99,7 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values) 
 		var page struct {
 			Items    []T    `json:"items"`
 			Data     []T    `json:"data"`
+			Rows     []T    `json:"rows"`
 			Kind     string `json:"kind"`
 			Type     string `json:"type"`
 			Continue string `json:"continue"`
@@ -109,10 +112,10 @@ func list[T any](ctx context.Context, c *Client, path string, query url.Values) 
 		}
 		if err := c.get(ctx, strings.TrimSuffix(path+"?"+query.Encode(), "?"), &page); err != nil {
 			return nil, err
-		} else if page.Type != "collection" && !strings.HasSuffix(page.Kind, "List") {
+		} else if page.Type != "collection" && page.Kind != "Table" && !strings.HasSuffix(page.Kind, "List") {
 			return nil, fmt.Errorf("GET %s: the reply is not a list", path)
 		}
-		all = append(append(all, page.Items...), page.Data...)
+		all = append(append(append(all, page.Items...), page.Data...), page.Rows...)
 		if token := page.Continue + page.Metadata.Continue; token != "" {
 			query.Set("continue", token)
 		} else if page.Pagination.Next != "" {

@@ -114,6 +114,7 @@ func (s *Server) lock() (unlock func()) {
 		s.users = map[string]string{AdminToken: admin}
 		s.routeKubernetes()
 		s.routeSteve()
+		s.routeNamed()
 		s.routeNorman()
 		s.routeKubeconfigs()
 		s.installDrivers()

@@ -19,6 +19,9 @@ items:
       chartValues:
         rke2-ingress-nginx: {controller: {config: {use-forwarded-headers: "true"}}}
       machinePoolDefaults: {}
+      upgradeStrategy:
+        controlPlaneDrainOptions: {enabled: true, deleteEmptyDirData: true}
+        workerDrainOptions: {enabled: true, deleteEmptyDirData: true}
       machinePools:
       - name: servers
         quantity: 3

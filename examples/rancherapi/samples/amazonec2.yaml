@@ -49,6 +49,9 @@ spec:
         controller:
           config:
             use-forwarded-headers: "true"
+    upgradeStrategy:
+      controlPlaneDrainOptions: {enabled: true, deleteEmptyDirData: true}
+      workerDrainOptions: {enabled: true, deleteEmptyDirData: true}
     machinePools:
     - name: servers
       quantity: 3

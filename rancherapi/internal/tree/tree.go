@@ -3,6 +3,7 @@ package tree
 
 import (
 	"encoding/json"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -83,6 +84,23 @@ func Get[T any](node any, path ...string) T {
 	found, _ := Lookup(node, path...)
 	value, _ := found.(T)
 	return value
+}
+
+// Texts yields every string in a tree, with its path.
+func Texts(m Map) iter.Seq2[Path, string] {
+	return func(yield func(Path, string) bool) { texts(nil, m, yield) }
+}
+
+func texts(path Path, node any, yield func(Path, string) bool) bool {
+	if text, isText := node.(string); isText {
+		return yield(path, text)
+	}
+	for key, child := range children(node) {
+		if !texts(append(slices.Clip(path), key), child, yield) {
+			return false
+		}
+	}
+	return true
 }
 
 // HasNull reports whether there is a null anywhere in a tree.
