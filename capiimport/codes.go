@@ -87,9 +87,12 @@ const (
 	// CodeNoCapacity: the new Nodes have no room for a pod's requests.
 	// Fix: grow the new pools, or accept it if an autoscaler will.
 	CodeNoCapacity daytwo.Code = "NoCapacity"
-	// CodePodUnplaced: a workload with pods to evict already has one that waits for a Node.
+	// CodePodUnplaced: a workload with pods to evict already has one that waits for a Node. It blocks if only one is Ready.
 	// Fix: find out why it is not scheduled, or accept it if the workload always has a queue.
 	CodePodUnplaced daytwo.Code = "PodUnplaced"
+	// CodeWorkloadNotReady: a workload has fewer Ready pods than before its pods began to move, or its only Ready one has yet to move.
+	// Fix: mend the pod that the finding names, or abort; if accepted, the migration does not wait for that workload.
+	CodeWorkloadNotReady daytwo.Code = "WorkloadNotReady"
 	// CodePlacementUnchecked: a pod has pod affinity, spread rules, host ports or device claims, which are not simulated.
 	// Fix: check that there are enough new Nodes, in enough zones.
 	CodePlacementUnchecked daytwo.Code = "PlacementUnchecked"

@@ -12,6 +12,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -84,8 +85,8 @@ func (c claimant) place() bool {
 }
 
 // placeWaiting sets room aside for the pods that have no Node yet, such as the
-// successors of those just evicted. While a workload has one, evicting more of
-// it could leave none running, for a reason that is not simulated here.
+// successors of those just evicted. Whatever keeps one waiting, which may not be
+// simulated here, could also keep the successor of a workload's last Ready pod.
 func (v *survey) placeWaiting(rooms []room, volumes volumesByClaim) (findings []daytwo.Finding) {
 	moving := sets.New[string]()
 	for _, pod := range v.evicted {
@@ -98,9 +99,13 @@ func (v *survey) placeWaiting(rooms []room, volumes volumesByClaim) (findings []
 		suitable, _ := suitableRooms(pod, rooms, volumes)
 		claimant{pod, requests(pod), suitable}.place()
 		if moving.Has(workload(pod)) {
-			findings = append(findings, finding.Risk(CodePodUnplaced, workload(pod),
+			report := finding.Warning
+			if t := v.workloads[readiness.Workload(pod)]; t != nil && t.ready == 1 && t.leaving {
+				report = finding.Risk
+			}
+			findings = append(findings, report(CodePodUnplaced, workload(pod),
 				"One of its pods waits for a Node, so evicted ones may find none either.",
-				"Find out why it is not scheduled.\nOr accept this if the workload always has a queue."))
+				"Find out why it is not scheduled, unless the workload always has a queue."))
 		}
 	}
 	return findings

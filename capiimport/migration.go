@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -24,7 +25,18 @@ type MigrationSnapshot struct {
 	Pods    []corev1.Pod                   `json:"pods"`
 	Volumes []corev1.PersistentVolume      `json:"volumes"`
 	Budgets []policyv1.PodDisruptionBudget `json:"budgets"`
+	// ReplicaSets and StatefulSets tell a workload that was scaled down from one that lacks pods.
+	ReplicaSets  []appsv1.ReplicaSet  `json:"replicaSets,omitempty"`
+	StatefulSets []appsv1.StatefulSet `json:"statefulSets,omitempty"`
+	// Unread says why a list that follows Budgets could not be read, by the name of its field.
+	Unread map[string]string `json:"unread,omitempty"`
 }
+
+// The keys of [MigrationSnapshot.Unread].
+const (
+	listReplicaSets  = "ReplicaSets"
+	listStatefulSets = "StatefulSets"
+)
 
 // MigrationOptions says where pods must fit.
 type MigrationOptions struct {
@@ -115,7 +127,8 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	findings, phases := survey.findings, abortPhases()
 	survey.coverage.Check("the records of an earlier migration")
 	if !o.Abort {
-		findings, phases = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to)), migrationPhases()
+		phases = migrationPhases()
+		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to), survey.checkWorkloads(o.Allow))
 	}
 	plan.Scope = survey.scope(phases)
 	// All pools go through a phase before any starts the next, so that no pod

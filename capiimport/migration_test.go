@@ -229,6 +229,6 @@ func ExamplePlanMigration() {
 	// 5     remove        replacement  Pool/blue: terminate its machines
 	// 6     delete-nodes  none         Pool/blue: delete what is left of old
 	//
-	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; the records of an earlier migration.
+	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; the readiness of the workloads that move; the records of an earlier migration.
 	// Scope: the Nodes of blue, with any that join before the run ends.
 }

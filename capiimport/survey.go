@@ -17,20 +17,25 @@ import (
 // survey sorts a cluster into what goes and what stays.
 type survey struct {
 	MigrationSnapshot
-	old      []OldNode
-	others   []*corev1.Node
-	podsOn   map[string][]*corev1.Pod // by Node name, without finished pods
-	evicted  []*corev1.Pod            // on old Nodes, and still to be evicted
-	findings []daytwo.Finding
-	coverage finding.Coverage
-	stranded []*corev1.Pod // on old Nodes, and would come back if evicted
+	old       []OldNode
+	others    []*corev1.Node
+	podsOn    map[string][]*corev1.Pod // by Node name, without finished pods
+	evicted   []*corev1.Pod            // on old Nodes, and still to be evicted
+	findings  []daytwo.Finding
+	coverage  finding.Coverage
+	stranded  []*corev1.Pod   // on old Nodes, and would come back if evicted
+	pods      []*corev1.Pod   // without finished ones
+	isOld     map[string]bool // by Node name
+	workloads tallies
+	// readyBefore is the most Ready pods that an old Node's record gives each workload.
+	readyBefore map[string]int
 }
 
 func newSurvey(s MigrationSnapshot, abort bool) *survey {
-	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}}
+	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, readyBefore: map[string]int{}}
 	for _, pod := range sorted(s.Pods, func(p *corev1.Pod) string { return p.Namespace + "/" + p.Name }) {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-			v.podsOn[pod.Spec.NodeName] = append(v.podsOn[pod.Spec.NodeName], pod)
+			v.pods, v.podsOn[pod.Spec.NodeName] = append(v.pods, pod), append(v.podsOn[pod.Spec.NodeName], pod)
 		}
 	}
 	for _, node := range sorted(s.Nodes, func(n *corev1.Node) string { return n.Name }) {
@@ -46,6 +51,11 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 		}
 		if err != nil {
 			v.findings = append(v.findings, unreadableRecord(daytwo.ObjectName("Node", "", node.Name), err))
+		}
+		if v.isOld[node.Name] = true; recorded != nil {
+			for workload, ready := range recorded.Ready {
+				v.readyBefore[workload] = max(v.readyBefore[workload], ready)
+			}
 		}
 		old := OldNode{
 			Name: node.Name, UID: node.UID, Pool: s.Pools[i].Name, ProviderID: node.Spec.ProviderID,
@@ -78,6 +88,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 				"The cloud has no such pool in this cluster.", "Check the name, unless its migration has finished."))
 		}
 	}
+	v.workloads = v.tallyWorkloads()
 	return v
 }
 

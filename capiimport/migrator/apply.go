@@ -20,6 +20,8 @@ type migration struct {
 	binding
 	ledger *apply.Ledger
 	limit  apply.Limit
+	// first holds the Node of each pool with which this run began to drain.
+	first map[string]string
 	// latest is the last reading, and begun the operation taken since, if any.
 	latest reading
 	begun  *capiimport.MigrationOperation
@@ -32,14 +34,15 @@ type reading struct {
 }
 
 // Apply carries the plan out. It observes and plans again after every step and
-// every batch of drained Nodes, which catches Nodes that appear meanwhile and
-// stops the evictions if the pods no longer fit. Its error is a [*daytwo.ApplyError].
+// every round of evictions, which catches Nodes that appear meanwhile, stops
+// if the pods no longer fit, and waits until each workload is as ready as it
+// was. Its error is a [*daytwo.ApplyError].
 func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) error {
 	m.Concurrency = max(m.Concurrency, 1)
 	m.PollInterval = cmp.Or(m.PollInterval, 5*time.Second)
 	m.ScanWait = cmp.Or(m.ScanWait, 20*time.Second)
 	m.Progress = apply.Serial(m.Progress)
-	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps)}
+	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps), first: map[string]string{}}
 	err := plan.Err()
 	if err == nil && !plan.Empty() {
 		err = r.run(ctx)
@@ -103,9 +106,12 @@ func (r *migration) replan(ctx context.Context) error {
 		}
 		r.ledger.Remaining(now.plan.Steps)
 		if pending := settling(now.plan.Findings); len(pending) > 0 {
-			return pending, nil
+			return append(pending, now.recovering()...), nil
 		}
-		return nil, now.plan.Err()
+		if err := now.plan.Err(); err != nil {
+			return nil, err
+		}
+		return now.recovering(), nil
 	}
 	if r.latest.plan.Pools == nil {
 		if pending, err := look(ctx); err != nil || len(pending) == 0 {
@@ -123,6 +129,20 @@ func (now reading) busy() []string {
 	return nil
 }
 
+// recovering names the workloads that the next eviction or removal has to wait for.
+func (now reading) recovering() (pending []string) {
+	for _, f := range now.plan.Findings {
+		if f.Code == capiimport.CodeWorkloadNotReady && f.Severity == daytwo.Warning && !f.Accepted {
+			pending = append(pending, fmt.Sprintf("%s: %s To go on without it, run again with --allow %s=%[1]s", f.Object, f.Message, f.Code))
+		}
+	}
+	harmless := []daytwo.Action{capiimport.ActionFreeze, capiimport.ActionTaint, capiimport.ActionCordon}
+	if ops := now.plan.Operations; len(ops) > 0 && slices.Contains(harmless, ops[0].Action) {
+		return nil
+	}
+	return pending
+}
+
 func inCloud(action daytwo.Action) bool {
 	return action == capiimport.ActionFreeze || action == capiimport.ActionRemove || action == capiimport.ActionRestore
 }
@@ -133,7 +153,8 @@ func settling(findings []daytwo.Finding) (pending []string) {
 	for _, f := range findings {
 		switch {
 		case f.Severity != daytwo.Blocker:
-		case f.Code == capiimport.CodeMachineWithoutNode, f.Code == capiimport.CodePodUnplaced, f.Code == capiimport.CodeBudgetForbids:
+		case f.Code == capiimport.CodeMachineWithoutNode, f.Code == capiimport.CodePodUnplaced,
+			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady:
 			pending = append(pending, f.Object+": "+f.Message)
 		default:
 			return nil
@@ -171,14 +192,14 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 	case capiimport.ActionFreeze:
 		return r.Pools.Freeze(ctx, op.Pool)
 	case capiimport.ActionTaint:
-		return r.editNodes(ctx, op.Action, nodes, taint)
+		return r.editNodes(ctx, op.Action, nodes, r.latest.noteReadiness(), taint)
 	case capiimport.ActionCordon:
 		if err := apply.Sleep(ctx, op.Step, r.ScanWait, "the autoscaler's next scan"); err != nil {
 			return err
 		}
 		return r.editNodes(ctx, op.Action, nodes, cordon)
 	case capiimport.ActionDrain:
-		return r.drainNodes(ctx, nodes[:min(len(nodes), r.Concurrency)])
+		return r.drainNodes(ctx, nodes)
 	case capiimport.ActionRemove:
 		r.removed[op.Pool] = true
 		return r.Pools.Remove(ctx, op.Pool, drained(r.latest.pool(op.Pool), nodes))

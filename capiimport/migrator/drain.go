@@ -1,6 +1,7 @@
 package migrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,20 +11,48 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/kubectl/pkg/drain"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 )
 
-func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) error {
-	// A pod whose template sets nodeName passes both taint and cordon, and so comes
-	// back after each drain.
+// nextRound returns the Nodes to drain now, each with only the pods that may go together.
+// The first Node of a pool goes alone.
+func (r *migration) nextRound(nodes []capiimport.OldNode) (round []capiimport.OldNode, _ error) {
+	pool := nodes[0].Pool
+	if r.first[pool] = cmp.Or(r.first[pool], nodes[0].Name); r.first[pool] == nodes[0].Name {
+		nodes = nodes[:1]
+	}
+	nodes = nodes[:min(len(nodes), r.Concurrency)]
+	var leaving []types.UID
 	for _, node := range nodes {
-		const state = "pods keep arriving on the cordoned Node; look for a workload that sets spec.nodeName"
-		if err := r.limit.Write(nodeStep(capiimport.ActionDrain, node), state); err != nil {
-			return err
+		leaving = append(leaving, node.Pods...)
+	}
+	going := readiness.Round(r.latest.snapshot.Pods, leaving)
+	for _, node := range nodes {
+		// A pod whose template sets nodeName passes both taint and cordon, and so comes back.
+		state := fmt.Sprintf("pods keep arriving on the cordoned Node, which has %d; look for a workload that sets spec.nodeName", len(node.Pods))
+		if node.Pods = slices.DeleteFunc(slices.Clone(node.Pods), func(uid types.UID) bool { return !going[uid] }); len(node.Pods) == 0 {
+			continue
 		}
+		if err := r.limit.Write(nodeStep(capiimport.ActionDrain, node), state); err != nil {
+			return nil, err
+		}
+		round = append(round, node)
+	}
+	return round, nil
+}
+
+// drainNodes evicts one round of pods. The next reading shows whether their successors work.
+func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) error {
+	nodes, err := r.nextRound(nodes)
+	if err == nil {
+		err = r.editNodes(ctx, capiimport.ActionDrain, nodes, r.latest.noteReadiness())
+	}
+	if err != nil {
+		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, node := range nodes {
@@ -44,8 +73,7 @@ func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) 
 }
 
 // evict asks each pod that the plan judged to leave, and returns those that are
-// still there. The library's own loop is not used: it sleeps through
-// cancellation, and falls back to deleting pods past their budgets.
+// still there.
 func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending []string, err error) {
 	live, err := m.Client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
 	if err != nil {
@@ -58,7 +86,6 @@ func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending [
 	if err != nil {
 		return nil, err
 	}
-	helper := drain.Helper{Ctx: ctx, Client: m.Client, GracePeriodSeconds: -1} // each pod's own
 	var failure error
 	for _, pod := range pods.Items {
 		if !slices.Contains(node.Pods, pod.UID) {
@@ -67,11 +94,15 @@ func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending [
 		name := "pod " + pod.Namespace + "/" + pod.Name
 		var err error
 		if pod.DeletionTimestamp == nil {
-			err = helper.EvictPod(pod, policyv1.SchemeGroupVersion)
+			// By its name alone, a StatefulSet's next pod could be hit.
+			err = m.Client.PolicyV1().Evictions(pod.Namespace).Evict(ctx, &policyv1.Eviction{
+				ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+				DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+			})
 		}
 		switch {
 		case apierrors.IsNotFound(err), err == nil && dead:
-		case err == nil, apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		case err == nil, apierrors.IsConflict(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 			pending = append(pending, name+" to end")
 		case apierrors.IsTooManyRequests(err): // a budget, which the message names
 			pending = append(pending, name+": "+err.Error())

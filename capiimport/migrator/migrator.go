@@ -1,13 +1,16 @@
 package migrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,11 +24,10 @@ import (
 
 // Migrator carries migrations out.
 type Migrator struct {
-	// Client is the migrated cluster's. It is a clientset because kubectl's drain
-	// library takes one.
+	// Client is the migrated cluster's.
 	Client kubernetes.Interface
 	Pools  Pools
-	// Concurrency is how many Nodes are drained at once. The default is 1.
+	// Concurrency is how many Nodes are drained at once, after the first of each pool. The default is 1.
 	Concurrency int
 	// PollInterval is 5 seconds by default.
 	PollInterval time.Duration
@@ -60,6 +62,17 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 	if s.Budgets, err = list[policyv1.PodDisruptionBudget](ctx, m.Client.PolicyV1().PodDisruptionBudgets("").List); err != nil {
 		return s, err
 	}
+	apps := m.Client.AppsV1()
+	if err := cmp.Or(
+		optional(ctx, &s, "ReplicaSets", &s.ReplicaSets, apps.ReplicaSets("").List, func(set *appsv1.ReplicaSet) {
+			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: set.Spec.Replicas}
+		}),
+		optional(ctx, &s, "StatefulSets", &s.StatefulSets, apps.StatefulSets("").List, func(set *appsv1.StatefulSet) {
+			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: set.Spec.Replicas}
+		}),
+	); err != nil {
+		return s, err
+	}
 	s.Pods, err = list[corev1.Pod](ctx, core.Pods("").List)
 	for _, pod := range s.Pods { // what may hold secrets plays no part in a plan
 		delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
@@ -71,6 +84,23 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 		}
 	}
 	return s, err
+}
+
+// optional reads a list, less what may hold secrets. If that is denied, the planner judges what it means.
+func optional[Item any, List runtime.Object](ctx context.Context, s *capiimport.MigrationSnapshot, name string, into *[]Item,
+	page func(context.Context, metav1.ListOptions) (List, error), trim func(*Item),
+) (err error) {
+	if *into, err = list[Item](ctx, page); apierrors.IsForbidden(err) {
+		if s.Unread == nil {
+			s.Unread = map[string]string{}
+		}
+		s.Unread[name] = err.Error()
+		return nil
+	}
+	for i := range *into {
+		trim(&(*into)[i])
+	}
+	return err
 }
 
 // list reads every page.

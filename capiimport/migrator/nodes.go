@@ -1,28 +1,32 @@
 package migrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // editNodes patches each Node under its resourceVersion, since a patch replaces
 // all of its taints. A Node that has gone is passed over.
-func (m Migrator) editNodes(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode, edit nodeEdit) error {
+func (m Migrator) editNodes(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode, edits ...nodeEdit) error {
 	var limit apply.Limit
 	return m.eachNode(ctx, action, nodes, func(ctx context.Context, node capiimport.OldNode) error {
 		for {
-			if err := m.editNode(ctx, node, edit); !apierrors.IsConflict(err) {
+			if err := m.editNode(ctx, node, edits); !apierrors.IsConflict(err) {
 				return err
 			}
 			if err := limit.Conflict(nodeStep(action, node), ""); err != nil {
@@ -52,15 +56,21 @@ func nodeStep(action daytwo.Action, node capiimport.OldNode) daytwo.Step {
 
 type nodeEdit func(*corev1.Node, capiimport.OldNode) error
 
-func (m Migrator) editNode(ctx context.Context, old capiimport.OldNode, edit nodeEdit) error {
+func (m Migrator) editNode(ctx context.Context, old capiimport.OldNode, edits []nodeEdit) error {
 	node, err := m.Client.CoreV1().Nodes().Get(ctx, old.Name, metav1.GetOptions{})
 	if err != nil || node.UID != old.UID {
 		return err
 	}
-	patch := client.MergeFromWithOptions(node.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if err := edit(node, old); err != nil {
-		return err
+	before := node.DeepCopy()
+	for _, edit := range edits {
+		if err := edit(node, old); err != nil {
+			return err
+		}
 	}
+	if equality.Semantic.DeepEqual(before, node) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 	data, err := patch.Data(node)
 	if err == nil {
 		_, err = m.Client.CoreV1().Nodes().Patch(ctx, old.Name, patch.Type(), data, metav1.PatchOptions{})
@@ -70,11 +80,35 @@ func (m Migrator) editNode(ctx context.Context, old capiimport.OldNode, edit nod
 
 func isOurs(taint corev1.Taint) bool { return taint.Key == capiimport.MigrationTaint }
 
-func taint(node *corev1.Node, old capiimport.OldNode) error {
-	if !metav1.HasAnnotation(node.ObjectMeta, record.MigrationKey) {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, record.MigrationKey,
-			record.Text(record.Migration{Version: record.Version, Pool: old.Pool, Cordoned: node.Spec.Unschedulable}))
+// amend changes the Node's record, and makes one if there is none.
+func amend(node *corev1.Node, old capiimport.OldNode, change func(*record.Migration)) error {
+	recorded, err := record.Read[record.Migration](node.Annotations, record.MigrationKey)
+	if err != nil {
+		return err
 	}
+	recorded = cmp.Or(recorded, &record.Migration{Version: record.Version, Pool: old.Pool, Cordoned: node.Spec.Unschedulable})
+	change(recorded)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, record.MigrationKey, record.Text(*recorded))
+	return nil
+}
+
+// noteReadiness records how ready the workloads on a Node are. Each old Node keeps its
+// own copy, since an autoscaler may take away one that has been drained.
+func (now reading) noteReadiness() nodeEdit {
+	byNode := readiness.ByNode(now.snapshot.Pods)
+	return func(node *corev1.Node, old capiimport.OldNode) error {
+		return amend(node, old, func(recorded *record.Migration) {
+			ready := map[string]int{}
+			maps.Copy(ready, recorded.Ready)
+			for workload, count := range byNode[node.Name] {
+				ready[workload] = max(ready[workload], count)
+			}
+			recorded.Ready = ready
+		})
+	}
+}
+
+func taint(node *corev1.Node, _ capiimport.OldNode) error {
 	if !slices.ContainsFunc(node.Spec.Taints, isOurs) { // AKS has set it already
 		node.Spec.Taints = append(node.Spec.Taints,
 			corev1.Taint{Key: capiimport.MigrationTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})

@@ -45,10 +45,13 @@ func TestFaultsAndBudgetsOnARealServer(t *testing.T) {
 	t.Run("migration", func(t *testing.T) { sweep(t, server, false) })
 	t.Run("abort", func(t *testing.T) { sweep(t, server, true) })
 	t.Run("a budget paces the drain", func(t *testing.T) { drainUnderABudget(t, server) })
+	t.Run("real workloads", func(t *testing.T) { moveRealWorkloads(t, server) })
 }
 
 func drainUnderABudget(t *testing.T, server *kubetest.Server) {
-	w := liveWorld(t, server, 2)
+	w, other := liveWorld(t, server, 1), sample.Pod("old-0-1", "old-0", "100m")
+	other.OwnerReferences[0].Name = "other" // so that only the budget holds it back
+	w.addPod(t, other)
 	budgets := w.admin.PolicyV1().PodDisruptionBudgets("default")
 	_, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: "web"},
@@ -66,7 +69,11 @@ func drainUnderABudget(t *testing.T, server *kubetest.Server) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err = w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, once(daytwo.Waiting, capiimport.ActionDrain, cancel))
+	err = w.migrate(ctx, w.admin, capiimport.MigrationOptions{}, func(e daytwo.Event) {
+		if strings.Contains(e.Message, "Cannot evict") {
+			cancel()
+		}
+	})
 	testkit.Contains(t, testkit.ErrorAs[*daytwo.WaitError](t, err).Error(), "old-0-1: Cannot evict pod")
 	testkit.Equal(t, w.machines, []string{"old-0"})
 

@@ -67,7 +67,7 @@ func addMigrate(app *cli.App) {
 	flags.StringSliceVar(&pools, "pool", nil, "an old Auto Scaling group, node group or agent pool (repeatable)")
 	flags.StringVar(&options.To, "to", "", "label `SELECTOR` of the Nodes on which the pods must fit (default: all others)")
 	flags.BoolVar(&options.Abort, "abort", false, "put back the recorded sizes, tags, taints and cordons instead")
-	flags.IntVar(&migrate.Concurrency, "concurrency", 1, "Nodes to drain at once")
+	flags.IntVar(&migrate.Concurrency, "concurrency", 1, "Nodes to drain at once, after the first")
 	flags.DurationVar(&migrate.ScanWait, "scan-wait", 20*time.Second, "time for the autoscaler to see the taint before the cordon")
 	_ = cmd.MarkFlagRequired("pool") // fails only for an unknown flag
 	pollFlag(cmd, &migrate.PollInterval)

@@ -86,6 +86,14 @@ func (s *Server) RunControllers(t testing.TB, controllers ...string) {
 	t.Cleanup(func() { _ = manager.Wait() }) // killed by the context
 }
 
+// RunScheduler runs kube-scheduler until the test ends.
+func (s *Server) RunScheduler(t testing.TB) {
+	t.Helper()
+	scheduler := exec.CommandContext(t.Context(), Binary(t, "kube-scheduler"), "--kubeconfig", s.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+	testkit.NoError(t, scheduler.Start())
+	t.Cleanup(func() { _ = scheduler.Wait() }) // killed by the context
+}
+
 // Binary returns the path of kubectl or another program in KUBEBUILDER_ASSETS.
 // The test is skipped without it, as setup-envtest brings only three.
 func Binary(t testing.TB, name string) string {

@@ -1,0 +1,130 @@
+package capiimport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// tally is a workload as it is now.
+type tally struct {
+	ready, pods int
+	// leaving says that one of its Ready pods is on an old Node.
+	leaving bool
+	// unready is a pod that is not Ready, outside the old Nodes if there is one.
+	unready *corev1.Pod
+	// replicas is what its controllers ask for, if they were read.
+	replicas *int
+	// refusal is why its controller cannot create pods.
+	refusal string
+}
+
+type tallies map[string]*tally
+
+func (t tallies) of(workload string) *tally {
+	if t[workload] == nil {
+		t[workload] = &tally{}
+	}
+	return t[workload]
+}
+
+func (v *survey) tallyWorkloads() tallies {
+	all := tallies{}
+	for _, pod := range v.pods {
+		name := readiness.Workload(pod)
+		if name == "" || pod.DeletionTimestamp != nil {
+			continue
+		}
+		t := all.of(name)
+		if t.pods++; readiness.Ready(pod) {
+			t.ready, t.leaving = t.ready+1, t.leaving || v.isOld[pod.Spec.NodeName]
+		} else if t.unready == nil || v.isOld[t.unready.Spec.NodeName] {
+			t.unready = pod
+		}
+	}
+	ask := func(workload string, replicas *int32) *tally {
+		t := all.of(workload)
+		t.replicas = new(ptr.Deref(t.replicas, 0) + int(ptr.Deref(replicas, 1)))
+		return t
+	}
+	for i := range v.ReplicaSets {
+		set := &v.ReplicaSets[i]
+		t := ask(readiness.Name("ReplicaSet", set.Namespace, set.Name, set.Labels), set.Spec.Replicas)
+		for _, c := range set.Status.Conditions {
+			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
+				t.refusal = max(t.refusal, c.Message)
+			}
+		}
+	}
+	for i := range v.StatefulSets {
+		set := &v.StatefulSets[i]
+		ask(daytwo.ObjectName("StatefulSet", set.Namespace, set.Name), set.Spec.Replicas)
+	}
+	return all
+}
+
+// wanted is how many Ready pods a workload has to get back to: as many as before, unless
+// it has since been scaled down, deleted or completed.
+func (v *survey) wanted(workload string, t *tally) int {
+	kind, _, _ := strings.Cut(workload, "/")
+	list := map[string]string{"Deployment": listReplicaSets, "Rollout": listReplicaSets, "ReplicaSet": listReplicaSets, "StatefulSet": listStatefulSets}[kind]
+	if kind == "Job" || list != "" && v.Unread[list] == "" {
+		return min(v.readyBefore[workload], ptr.Deref(t.replicas, t.pods))
+	}
+	return v.readyBefore[workload]
+}
+
+// checkWorkloads holds each workload against what the old Nodes' records say it had.
+func (v *survey) checkWorkloads(allow []daytwo.Allowance) (findings []daytwo.Finding) {
+	if !slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionRemove) }) {
+		return nil // waiting would save nothing now
+	}
+	v.coverage.Check("the readiness of the workloads that move")
+	for _, list := range []string{listReplicaSets, listStatefulSets} {
+		if why := v.Unread[list]; why != "" {
+			v.coverage.Skip("whether "+list+" were scaled down, which ends a wait", why)
+		}
+	}
+	for name := range v.readyBefore {
+		v.workloads.of(name)
+	}
+	for name, t := range v.workloads {
+		fix := fmt.Sprintf("Mend that, or go back with --abort.\nOr go on without it: --allow %s=%s", CodeWorkloadNotReady, name)
+		if _, recorded := v.readyBefore[name]; !recorded {
+			// An earlier, aborted migration may have left it so.
+			if pod := t.unready; t.ready == 1 && t.leaving && pod != nil && pod.Spec.NodeName != "" && !v.isOld[pod.Spec.NodeName] {
+				findings = append(findings, finding.Risk(CodeWorkloadNotReady, name,
+					"Its only Ready pod is on an old Node, so an eviction may leave it none. "+t.why(), fix))
+			}
+		} else if wanted := v.wanted(name, t); t.ready < wanted {
+			state := fmt.Sprintf("It has %d of the %d Ready pods that it had. %s", t.ready, wanted, t.why())
+			f := finding.Risk(CodeWorkloadNotReady, name, state, fix)
+			if !slices.ContainsFunc(allow, func(a daytwo.Allowance) bool { return finding.Allows(a, f) }) {
+				// It does not block, so that a run that is resumed waits as the first one did.
+				f = finding.Warning(f.Code, name, state+" Nothing more is evicted or removed until it recovers.", fix)
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (t *tally) why() string {
+	if t.unready == nil || t.refusal != "" {
+		return "A pod is missing (" + cmp.Or(t.refusal, "its controller has not created it yet") + ")."
+	}
+	where := ""
+	if node := t.unready.Spec.NodeName; node != "" {
+		where = " on " + node
+	}
+	return fmt.Sprintf("Its pod %s%s is not Ready (%s).", t.unready.Name, where, readiness.Reason(t.unready))
+}
