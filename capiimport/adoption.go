@@ -20,7 +20,8 @@ import (
 
 // AdoptionOptions says how far an adoption goes.
 type AdoptionOptions struct {
-	// Guard first installs the [DeletionGuard], and waits until it is in force.
+	// Guard insists on the [DeletionGuard]. An adoption installs it anyway, unless
+	// Allow accepts [CodeUnguarded].
 	Guard bool `json:"guard,omitempty"`
 	// Until names the last stage to go through. The default is all of them.
 	Until string             `json:"until,omitempty"`
@@ -42,7 +43,8 @@ type AdoptionPlan struct {
 	UIDs       map[string]types.UID `json:"uids,omitempty"`
 }
 
-// PlanAdoption plans what is left of an import's stages.
+// PlanAdoption plans what is left of an import's stages. Once they are finished, it plans
+// to adopt the import's pools that the Cluster does not manage yet.
 func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (AdoptionPlan, error) {
 	plan := AdoptionPlan{Namespace: s.Namespace, Import: imported, Options: o, Management: s.UID}
 	var checks finding.Coverage
@@ -75,14 +77,24 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 	}
 	checks.Check("how far the adoption has got")
 	progress, findings := s.adoptionSoFar(manifests, imported.ID)
-	if guard := guardName(s.Namespace, plan.Name); o.Guard && !s.Guards[guard] {
-		plan.Operations = append(plan.Operations,
-			guardOperation(ActionGuard, guard, "refuse to delete the Cluster, its control plane or its namespace"))
-	}
+	guarding, unguarded := s.planGuard(&checks, plan.Name, o)
+	plan.Operations, findings = guarding, append(findings, unguarded...)
+
+	var work []ManagementOperation
+	var noted []daytwo.Finding
 	if progress.Verified < len(stages) {
-		creations, conflicts := s.planCreation(manifests)
-		plan.Operations = append(plan.Operations, creations...)
-		findings = slices.Concat(findings, conflicts, s.checkMembers(plan.Name), imported.risks())
+		work, noted = s.planCreation(plan.Name, manifests.objects, "")
+		noted = append(noted, s.checkMembers(plan.Name)...)
+		err = s.planStages(&work, stages, progress, ImportedPool{})
+	} else if progress.Verified >= len(imported.Stages) {
+		checks.Check("which of the cloud's pools the Cluster manages")
+		work, noted, err = s.planLatePools(manifests, imported, stages)
+	}
+	if err != nil {
+		return AdoptionPlan{}, err
+	}
+	if plan.Operations, findings = append(plan.Operations, work...), append(findings, noted...); len(work) > 0 {
+		findings = append(findings, imported.risks()...)
 		checks.Include(imported.Plan)
 		checks.Check("the kinds that the management cluster serves", "name clashes, pauses and deletions in the namespace")
 		checks.Skip("the objects as the management cluster stores them", "the apply judges them before each stage starts")
@@ -91,23 +103,30 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 				fmt.Sprintf("%d tags are not set yet.", len(imported.Tags)), "Apply the import plan, which sets them."))
 		}
 	}
+	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), o.Allow)
+	return plan, nil
+}
+
+// planStages adds what is left of the stages: the Cluster's, or those of a pool that comes later.
+func (s ManagementSnapshot) planStages(to *[]ManagementOperation, stages []Stage, progress record.Adoption, pool ImportedPool) (err error) {
 	for i := progress.Verified; i < len(stages); i++ {
-		start := stageOperation(ActionUnpause, stages[i], stages[i].Description)
+		operation := func(action daytwo.Action, description string) ManagementOperation {
+			step := harmless(action, daytwo.ObjectName("Stage", pool.Name, stages[i].Name), description)
+			return ManagementOperation{Step: step, Stage: stages[i].Name, Pool: pool.Name}
+		}
+		start := operation(ActionUnpause, stages[i].Description)
 		if i > 0 {
-			if start, err = s.planUpdate(stages[i-1], stages[i]); err != nil {
-				return AdoptionPlan{}, err
+			if start, err = s.withOverwrites(operation(ActionUpdate, stages[i].Description), stages[i-1], stages[i], pool); err != nil {
+				return err
 			}
 		}
 		if i > 0 || !progress.Unpaused {
-			plan.Operations = append(plan.Operations,
-				stageOperation(ActionPredict, stages[i], "discover again, and stop if the stored objects would change the cloud"), start)
+			*to = append(*to, operation(ActionPredict, "discover again, and stop if the stored objects would change the cloud"), start)
 		}
-		plan.Operations = append(plan.Operations,
-			stageOperation(ActionWait, stages[i], "until the provider has finished a pass without error"),
-			stageOperation(ActionVerify, stages[i], "compare the cloud with what it was before"))
+		*to = append(*to, operation(ActionWait, "until the provider has finished a pass without error"),
+			operation(ActionVerify, "compare the cloud with what it was before"))
 	}
-	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), o.Allow)
-	return plan, nil
+	return nil
 }
 
 func stagesUntil(stages []Stage, until string) ([]Stage, error) {
@@ -123,18 +142,13 @@ func stagesUntil(stages []Stage, until string) ([]Stage, error) {
 	return stages, nil
 }
 
-func stageOperation(action daytwo.Action, stage Stage, description string) ManagementOperation {
-	return ManagementOperation{Step: harmless(action, daytwo.ObjectName("Stage", "", stage.Name), description), Stage: stage.Name}
-}
-
-// planUpdate shows which stored values a stage replaces that the one before did not write.
-func (s ManagementSnapshot) planUpdate(previous, stage Stage) (ManagementOperation, error) {
-	update := stageOperation(ActionUpdate, stage, stage.Description)
+// withOverwrites shows which stored values a stage replaces that the one before did not write.
+func (s ManagementSnapshot) withOverwrites(update ManagementOperation, previous, stage Stage, pool ImportedPool) (ManagementOperation, error) {
 	before, errBefore := specsOf(previous)
 	after, errAfter := specsOf(stage)
 	update.Overwrites = map[string]string{}
 	for _, live := range s.Objects {
-		if name := s.name(live); before[name] != nil {
+		if name := s.name(live); before[name] != nil && (pool.Name == "" || pool.Object == live.Name && isPoolKind(live.Kind)) {
 			maps.Copy(update.Overwrites, fingerprint.Overwritten(name, before[name], after[name], live.Spec))
 		}
 	}
@@ -176,8 +190,7 @@ func (s ManagementSnapshot) adoptionSoFar(manifests manifestSet, id string) (rec
 		refusal = finding.Risk(CodeAppliedByHand, object, "It exists, paused, and no adoption created it.",
 			"Accept this if you applied the manifests yourself. They are predicted before they are unpaused.")
 	case !cluster.Paused && !recorded.Unpaused:
-		refusal = finding.Risk(CodeAppliedByHand, object, "It was unpaused by hand, so what the provider has changed since cannot be reported.",
-			"Check the cloud yourself, and accept this to go on.")
+		refusal = unpausedByHand(object)
 	case cluster.Paused && recorded.Unpaused && recorded.Baseline != nil, !isLoose(cluster): // the latter by a release
 		return *recorded, []daytwo.Finding{paused(object)}
 	default:
@@ -186,10 +199,13 @@ func (s ManagementSnapshot) adoptionSoFar(manifests manifestSet, id string) (rec
 	return record.Adoption{}, []daytwo.Finding{refusal}
 }
 
-func (s ManagementSnapshot) planCreation(manifests manifestSet) (creations []ManagementOperation, findings []daytwo.Finding) {
-	clusterName := manifests.cluster().Name
+// planCreation plans to create the objects that are missing. Only those of a late pool,
+// which is paused by itself, can join a Cluster that is running.
+func (s ManagementSnapshot) planCreation(clusterName string, objects []input.Object, pool string) (
+	creations []ManagementOperation, findings []daytwo.Finding,
+) {
 	cluster, begun := s.find(coreGroup, "Cluster", clusterName)
-	for _, manifest := range manifests.objects {
+	for _, manifest := range objects {
 		kind := metav1.TypeMeta{APIVersion: manifest.APIVersion, Kind: manifest.Kind}
 		object := daytwo.ObjectName(manifest.Kind, s.Namespace, manifest.Name)
 		live, exists := s.stored(manifest)
@@ -198,13 +214,14 @@ func (s ManagementSnapshot) planCreation(manifests manifestSet) (creations []Man
 			findings = append(findings, finding.Blocker(CodeKindNotServed, daytwo.ObjectName("Kind", "", manifest.Kind),
 				"The management cluster does not serve it as "+manifest.APIVersion+".",
 				"Install the provider, or generate the manifests for its Cluster API version."))
-		case !exists && begun && !cluster.Paused:
+		case !exists && begun && !cluster.Paused && pool == "":
 			findings = append(findings, finding.Blocker(CodeLateObject, object,
 				"The Cluster is unpaused already, so the provider would act on it before any prediction.",
-				"Leave out the pools that the first run left out, and any that are newer.\nOr release the Cluster and adopt it again."))
+				"Finish this adoption without the pools that its first run lacked, and then adopt again to add them.\n"+
+					"Or release the Cluster and adopt it again."))
 		case !exists:
 			creations = append(creations, ManagementOperation{
-				Step: harmless(ActionCreate, object, "create it"), Target: ManagementObject{TypeMeta: kind, Name: manifest.Name},
+				Step: harmless(ActionCreate, object, "create it"), Target: ManagementObject{TypeMeta: kind, Name: manifest.Name}, Pool: pool,
 			})
 		case live.Deleting:
 			findings = append(findings, pendingDeletion(object))
@@ -242,4 +259,9 @@ func pendingDeletion(object string) daytwo.Finding {
 
 func nameTaken(object string) daytwo.Finding {
 	return finding.Blocker(CodeNameTaken, object, "It exists and is not part of this adoption.", "Choose another Cluster name or namespace.")
+}
+
+func unpausedByHand(object string) daytwo.Finding {
+	return finding.Risk(CodeAppliedByHand, object, "It was unpaused by hand, so what the provider has changed since cannot be reported.",
+		"Check the cloud yourself, and accept this to go on.")
 }

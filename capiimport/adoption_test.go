@@ -28,7 +28,7 @@ type (
 
 func management(all ...object) capiimport.ManagementSnapshot {
 	return capiimport.ManagementSnapshot{
-		Namespace: "team", Objects: all,
+		Namespace: "team", Objects: all, Guards: map[string]bool{"prod.team.deletion.daytwo.io": true},
 		Kinds: []metav1.TypeMeta{sample.Cluster, sample.ControlPlane, sample.Infrastructure},
 	}
 }
@@ -171,6 +171,7 @@ func TestReleaseTakesItsOwnObjectsCloudwardFirst(t *testing.T) {
 		// Whatever is left after any number of steps, in any order, gives the rest.
 		left := want[rapid.IntRange(0, len(want)).Draw(t, "released"):]
 		snapshot := management(rapid.Permutation(slices.Concat(left, foreign)).Draw(t, "objects")...)
+		snapshot.Guards = nil
 		plan, err := capiimport.PlanRelease(snapshot, capiimport.ReleaseOptions{Name: "prod"})
 		testkit.NoError(t, errors.Join(err, plan.Err()))
 		testkit.Equal(t, append(objects{}, testkit.ViaJSON(t, plan).Objects...), left)
@@ -209,4 +210,30 @@ func TestDriftNamesBothValues(t *testing.T) {
 	drift := judge.Drift(before, map[string]string{"version": "1.33"}, nil)
 	testkit.Equal(t, len(drift.Findings), 1)
 	testkit.Contains(t, drift.String(), "Setting/addons.coredns", `It was "v1.11" and is now absent.`)
+}
+
+func TestAnAdoptionGuardsUnlessThatRiskIsAccepted(t *testing.T) {
+	accept := []daytwo.Allowance{{Code: capiimport.CodeUnguarded, Object: "team/prod"}}
+	for name, c := range map[string]struct {
+		noGuards string
+		options  capiimport.AdoptionOptions
+		guards   bool
+		codes    string
+	}{
+		"by default":          {guards: true, codes: "[] []"},
+		"declined":            {options: capiimport.AdoptionOptions{Allow: accept}, codes: "[] [Unguarded]"},
+		"insisted on":         {options: capiimport.AdoptionOptions{Guard: true, Allow: accept}, guards: true, codes: "[] []"},
+		"an old server":       {noGuards: "too old", codes: "[Unguarded] []"},
+		"that one, accepted":  {noGuards: "too old", options: capiimport.AdoptionOptions{Allow: accept}, codes: "[] [Unguarded]"},
+		"that one, insisting": {noGuards: "too old", options: capiimport.AdoptionOptions{Guard: true, Allow: accept}, codes: "[Unguarded] []"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			snapshot := management()
+			snapshot.Guards, snapshot.NoGuards = map[string]bool{}, c.noGuards
+			plan, err := capiimport.PlanAdoption(snapshot, sample.Import("team"), c.options)
+			testkit.NoError(t, err)
+			testkit.Equal(t, codes(plan.Plan), c.codes)
+			testkit.Equal(t, plan.Steps[0].Action == capiimport.ActionGuard, c.guards)
+		})
+	}
 }

@@ -45,8 +45,14 @@ const (
 	// Fix: accept this if you did it yourself; the stored objects are predicted before the adoption goes on.
 	CodeAppliedByHand daytwo.Code = "AppliedByHand"
 	// CodeLateObject: an object of the manifests is missing, and its Cluster is unpaused already.
-	// Fix: leave its pool out, or release the Cluster and adopt it again.
+	// Fix: finish the adoption without its pool and then adopt again, or release the Cluster.
 	CodeLateObject daytwo.Code = "LateObject"
+	// CodePoolNotManaged: the cloud has a pool that the Cluster does not manage, and the manifests leave it out.
+	// Fix: migrate it, or remove what keeps it out and adopt again.
+	CodePoolNotManaged daytwo.Code = "PoolNotManaged"
+	// CodeUnguarded: without the deletion guard, deleting the Cluster destroys the cluster in the cloud.
+	// Fix: use Kubernetes 1.30 or later with the rights to install the guard, or accept the risk to go without.
+	CodeUnguarded daytwo.Code = "Unguarded"
 	// CodePaused: the Cluster or one of its objects was paused during its adoption, or by a release that has not finished.
 	// Fix: unpause it to go on, or release it.
 	CodePaused daytwo.Code = "Paused"

@@ -1,8 +1,10 @@
 package capiimport
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -10,12 +12,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // Names are tested here and not in the rules, because a request to delete a
 // whole collection has no name. Azure Service Operator's objects are known by
 // their owners.
 const guardExpression = `request.operation == "CREATE" ? false :
+  request.kind.kind == "CustomResourceDefinition" ? !(oldObject.metadata.name in %[3]s) :
   request.kind.kind == "Namespace" ? oldObject.metadata.name != %[1]q :
   request.namespace != %[1]q || (request.kind.group.endsWith(".azure.com") ?
     !oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.kind + "/" + o.name in %[2]s) :
@@ -23,7 +27,7 @@ const guardExpression = `request.operation == "CREATE" ? false :
 
 // DeletionGuard returns, as YAML, a ValidatingAdmissionPolicy and its binding
 // (Kubernetes 1.30 or later) that refuse to delete the Cluster of the manifests,
-// its control plane, its infrastructure or its namespace. Pools stay deletable.
+// its control plane, its infrastructure, their CRDs or its namespace. Pools stay deletable.
 //
 // An API server takes a moment to enforce a new policy. So that this can be tested
 // without asking for a deletion, it also refuses a ConfigMap of its own name.
@@ -35,12 +39,19 @@ func DeletionGuard(manifests daytwo.File) (string, error) {
 	cluster := set.cluster()
 	name := guardName(cluster.Namespace, cluster.Name)
 	guarded := append([]string{"Cluster/" + cluster.Name}, set.references...)
-	resources := []string{"namespaces", "managedclusters", "resourcegroups"}
+	resources := []string{"namespaces", "customresourcedefinitions", "managedclusters", "resourcegroups"}
+	// The API server deletes the objects of a deleted CRD without asking admission.
+	var crds []string
 	for _, reference := range guarded {
 		kind, _, _ := strings.Cut(reference, "/")
-		resources = append(resources, strings.ToLower(kind)+"s")
+		plural := strings.ToLower(kind) + "s"
+		resources, crds = append(resources, plural), append(crds, plural+"."+coreGroup, plural+".controlplane."+coreGroup, plural+".infrastructure."+coreGroup)
+	}
+	if strings.HasPrefix(set.references[0], "Azure") {
+		crds = append(crds, "managedclusters.containerservice.azure.com")
 	}
 	list, _ := json.Marshal(guarded) // strings cannot fail
+	crdList, _ := json.Marshal(crds)
 	apiVersion := admissionv1.SchemeGroupVersion.String()
 	policy, err := yaml.Marshal(admissionv1.ValidatingAdmissionPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: apiVersion, Kind: "ValidatingAdmissionPolicy"},
@@ -51,7 +62,7 @@ func DeletionGuard(manifests daytwo.File) (string, error) {
 					Operations: []admissionv1.OperationType{admissionv1.Delete},
 					Rule: admissionv1.Rule{APIVersions: []string{"*"}, Resources: resources, APIGroups: []string{
 						"", coreGroup, "controlplane." + coreGroup, "infrastructure." + coreGroup,
-						"containerservice.azure.com", "resources.azure.com",
+						"containerservice.azure.com", "resources.azure.com", "apiextensions.k8s.io",
 					}},
 				},
 			}, {
@@ -62,7 +73,7 @@ func DeletionGuard(manifests daytwo.File) (string, error) {
 				},
 			}}},
 			Validations: []admissionv1.Validation{{
-				Expression: fmt.Sprintf(guardExpression, cluster.Namespace, list),
+				Expression: fmt.Sprintf(guardExpression, cluster.Namespace, list, crdList),
 				Message:    "this would destroy the adopted cluster in the cloud; release it instead, or delete this policy's binding first",
 			}},
 		},
@@ -79,6 +90,30 @@ func DeletionGuard(manifests daytwo.File) (string, error) {
 	})
 	return string(policy) + "---\n" + string(binding), err
 }
+
+// planGuard leaves the guard out only if that risk was accepted, or must be.
+func (s ManagementSnapshot) planGuard(checks *finding.Coverage, cluster string, o AdoptionOptions) ([]ManagementOperation, []daytwo.Finding) {
+	const what = "the deletion guard"
+	if checks.Check(what); s.guardsUnread() {
+		checks.Skip(what, s.NoGuards)
+	}
+	name := guardName(s.Namespace, cluster)
+	risk := finding.Risk(CodeUnguarded, daytwo.ObjectName("Cluster", s.Namespace, cluster),
+		"It gets no deletion guard ("+cmp.Or(s.NoGuards, "that was asked for")+"), so one kubectl delete would destroy the cluster in the cloud.",
+		"Adopt on Kubernetes 1.30 or later, with the rights to list, create, get and patch ValidatingAdmissionPolicies and their bindings, "+
+			"and to create ConfigMaps.\nOr accept this risk, without asking for the guard, to go on without it.")
+	declined := !o.Guard && slices.ContainsFunc(o.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, risk) })
+	switch {
+	case s.Guards[name]:
+		return nil, nil
+	case declined || s.NoGuards != "":
+		risk.Risk = !o.Guard
+		return nil, []daytwo.Finding{risk}
+	}
+	return []ManagementOperation{guardOperation(ActionGuard, name, "refuse to delete the Cluster, its control plane or its namespace")}, nil
+}
+
+func (s ManagementSnapshot) guardsUnread() bool { return s.Guards == nil && s.NoGuards != "" }
 
 func guardName(namespace, cluster string) string {
 	return cluster + "." + namespace + ".deletion.daytwo.io"

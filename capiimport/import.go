@@ -29,11 +29,21 @@ type Import struct {
 	// Stages holds the manifests, in the order of adoption. It is empty for a
 	// cluster that cannot be described.
 	Stages []Stage `json:"stages"`
+	// Pools holds the cloud's node groups or agent pools, in the manifests or not.
+	Pools []ImportedPool `json:"pools,omitempty"`
 	// Predicted holds what the provider would change even with these manifests and
 	// tags, which takes an accepted risk.
 	Predicted []Change `json:"predicted,omitempty"`
 	// Unread holds the risks of adopting without an input that the tags can do without.
 	Unread []daytwo.Finding `json:"unread,omitempty"`
+}
+
+// ImportedPool is a pool of the cloud.
+type ImportedPool struct {
+	Name string `json:"name"`
+	// Object is the name of both its MachinePool and its provider's pool object. It is
+	// empty if the manifests leave the pool out.
+	Object string `json:"object,omitempty"`
 }
 
 // Manifests returns the objects to create, those of the first stage, as YAML.

@@ -24,8 +24,11 @@ type ManagementSnapshot struct {
 	Kinds   []metav1.TypeMeta  `json:"kinds"`
 	Objects []ManagementObject `json:"objects"`
 	// Guards has the name of each [DeletionGuard] of which any part exists. The
-	// value says whether it is whole and has been seen in force.
+	// value says whether it is whole and has been seen in force. It is nil if they
+	// could not be listed.
 	Guards map[string]bool `json:"guards"`
+	// NoGuards says why no guard can be installed, if that is known.
+	NoGuards string `json:"noGuards,omitempty"`
 }
 
 // ManagementObject is what adoption and release need to know of an object.
@@ -40,6 +43,8 @@ type ManagementObject struct {
 	// bootstrap objects that a Cluster API object points to, or of the Azure
 	// Service Operator objects that a CAPZ object embeds.
 	References []string `json:"references,omitempty"`
+	// Pool is the cloud's name for the pool that a provider's pool object manages.
+	Pool string `json:"pool,omitempty"`
 	// Annotations holds ours, and those that pause the object.
 	Annotations map[string]string `json:"annotations,omitempty"`
 	// Spec holds a digest of each field of the spec.
@@ -54,6 +59,8 @@ type ManagementOperation struct {
 	daytwo.Step
 	// Stage is the name of the stage that the step belongs to, if any.
 	Stage string `json:"stage,omitempty"`
+	// Pool is set if the step adds that pool to a Cluster which is adopted already.
+	Pool string `json:"pool,omitempty"`
 	// Target has the kind and name of the object to create or release, and the latter's
 	// UID. Of a guard it has the name.
 	Target ManagementObject `json:"target,omitzero"`

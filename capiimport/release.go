@@ -55,6 +55,9 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 	cluster, exists := s.find(coreGroup, "Cluster", o.Name)
 	var checks finding.Coverage
 	checks.Check("the Cluster's objects, by label, reference and owner", "the deletion guard")
+	if s.guardsUnread() {
+		checks.Skip("the deletion guard", s.NoGuards)
+	}
 	if plan.Scope = cluster.UID; exists {
 		checks.Check("the kind of its control plane")
 	}

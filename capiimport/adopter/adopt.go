@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,8 +28,11 @@ type adoption struct {
 	ledger *apply.Ledger
 	// plan is what is left of the approved one. Its UIDs gains those of what is created.
 	plan     capiimport.AdoptionPlan
+	snapshot capiimport.ManagementSnapshot
 	standing standing
-	stages   [][]*unstructured.Unstructured
+	// pool is the late pool that the present step is about, if any.
+	pool   capiimport.ImportedPool
+	stages [][]*unstructured.Unstructured
 	// What the last prediction saw: the objects, and the cloud's settings.
 	judged   []*unstructured.Unstructured
 	settings map[string]string
@@ -58,6 +62,10 @@ func (r *adoption) prepare(ctx context.Context, approved capiimport.AdoptionPlan
 	snapshot, err := r.Observe(ctx, approved.Namespace)
 	if err != nil {
 		return err
+	}
+	// The first release set a guard only when asked, and its plans bind by what they show.
+	if r.snapshot = snapshot; approved.Operations == nil {
+		approved.Options.Allow = append(slices.Clip(approved.Options.Allow), daytwo.Allowance{Code: capiimport.CodeUnguarded})
 	}
 	if r.plan, err = capiimport.PlanAdoption(snapshot, approved.Import, approved.Options); err != nil {
 		return err
@@ -102,6 +110,7 @@ func (r *adoption) stageOf(o capiimport.ManagementOperation) int {
 }
 
 func (r *adoption) take(ctx context.Context, operation capiimport.ManagementOperation) error {
+	r.pool = poolOf(r.plan.Import, operation)
 	switch stage := r.stageOf(operation); operation.Action {
 	case capiimport.ActionGuard:
 		return r.guard(ctx, operation.Step)
@@ -115,15 +124,19 @@ func (r *adoption) take(ctx context.Context, operation capiimport.ManagementOper
 		_, err := r.advance(ctx, stage)
 		return err
 	case capiimport.ActionWait:
-		return r.await(ctx, operation.Step, r.plan.Import.Stages[stage].Await)
+		return r.await(ctx, operation.Step, slices.DeleteFunc(slices.Clone(r.plan.Import.Stages[stage].Await), func(e capiimport.Expectation) bool {
+			return !r.concerns(e.Kind, e.Name)
+		}))
 	default:
 		return r.verify(ctx, stage)
 	}
 }
 
 func (r *adoption) create(ctx context.Context, object *unstructured.Unstructured) error {
-	if isCluster(object) {
-		r.record(object, record.Adoption{})
+	if nameOf(object) == nameOf(r.holder()) {
+		if r.record(object, record.Adoption{}); !isCluster(object) {
+			annotate(object, map[string]string{record.PausedKey: "true"})
+		}
 	}
 	err := r.Client.Create(ctx, object, strict)
 	if r.plan.UIDs[nameOf(object)] = object.GetUID(); isCluster(object) && err == nil {
@@ -139,8 +152,23 @@ func (r *adoption) identified(manifest *unstructured.Unstructured) *unstructured
 	return id
 }
 
-func (r *adoption) cluster() *unstructured.Unstructured {
-	return r.identified(r.stages[0][slices.IndexFunc(r.stages[0], isCluster)])
+// holder returns the object that is paused and has the record: the Cluster, or a late pool's MachinePool.
+func (r *adoption) holder() *unstructured.Unstructured {
+	return r.identified(r.stages[0][slices.IndexFunc(r.stages[0], func(o *unstructured.Unstructured) bool {
+		return r.pool.Name == "" && isCluster(o) || o.GetKind() == "MachinePool" && o.GetName() == r.pool.Object
+	})])
+}
+
+// concerns reports whether the present step is about an object.
+func (r *adoption) concerns(kind, name string) bool {
+	return r.pool.Name == "" || name == r.pool.Object && strings.HasSuffix(kind, "Pool")
+}
+
+func poolOf(imported capiimport.Import, operation capiimport.ManagementOperation) capiimport.ImportedPool {
+	if i := slices.IndexFunc(imported.Pools, func(p capiimport.ImportedPool) bool { return p.Name == operation.Pool }); i >= 0 {
+		return imported.Pools[i]
+	}
+	return capiimport.ImportedPool{}
 }
 
 // predict judges the objects as the server holds them, or would after the
@@ -170,12 +198,15 @@ func (r *adoption) unpause(ctx context.Context) error {
 			return apply.Changed("%s was edited after its prediction", nameOf(object))
 		}
 	}
-	_, err = r.edit(ctx, r.cluster(), func(cluster *unstructured.Unstructured) error {
+	_, err = r.edit(ctx, r.holder(), func(holder *unstructured.Unstructured) error {
+		if r.record(holder, record.Adoption{Unpaused: true, Baseline: r.settings}); !isCluster(holder) {
+			unstructured.RemoveNestedField(holder.Object, "metadata", "annotations", record.PausedKey)
+			return nil
+		}
 		r.standing = maybeUnpaused
-		r.record(cluster, record.Adoption{Unpaused: true, Baseline: r.settings})
-		return unstructured.SetNestedField(cluster.Object, false, "spec", "paused")
+		return unstructured.SetNestedField(holder.Object, false, "spec", "paused")
 	})
-	if err == nil {
+	if err == nil && r.pool.Name == "" {
 		r.standing = unpaused
 	}
 	return err
@@ -186,25 +217,25 @@ func (r *adoption) verify(ctx context.Context, stage int) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.edit(ctx, r.cluster(), func(cluster *unstructured.Unstructured) error {
-		recorded, err := record.Read[record.Adoption](cluster.GetAnnotations(), record.AdoptionKey)
+	_, err = r.edit(ctx, r.holder(), func(holder *unstructured.Unstructured) error {
+		recorded, err := record.Read[record.Adoption](holder.GetAnnotations(), record.AdoptionKey)
 		if err != nil || recorded == nil {
-			return apply.Changed("the annotation %s of %s was changed", record.AdoptionKey, nameOf(cluster))
+			return apply.Changed("the annotation %s of %s was changed", record.AdoptionKey, nameOf(holder))
 		}
 		drift := judge.Drift(recorded.Baseline, prediction.Settings, r.plan.Options.Allow)
 		recorded.Verified, recorded.Baseline = stage+1, prediction.Settings
 		if recorded.Verified == len(r.stages) {
 			recorded.Baseline = nil
 		}
-		r.record(cluster, *recorded)
+		r.record(holder, *recorded)
 		return drift.Err()
 	})
 	return err
 }
 
-func (r *adoption) record(cluster *unstructured.Unstructured, progress record.Adoption) {
+func (r *adoption) record(holder *unstructured.Unstructured, progress record.Adoption) {
 	progress.Version, progress.ID = record.Version, r.plan.Import.ID
-	annotate(cluster, map[string]string{record.AdoptionKey: record.Text(progress)})
+	annotate(holder, map[string]string{record.AdoptionKey: record.Text(progress)})
 }
 
 func (r *adoption) judge(ctx context.Context, objects []*unstructured.Unstructured) (capiimport.Prediction, error) {

@@ -60,8 +60,15 @@ func (a Adopter) Observe(ctx context.Context, namespace string) (capiimport.Mana
 			}
 		}
 	}
-	s.Guards, err = a.observeGuards(ctx)
-	return s, err
+	switch s.Guards, err = a.observeGuards(ctx); {
+	case meta.IsNoMatchError(err):
+		s.Guards, s.NoGuards = map[string]bool{}, "the management cluster has no ValidatingAdmissionPolicies"
+	case apierrors.IsForbidden(err):
+		s.NoGuards = err.Error()
+	default:
+		return s, err
+	}
+	return s, nil
 }
 
 func (a Adopter) observeKind(ctx context.Context, s *capiimport.ManagementSnapshot, resource schema.GroupResource) error {
@@ -112,6 +119,9 @@ func summarise(item unstructured.Unstructured) capiimport.ManagementObject {
 	}
 	if item.GroupVersionKind().Group != clusterKind.Group {
 		o.References = embedded(&item)
+		if strings.HasSuffix(o.Kind, "ManagedMachinePool") {
+			o.Pool = cmp.Or(text("spec.eksNodegroupName"), text("spec.name"), embeddedPool(&item))
+		}
 		return o
 	}
 	if o.Cluster = cmp.Or(text("spec.clusterName"), o.Cluster); o.Kind == clusterKind.Kind {
@@ -133,14 +143,31 @@ func summarise(item unstructured.Unstructured) capiimport.ManagementObject {
 // object. A paused CAPZ takes its owner references off them, so only this list
 // still leads to them.
 func embedded(object *unstructured.Unstructured) (references []string) {
+	for _, inner := range resourcesOf(object) {
+		references = append(references, inner.GetKind()+"/"+inner.GetName())
+	}
+	return references
+}
+
+// embeddedPool returns Azure's name for the agent pool in a CAPZ object.
+func embeddedPool(object *unstructured.Unstructured) string {
+	for _, inner := range resourcesOf(object) {
+		if name, _, _ := unstructured.NestedString(inner.Object, "spec", "azureName"); inner.GetKind() == "ManagedClustersAgentPool" {
+			return cmp.Or(name, inner.GetName())
+		}
+	}
+	return ""
+}
+
+func resourcesOf(object *unstructured.Unstructured) (all []unstructured.Unstructured) {
 	resources, _, _ := unstructured.NestedSlice(object.Object, "spec", "resources")
 	for _, resource := range resources {
 		fields, _ := resource.(map[string]any)
 		if inner := (unstructured.Unstructured{Object: fields}); inner.GetName() != "" {
-			references = append(references, inner.GetKind()+"/"+inner.GetName())
+			all = append(all, inner)
 		}
 	}
-	return references
+	return all
 }
 
 func (a Adopter) interval() time.Duration { return cmp.Or(a.PollInterval, 5*time.Second) }

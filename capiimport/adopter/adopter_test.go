@@ -30,8 +30,15 @@ import (
 
 var kinds = []metav1.TypeMeta{sample.Cluster, sample.ControlPlane, sample.Infrastructure, sample.Operated}
 
+var servedKinds = append(kinds[:4:4], sample.MachinePool, sample.ProviderPool)
+
+// unguarded keeps a test quick: a server takes a second to enforce a policy.
+func unguarded(until string) capiimport.AdoptionOptions {
+	return capiimport.AdoptionOptions{Until: until, Allow: []daytwo.Allowance{{Code: capiimport.CodeUnguarded}}}
+}
+
 func start(t *testing.T, options kubetest.Options) *kubetest.Server {
-	for _, kind := range kinds {
+	for _, kind := range servedKinds {
 		options.CRDs = append(options.CRDs, kubetest.LooseCRD(kind.APIVersion, kind.Kind))
 	}
 	return kubetest.Start(t, options)
@@ -223,11 +230,11 @@ func TestAdoption(t *testing.T) {
 	server := start(t, kubetest.Options{Controllers: []string{"garbagecollector"}})
 	amongControllersAndOtherWriters(t, server)
 	calm := new(faults.Recorder).Wrap
-	none := capiimport.AdoptionOptions{}
+	none := unguarded("")
 
 	t.Run("goes through each stage, then has nothing to write", func(t *testing.T) {
 		w := newWorld(t, server)
-		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Until: "observe"}))
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("observe")))
 		testkit.Contains(t, w.state(), "paused=false observe")
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
 		testkit.Equal(t, w.state(), adopted)
@@ -271,13 +278,13 @@ func TestAdoption(t *testing.T) {
 		wantBlocked(t, w.adopt(t.Context(), a, none), capiimport.CodeCloudChanged)
 		wantBlocked(t, w.adopt(t.Context(), w.plain(), none), capiimport.CodeCloudChanged)
 		allow := []daytwo.Allowance{{Code: capiimport.CodeCloudChanged, Object: "version"}}
-		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Allow: allow}))
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Allow: append(allow, none.Allow...)}))
 		testkit.Equal(t, w.state(), adopted)
 	})
 
 	t.Run("distrusts the Ready of an earlier stage", func(t *testing.T) {
 		w := newWorld(t, server)
-		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Until: "observe"}))
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("observe")))
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		a := w.plain()
@@ -307,7 +314,7 @@ func TestAdoption(t *testing.T) {
 
 	t.Run("the guard refuses every way to destroy the cluster until a release", func(t *testing.T) {
 		w, neighbour := newWorld(t, server), newWorld(t, server)
-		testkit.NoError(t, w.adopt(t.Context(), w.patient(calm, nil), capiimport.AdoptionOptions{Guard: true}))
+		testkit.NoError(t, w.adopt(t.Context(), w.patient(calm, nil), capiimport.AdoptionOptions{}))
 		testkit.NoError(t, neighbour.adopt(t.Context(), neighbour.plain(), none))
 		refused := func(err error) error {
 			if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "would destroy") {
@@ -317,6 +324,10 @@ func TestAdoption(t *testing.T) {
 		}
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}}
 		testkit.NoError(t, refused(server.Client.Delete(t.Context(), namespace, client.DryRunAll)))
+		for _, kind := range kinds[:3] {
+			testkit.NoError(t, refused(server.Client.Delete(t.Context(), kubetest.LooseCRD(kind.APIVersion, kind.Kind), client.DryRunAll)))
+		}
+		testkit.NoError(t, server.Client.Delete(t.Context(), kubetest.LooseCRD(sample.MachinePool.APIVersion, "MachinePool"), client.DryRunAll))
 		for _, kind := range kinds {
 			testkit.NoError(t, refused(server.Client.Delete(t.Context(), w.object(kind))))
 			testkit.NoError(t, refused(server.Client.DeleteAllOf(t.Context(), w.object(kind), client.InNamespace(w.namespace))))
@@ -332,10 +343,24 @@ func TestAdoption(t *testing.T) {
 		testkit.NoError(t, w.adopt(t.Context(), w.plain(), none))
 		var err error
 		a := w.patient(calm, after(capiimport.ActionGuard, func() { err = server.Client.Delete(t.Context(), w.object(sample.Cluster)) }))
-		testkit.NoError(t, w.adopt(t.Context(), a, capiimport.AdoptionOptions{Guard: true}))
+		testkit.NoError(t, w.adopt(t.Context(), a, capiimport.AdoptionOptions{}))
 		testkit.Equal(t, apierrors.ReasonForError(err), metav1.StatusReasonInvalid)
 		testkit.Contains(t, w.state(), "enforced=true")
 		testkit.NoError(t, server.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: "other"}}))
+	})
+
+	t.Run("what the first release adopted without a guard gets one, and nothing else", func(t *testing.T) {
+		w := newWorld(t, server)
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("observe")))
+		recorded := firstRelease[map[string]string](t, "annotations")["daytwo.io/adoption"]
+		w.patch(w.object(sample.Cluster), fmt.Sprintf(`{"metadata":{"annotations":{"daytwo.io/adoption":%q}}}`, recorded))
+		testkit.NoError(t, w.adopt(t.Context(), w.patient(calm, nil), capiimport.AdoptionOptions{}))
+		testkit.Equal(t, w.state(), strings.Replace(adopted, "guarded=false enforced=false", "guarded=true enforced=true", 1))
+
+		blind := w.patient(forbid(http.MethodGet), nil)
+		testkit.Contains(t, fmt.Sprint(w.release(t.Context(), blind)), "the guard cannot be removed")
+		testkit.NoError(t, w.release(t.Context(), w.patient(calm, nil)))
+		testkit.Equal(t, w.state(), released)
 	})
 
 	t.Run("a plain deletion destroys the cluster, which the stand-in must show", func(t *testing.T) {
@@ -352,7 +377,7 @@ func TestAGuardThatIsNotEnforcedHoldsEveryRunUp(t *testing.T) {
 	w := newWorld(t, start(t, kubetest.Options{Flags: off}))
 	holdsUp := func() {
 		ctx, cancel := context.WithCancel(t.Context())
-		err := w.adopt(ctx, w.adopter(new(faults.Recorder).Wrap, onWaiting(cancel)), capiimport.AdoptionOptions{Guard: true})
+		err := w.adopt(ctx, w.adopter(new(faults.Recorder).Wrap, onWaiting(cancel)), capiimport.AdoptionOptions{})
 		wait := testkit.ErrorAs[*daytwo.WaitError](t, err)
 		testkit.Contains(t, err.Error(), "left behind:\n  ValidatingAdmissionPolicy/prod.")
 		testkit.Equal(t, wait.Pending, []string{"the API server to enforce it"})
@@ -360,10 +385,38 @@ func TestAGuardThatIsNotEnforcedHoldsEveryRunUp(t *testing.T) {
 	holdsUp()
 	testkit.Equal(t, w.state(), "destroyed=false guarded=true enforced=false")
 	holdsUp()
-	testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{}))
+	testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("")))
 	holdsUp()
 }
 
 func stores(r faults.Request) bool {
 	return r.Method != http.MethodGet && !strings.Contains(r.URI, "dryRun=All")
+}
+
+// forbid refuses one verb on the parts of a guard.
+func forbid(method string) faults.Wrap {
+	return func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.Method != method || !strings.Contains(r.URL.Path, "/validatingadmissionpolic") {
+				return next.RoundTrip(r)
+			}
+			return &http.Response{StatusCode: http.StatusForbidden, Request: r, Body: http.NoBody}, nil
+		})
+	}
+}
+
+func TestWithoutTheRightsToAGuardGoingOnIsARiskToAccept(t *testing.T) {
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		w, m := inMemory(t)
+		a := w.adopter(forbid(method), nil)
+		wantBlocked(t, w.adopt(t.Context(), a, capiimport.AdoptionOptions{}), capiimport.CodeUnguarded)
+		insisting := unguarded("")
+		insisting.Guard = true
+		wantBlocked(t, w.adopt(t.Context(), a, insisting), capiimport.CodeUnguarded)
+		testkit.Equal(t, len(m.objects), 0)
+		testkit.NoError(t, w.adopt(t.Context(), a, unguarded("")))
+		testkit.Equal(t, w.state(), adopted)
+		testkit.NoError(t, w.release(t.Context(), a))
+		testkit.Equal(t, w.state(), released)
+	}
 }

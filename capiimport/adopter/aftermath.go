@@ -22,7 +22,7 @@ const (
 
 // standingOf is empty for a Cluster that is absent, somebody else's or wholly adopted.
 func standingOf(s capiimport.ManagementSnapshot, plan capiimport.AdoptionPlan) standing {
-	progress := recorded(s, plan)
+	progress := recorded(clusterIn(s, plan.Name), plan)
 	switch {
 	case progress.ID == "" && !plan.Has(capiimport.CodeAppliedByHand), progress.Verified >= len(plan.Import.Stages):
 		return ""
@@ -39,6 +39,10 @@ func (r *adoption) aftermath() (after apply.Aftermath) {
 	}
 	if r.standing != "" {
 		after.LeftBehind = append(after.LeftBehind, fmt.Sprintf("%s %s", cluster, r.standing))
+	}
+	if r.pool.Name != "" {
+		after.LeftBehind = append(after.LeftBehind, daytwo.ObjectName("MachinePool", r.plan.Namespace, r.pool.Object)+
+			" may exist with its adoption unfinished; unless it is still paused, deleting it deletes the pool in the cloud")
 	}
 	for _, guard := range r.ledger.Begun(capiimport.ActionGuard) {
 		after.LeftBehind = append(after.LeftBehind, guard+" may refuse the deletion of the Cluster and its namespace")

@@ -2,6 +2,7 @@ package adopter
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -72,13 +73,20 @@ func bindAdoption(approved, fresh capiimport.AdoptionPlan, s capiimport.Manageme
 	if err := binding.Check(fresh.Plan, is); err != nil {
 		return err
 	}
-	done, progress := present(s), recorded(s, fresh)
-	for _, stage := range fresh.Import.Stages[:min(progress.Verified, len(fresh.Import.Stages))] {
-		done[daytwo.ObjectName("Stage", "", stage.Name)] = true
+	done, started := present(s), map[string]bool{}
+	note := func(pool string, progress record.Adoption) {
+		for i, stage := range fresh.Import.Stages {
+			name := daytwo.ObjectName("Stage", pool, stage.Name)
+			done[name], started[name] = i < progress.Verified, progress.Unpaused
+		}
+	}
+	note("", recorded(clusterIn(s, fresh.Name), fresh))
+	for _, pool := range fresh.Import.Pools {
+		note(pool.Name, recorded(coreObject(s, "MachinePool", pool.Object), fresh))
 	}
 	return binding.Accounted(is, func(e apply.Effect) bool {
 		starts := e.Action == capiimport.ActionPredict || e.Action == capiimport.ActionUnpause
-		return done[e.Object] || e.Field != "" || starts && progress.Unpaused
+		return done[e.Object] || e.Field != "" || starts && started[e.Object]
 	})
 }
 
@@ -90,17 +98,21 @@ func changeEffects(changes []capiimport.Change) (effects []apply.Effect) {
 }
 
 func clusterIn(s capiimport.ManagementSnapshot, name string) capiimport.ManagementObject {
+	return coreObject(s, clusterKind.Kind, name)
+}
+
+func coreObject(s capiimport.ManagementSnapshot, kind, name string) capiimport.ManagementObject {
 	for _, o := range s.Objects {
-		if o.GroupVersionKind().GroupKind() == clusterKind && o.Name == name {
+		if o.GroupVersionKind().Group == clusterKind.Group && o.Kind == kind && o.Name == name {
 			return o
 		}
 	}
 	return capiimport.ManagementObject{}
 }
 
-// recorded returns the record on the plan's Cluster, or a zero one unless it is this adoption's.
-func recorded(s capiimport.ManagementSnapshot, plan capiimport.AdoptionPlan) record.Adoption {
-	progress, _ := record.Read[record.Adoption](clusterIn(s, plan.Name).Annotations, record.AdoptionKey) // the planner reports a bad one
+// recorded returns the record on an object, or a zero one unless it is this adoption's.
+func recorded(holder capiimport.ManagementObject, plan capiimport.AdoptionPlan) record.Adoption {
+	progress, _ := record.Read[record.Adoption](holder.Annotations, record.AdoptionKey) // the planner reports a bad one
 	if progress == nil || !strings.EqualFold(progress.ID, plan.Import.ID) {
 		return record.Adoption{}
 	}
@@ -132,6 +144,9 @@ func releaseEffects(plan capiimport.ReleasePlan) (effects []apply.Effect) {
 func bindRelease(approved, fresh capiimport.ReleasePlan, s capiimport.ManagementSnapshot, begun bool) error {
 	if err := sameManagement(approved.Management, s); err != nil {
 		return err
+	}
+	if s.Guards == nil && slices.ContainsFunc(approved.Steps, func(s daytwo.Step) bool { return s.Action == capiimport.ActionUnguard }) {
+		return fmt.Errorf("the deletion guard can no longer be read: %s", s.NoGuards)
 	}
 	was, is := releaseEffects(approved), releaseEffects(fresh)
 	allowed, listed, worst := slices.Clone(was), map[string]bool{}, daytwo.NoDisruption

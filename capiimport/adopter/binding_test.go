@@ -137,8 +137,8 @@ func TestAnAdoptionBinds(t *testing.T) {
 		}},
 	}, adopted, func(w *world) func(adopter.Adopter) error {
 		w.cloudUID = "first"
-		testkit.NoError(w.t, w.plain().Apply(background, w.planAdoption(capiimport.AdoptionOptions{Until: "observe"})))
-		plan := w.planAdoption(capiimport.AdoptionOptions{})
+		testkit.NoError(w.t, w.plain().Apply(background, w.planAdoption(unguarded("observe"))))
+		plan := w.planAdoption(unguarded(""))
 		return func(a adopter.Adopter) error { return a.Apply(background, plan) }
 	})
 }
@@ -156,7 +156,7 @@ func TestAReleaseBinds(t *testing.T) {
 			patchTo(sample.Infrastructure, `{"metadata":{"labels":{"cluster.x-k8s.io/cluster-name":"other"}}}`),
 		},
 	}, released, func(w *world) func(adopter.Adopter) error {
-		testkit.NoError(w.t, w.adopt(background, w.plain(), capiimport.AdoptionOptions{}))
+		testkit.NoError(w.t, w.adopt(background, w.plain(), unguarded("")))
 		plan := w.planRelease()
 		testkit.Contains(w.t, plan.String(), "Scope: the objects of Cluster/team/prod", "Checked: ")
 		return func(a adopter.Adopter) error { return a.ApplyRelease(background, plan) }
@@ -166,10 +166,10 @@ func TestAReleaseBinds(t *testing.T) {
 func TestAnEditIsReplacedOnlyOnceItWasShown(t *testing.T) {
 	w, _ := inMemory(t)
 	edit := after(capiimport.ActionVerify, func() { w.patch(w.object(sample.ControlPlane), `{"spec":{"mode":"hotfix"}}`) })
-	err := w.adopter(new(faults.Recorder).Wrap, edit).Apply(background, w.planAdoption(capiimport.AdoptionOptions{}))
+	err := w.adopter(new(faults.Recorder).Wrap, edit).Apply(background, w.planAdoption(unguarded("")))
 	testkit.ErrorIs(t, err, daytwo.ErrPlanChanged, "spec.mode")
 	testkit.Contains(t, w.state(), "hotfix")
-	plan := w.planAdoption(capiimport.AdoptionOptions{})
+	plan := w.planAdoption(unguarded(""))
 	testkit.Contains(t, plan.String(), "replaces AWSManagedControlPlane/team/prod spec.mode")
 	testkit.NoError(t, w.plain().Apply(background, plan))
 	testkit.Equal(t, w.state(), adopted)
@@ -177,7 +177,7 @@ func TestAnEditIsReplacedOnlyOnceItWasShown(t *testing.T) {
 
 func TestAPlanThatAsksForLessIsNotTheOneApproved(t *testing.T) {
 	w, m := inMemory(t)
-	plan := w.planAdoption(capiimport.AdoptionOptions{})
+	plan := w.planAdoption(unguarded(""))
 	plan.Options.Until = "observe"
 	testkit.ErrorIs(t, w.plain().Apply(background, plan), daytwo.ErrPlanChanged, "update Stage/manage is not done")
 	testkit.Equal(t, len(m.objects), 0)
@@ -186,7 +186,7 @@ func TestAPlanThatAsksForLessIsNotTheOneApproved(t *testing.T) {
 func TestAFailedRunSaysWhatItLeftAndTheSamePlanResumes(t *testing.T) {
 	for write, says := range map[int]string{1: "may have been created", 2: "is paused", 4: "may be unpaused", 6: "is unpaused and"} {
 		w, _ := inMemory(t)
-		plan := w.planAdoption(capiimport.AdoptionOptions{})
+		plan := w.planAdoption(unguarded(""))
 		ctx, a := w.cutAt(write)
 		run := testkit.ErrorAs[*daytwo.ApplyError](t, a.Apply(ctx, plan))
 		testkit.Contains(t, run.Error(), "left behind:\n  Cluster/team/prod "+says, "to undo: release Cluster/team/prod")
@@ -206,7 +206,7 @@ func TestAFailedRunSaysWhatItLeftAndTheSamePlanResumes(t *testing.T) {
 
 func TestAReleaseDoesNotFightWhatUnpausesTheCluster(t *testing.T) {
 	w, _ := inMemory(t)
-	testkit.NoError(t, w.adopt(background, w.plain(), capiimport.AdoptionOptions{}))
+	testkit.NoError(t, w.adopt(background, w.plain(), unguarded("")))
 	sync := after(capiimport.ActionPause, func() { w.patch(w.object(sample.Cluster), `{"spec":{"paused":false}}`) })
 	err := w.release(t.Context(), w.adopter(new(faults.Recorder).Wrap, sync))
 	testkit.Contains(t, fmt.Sprint(err), "does not last (not paused: Cluster/team/prod)")
@@ -223,7 +223,7 @@ func TestWhatTheFirstReleaseStoredStillWorks(t *testing.T) {
 	w, m := inMemory(t)
 	annotations := firstRelease[map[string]string](t, "annotations")
 	testkit.Equal(t, annotations[record.EnforcedKey], record.Enforced)
-	testkit.NoError(t, w.adopt(background, w.plain(), capiimport.AdoptionOptions{Until: "observe"}))
+	testkit.NoError(t, w.adopt(background, w.plain(), unguarded("observe")))
 	w.patch(w.object(sample.Cluster), fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, record.AdoptionKey, annotations[record.AdoptionKey]))
 
 	adoption := firstRelease[capiimport.AdoptionPlan](t, "adoption-plan")

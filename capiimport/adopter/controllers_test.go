@@ -36,7 +36,7 @@ func (w *world) patch(object client.Object, patch string) {
 const embedded = `{"spec":{"resources":[{"kind":"ManagedCluster","metadata":{"name":"prod"}}]}}`
 
 func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
-	none := capiimport.AdoptionOptions{}
+	none := unguarded("")
 
 	// CAPZ v1.26.0, controllers/resource_reconciler.go: Pause applies what is
 	// embedded without an owner, which disowns it, or creates it again.
@@ -87,7 +87,7 @@ func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
 
 	t.Run("a stage does not drop what somebody embedded, which CAPZ would delete", func(t *testing.T) {
 		w := newWorld(t, server)
-		testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{Until: "observe"}))
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("observe")))
 		w.patch(w.object(sample.ControlPlane), embedded)
 		imported, a := sample.Import(w.namespace), w.plain()
 		imported.Stages[1].Manifests = strings.Replace(imported.Stages[1].Manifests, "mode: manage", "resources: []", 1)
@@ -108,7 +108,7 @@ func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
 				return next.RoundTrip(r)
 			})
 		}, after(capiimport.ActionWait, func() { verifying = true }))
-		err := w.adopt(t.Context(), a, capiimport.AdoptionOptions{Until: "observe"})
+		err := w.adopt(t.Context(), a, unguarded("observe"))
 		testkit.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -47,6 +50,7 @@ func ExampleAdopter() {
 	check(err)
 	check(a.ApplyRelease(ctx, release))
 	// Output:
+	// guard ValidatingAdmissionPolicy/prod.team.deletion.daytwo.io
 	// create Cluster/team/prod
 	// create AWSManagedControlPlane/team/prod
 	// create AWSManagedCluster/team/prod
@@ -55,6 +59,7 @@ func ExampleAdopter() {
 	// wait Stage/manage
 	// verify Stage/manage
 	// pause Cluster/team/prod
+	// unguard ValidatingAdmissionPolicy/prod.team.deletion.daytwo.io
 	// release AWSManagedCluster/team/prod
 	// release AWSManagedControlPlane/team/prod
 	// release Cluster/team/prod
@@ -92,6 +97,9 @@ func managementCluster() client.Client {
 	}
 	return builder.WithRESTMapper(mapper).WithInterceptorFuncs(interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, object client.Object, options ...client.CreateOption) error {
+			if _, probe := object.(*corev1.ConfigMap); probe { // as a server with the guard in force answers
+				return &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonInvalid, Message: object.GetName() + "' denied request"}}
+			}
 			object.SetUID(types.UID(object.GetObjectKind().GroupVersionKind().Kind)) // the fake gives none
 			return c.Create(ctx, object, options...)
 		},

@@ -23,7 +23,7 @@ import (
 func (w *world) meddle(write faults.Request) func() error {
 	target, _ := url.Parse(write.URI)
 	object, resource := w.object(sample.Cluster), path.Base(path.Dir(target.Path))
-	for _, kind := range kinds {
+	for _, kind := range servedKinds {
 		if resource == strings.ToLower(kind.Kind)+"s" {
 			object = w.object(kind)
 		}
@@ -57,7 +57,7 @@ func sweepBothJobs(t *testing.T, slow bool, newWorld func(*testing.T) *world) {
 		faults.Sweep(t, func(t *testing.T) faults.World[string] {
 			w := newWorld(t)
 			return w.swept(slow, func(ctx context.Context, wrap faults.Wrap) error {
-				return w.adopt(ctx, w.adopter(wrap, nil), capiimport.AdoptionOptions{})
+				return w.adopt(ctx, w.adopter(wrap, nil), unguarded(""))
 			})
 		})
 	})
@@ -65,7 +65,7 @@ func sweepBothJobs(t *testing.T, slow bool, newWorld func(*testing.T) *world) {
 		t.Parallel()
 		faults.Sweep(t, func(t *testing.T) faults.World[string] {
 			w := newWorld(t)
-			testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{}))
+			testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("")))
 			return w.swept(slow, func(ctx context.Context, wrap faults.Wrap) error { return w.release(ctx, w.adopter(wrap, nil)) })
 		})
 	})
@@ -85,12 +85,12 @@ func TestFaultsOnARealServer(t *testing.T) {
 		t.Parallel()
 		faults.Sweep(t, func(t *testing.T) faults.World[string] {
 			w := newWorld(t, server)
-			testkit.NoError(t, w.adopt(t.Context(), w.plain(), capiimport.AdoptionOptions{}))
+			testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("")))
 			// The server recompiles every policy whenever one is added.
 			testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &admissionv1.ValidatingAdmissionPolicyBinding{}))
 			testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &admissionv1.ValidatingAdmissionPolicy{}))
 			return w.swept(true, func(ctx context.Context, wrap faults.Wrap) error {
-				return w.adopt(ctx, w.patient(wrap, nil), capiimport.AdoptionOptions{Guard: true})
+				return w.adopt(ctx, w.patient(wrap, nil), capiimport.AdoptionOptions{})
 			})
 		})
 	})

@@ -2,12 +2,13 @@ package adopter
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,7 +29,7 @@ func (a Adopter) observeGuards(ctx context.Context) (map[string]bool, error) {
 	guards, enforcedParts := map[string]bool{}, map[string]int{}
 	for _, kind := range guardKinds {
 		parts, err := a.listMetadata(ctx, kind)
-		if err != nil && !meta.IsNoMatchError(err) { // no policies before 1.30
+		if err != nil {
 			return nil, err
 		}
 		for _, part := range parts {
@@ -43,8 +44,26 @@ func (a Adopter) observeGuards(ctx context.Context) (map[string]bool, error) {
 	return guards, nil
 }
 
-// guard creates the policy and its binding, and notes on both when they work.
+// enforcementTime is far longer than an API server takes to compile a policy.
+const enforcementTime = 2 * time.Minute
+
+var errNotEnforced = errors.New("the API server does not enforce it, so its ValidatingAdmissionPolicy plugin seems to be off")
+
+// guard turns a guard that cannot be had into the risk of going without. Reading does
+// not show the rights to create one, so this is where their lack comes out.
 func (r *adoption) guard(ctx context.Context, step daytwo.Step) error {
+	err := r.installGuard(ctx, step)
+	if !apierrors.IsForbidden(err) && !errors.Is(err, errNotEnforced) {
+		return err
+	}
+	without := r.snapshot
+	without.NoGuards = err.Error()
+	plan, planErr := capiimport.PlanAdoption(without, r.plan.Import, r.plan.Options)
+	return errors.Join(err, planErr, plan.Err())
+}
+
+// installGuard creates the policy and its binding, and notes on both when they work.
+func (r *adoption) installGuard(ctx context.Context, step daytwo.Step) error {
 	manifests, err := capiimport.DeletionGuard(daytwo.File{Name: "the manifests", Data: []byte(r.plan.Import.Manifests())})
 	if err != nil {
 		return err
@@ -77,9 +96,12 @@ func noteEnforced(part *unstructured.Unstructured) error {
 // awaitEnforcement gives the API server the moment that it needs to take a policy
 // up. It never does if its admission plugin is off.
 func (r *adoption) awaitEnforcement(ctx context.Context, step daytwo.Step, guard string) error {
+	deadline := time.Now().Add(enforcementTime)
 	return r.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: r.plan.Namespace, Name: guard}}
 		switch err := r.Client.Create(ctx, probe, client.DryRunAll); {
+		case err == nil && time.Now().After(deadline):
+			return nil, errNotEnforced
 		case err == nil:
 			return []string{"the API server to enforce it"}, nil
 		case refusedByGuard(err):

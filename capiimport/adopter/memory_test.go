@@ -37,11 +37,11 @@ type memory struct {
 func inMemory(t testkit.T) (*world, *memory) {
 	m := &memory{uid: "hub", objects: map[string]*unstructured.Unstructured{}, lives: map[string]int{}}
 	var versions []schema.GroupVersion
-	for _, kind := range kinds {
+	for _, kind := range servedKinds {
 		versions = append(versions, kind.GroupVersionKind().GroupVersion())
 	}
 	mapper := meta.NewDefaultRESTMapper(versions)
-	for _, kind := range kinds {
+	for _, kind := range servedKinds {
 		mapper.Add(kind.GroupVersionKind(), meta.RESTScopeNamespace)
 	}
 	mapper.Add(schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition"), meta.RESTScopeRoot)
@@ -136,7 +136,7 @@ func (m *memory) list(path string) *unstructured.UnstructuredList {
 
 func (m *memory) metadata(resource string) metav1.PartialObjectMetadataList {
 	list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadataList"}}
-	for _, kind := range kinds {
+	for _, kind := range servedKinds {
 		if name := strings.ToLower(kind.Kind) + "s." + kind.GroupVersionKind().Group; resource == "customresourcedefinitions" {
 			list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, UID: m.uid}})
 		}

@@ -23,6 +23,8 @@ type releasing struct {
 	limit  apply.Limit
 	// plan is what is left of the approved one.
 	plan capiimport.ReleasePlan
+	// noGuards says why guards could not be read, if so.
+	noGuards string
 }
 
 // ApplyRelease carries out what is left of a release, within the plan's scope. It observes
@@ -43,6 +45,7 @@ func (r *releasing) run(ctx context.Context, approved capiimport.ReleasePlan) er
 		if err != nil {
 			return err
 		}
+		r.noGuards = snapshot.NoGuards
 		if r.plan, err = capiimport.PlanRelease(snapshot, approved.Options); err != nil {
 			return err
 		}
@@ -129,6 +132,8 @@ func (r *releasing) release(ctx context.Context, step daytwo.Step, id *unstructu
 		switch {
 		case apierrors.IsConflict(err):
 			return []string{"its controller to stop writing it"}, r.limit.Conflict(step, "")
+		case refusedByGuard(err) && r.noGuards != "":
+			return nil, fmt.Errorf("%w; the guard cannot be removed: %s", err, r.noGuards)
 		case refusedByGuard(err):
 			return []string{"the deletion guard to lapse"}, nil
 		}

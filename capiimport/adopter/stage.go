@@ -52,6 +52,9 @@ func (r *adoption) preview(ctx context.Context, stage int) ([]*unstructured.Unst
 func (r *adoption) advance(ctx context.Context, stage int, options ...client.PatchOption) ([]*unstructured.Unstructured, error) {
 	var results []*unstructured.Unstructured
 	for _, before := range r.stages[max(stage-1, 0)] {
+		if !r.concerns(before.GetKind(), before.GetName()) {
+			continue
+		}
 		after := named(r.stages[stage], nameOf(before))
 		if after == nil {
 			return nil, input.Errorf("the stage %s lacks %s", r.plan.Import.Stages[stage].Name, nameOf(before))
@@ -79,7 +82,7 @@ func (r *adoption) advance(ctx context.Context, stage int, options ...client.Pat
 // checkOverwrites catches an edit that was made while an earlier stage ran.
 func (r *adoption) checkOverwrites(stage int, before, after, live *unstructured.Unstructured) error {
 	update := r.plan.Operations[slices.IndexFunc(r.plan.Operations, func(o capiimport.ManagementOperation) bool {
-		return startsStage(o) && r.stageOf(o) == stage
+		return startsStage(o) && r.stageOf(o) == stage && o.Pool == r.pool.Name
 	})]
 	now := fingerprint.Overwritten(nameOf(live), fingerprint.Spec(before), fingerprint.Spec(after), fingerprint.Spec(live))
 	return apply.Bind(overwriteEffects(update.Step, update.Overwrites)).Check(daytwo.Plan{}, overwriteEffects(update.Step, now))

@@ -23,7 +23,7 @@ const (
 	// Fix: upgrade CAPA, or make the change that the finding names first.
 	CodeControllerFault daytwo.Code = "ControllerFault"
 	// CodeDeletionDestroys: CAPA deletes the EKS cluster with its Cluster, even if the import failed.
-	// Fix: install the deletion guard, and undo an adoption only by releasing the cluster.
+	// Fix: keep the deletion guard, and undo an adoption only by releasing the cluster.
 	CodeDeletionDestroys daytwo.Code = "DeletionDestroys"
 	// CodeEndpointRestricted: the Kubernetes API is private or limited to some addresses, and CAPA must reach it.
 	// Fix: check that the management cluster can connect.

@@ -40,5 +40,5 @@ func (s Snapshot) deletion(m manifests, capa release) daytwo.Finding {
 		message += " EKS refuses to delete the cluster itself while " + strings.Join(obstacles, " or ") + "."
 	}
 	return finding.Warning(CodeDeletionDestroys, s.Cluster.object(), message,
-		"Install the deletion guard. To undo an adoption, release the cluster; never delete its manifests.")
+		"Adopt it with the deletion guard, which is the default. To undo an adoption, release the cluster; never delete its manifests.")
 }

@@ -104,7 +104,9 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 	for _, group := range s.NodeGroups {
 		j := im.judge(group)
 		plan.NodeGroups, findings = append(plan.NodeGroups, j.Verdict), append(findings, im.verdictFinding(group, j.Verdict))
+		plan.Pools = append(plan.Pools, capiimport.ImportedPool{Name: group.Name})
 		if j.Adopt {
+			plan.Pools[len(plan.Pools)-1].Object = childName(m.name, group.Name)
 			m.pools, entries = append(m.pools, j.pool), append(entries, j.entries...)
 		}
 	}

@@ -68,7 +68,7 @@ const (
 	// Fix: write skip, or remove the annotation.
 	CodePolicyBlocksPause daytwo.Code = "PolicyBlocksPause"
 	// CodeDeletionDestroys: this is what deleting the Cluster would destroy in Azure.
-	// Fix: install the deletion guard, and back out by releasing the Cluster.
+	// Fix: keep the deletion guard, and back out by releasing the Cluster.
 	CodeDeletionDestroys daytwo.Code = "DeletionDestroys"
 	// CodeGroupDeletion: deleting the Cluster would delete a whole resource group.
 	// Fix: give the group the policy skip, or remove its owned tag.

@@ -70,6 +70,13 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 	plan := ImportPlan{Options: o}
 	plan.ID, plan.Checklist, plan.Stages = s.Cluster.ID, c.checklist(o.API, o.Name), []capiimport.Stage{}
 	plan.UID, plan.Tags = c.uid(), missingTags(plan.Checklist, o.OptionalTags)
+	for _, p := range c.pools {
+		imported := capiimport.ImportedPool{Name: p.name}
+		if !isOneOf(p.name, o.Migrate...) {
+			imported.Object = writer{c, o}.poolObjectName(p)
+		}
+		plan.Pools = append(plan.Pools, imported)
+	}
 	var checks finding.Coverage
 	checks.Check(stateCheck, "what each API can describe", "the cluster's tags")
 	lost := losses{lines: []string{}}

@@ -107,5 +107,5 @@ func (in *intent) judgeGroup(r resource) {
 func (in *intent) deletionWarning() daytwo.Finding {
 	destroyed := cmp.Or(strings.Join(in.doomed, "; "), "nothing, as long as the reconcile policies stay")
 	return finding.Warning(CodeDeletionDestroys, daytwo.ObjectName("Cluster", in.namespace, in.name),
-		"Deleting it would destroy "+destroyed+".", "Install the deletion guard. To back out, release the Cluster.")
+		"Deleting it would destroy "+destroyed+".", "Adopt it with the deletion guard, which is the default. To back out, release the Cluster.")
 }

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/adopter"
 	"github.com/daytwo/daytwo/internal/cli"
@@ -15,9 +18,10 @@ func addAdopt(app *cli.App) {
 		common     *commonFlags
 		management *kubeflags.Cluster
 		options    capiimport.AdoptionOptions
+		cmd        *cobra.Command
 	)
 	adopt := adopter.Adopter{Progress: cli.Progress}
-	cmd := app.Command("adopt", "Hand a tagged cluster to Cluster API, and check that nothing changed", func(ctx context.Context) error {
+	cmd = app.Command("adopt", "Hand a tagged cluster, or its further pools, to Cluster API, and check that nothing changed", func(ctx context.Context) error {
 		cloud, err := chosenSource(sources)
 		if err != nil {
 			return err
@@ -34,6 +38,10 @@ func addAdopt(app *cli.App) {
 			return err
 		}
 		adopt.Predict, options.Allow = predict, app.Allow
+		if !options.Guard {
+			options.Allow = append(options.Allow, daytwo.Allowance{Code: capiimport.CodeUnguarded})
+		}
+		options.Guard = options.Guard && cmd.Flags().Changed("guard")
 		plan, err := capiimport.PlanAdoption(snapshot, imported, options)
 		if err != nil {
 			return err
@@ -45,13 +53,14 @@ func addAdopt(app *cli.App) {
 			return adopt.Apply(ctx, approved)
 		})
 	})
-	cmd.Example = "  capiimport adopt --name prod --context prod --management-context hub --guard --apply"
+	cmd.Example = "  capiimport adopt --name prod --context prod --management-context hub --apply"
 	common, management = addCommonFlags(cmd), kubeflags.AddManagement(cmd)
 	sources = addSources(app, cmd, common)
 	for _, s := range sources {
 		s.importFlags(cmd)
 	}
-	cmd.Flags().BoolVar(&options.Guard, "guard", false, "install an admission policy that refuses to delete the Cluster")
+	cmd.Flags().BoolVar(&options.Guard, "guard", true,
+		"install an admission policy that refuses to delete the Cluster; --guard=false accepts the risk Unguarded")
 	cmd.Flags().StringVar(&options.Until, "until", "", "stop after this `STAGE`, such as observe for AKS")
 	pollFlag(cmd, &adopt.PollInterval)
 	app.ApplyFlags(cmd)

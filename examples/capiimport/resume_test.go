@@ -106,7 +106,7 @@ clusters: [{name: hub, cluster: {server: "`+k.proxy(server.Config.Host, transpor
 	k.env = append(aws.Env(), "AWS_REGION="+sample.Region)
 
 	k.resumes(2, []string{"--leave-node-group", "web"}, func() {}, "eks", "--name", "prod")
-	adopt := []string{"adopt", "--name", "prod", "--namespace", "kube-public", "--management-kubeconfig", hub, "--poll-interval", "20ms"}
+	adopt := []string{"adopt", "--name", "prod", "--namespace", "kube-public", "--management-kubeconfig", hub, "--poll-interval", "20ms", "--guard=false"}
 	out, _ := k.run(2, 0, adopt...)
 	testkit.Contains(t, out, "no Kubernetes access was given")
 	k.resumes(2, []string{"--leave-node-group", "web"}, func() {}, append(adopt, "--allow", "InputUnknown")...)

@@ -83,6 +83,8 @@ var (
 	Cluster        = metav1.TypeMeta{APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Cluster"}
 	ControlPlane   = metav1.TypeMeta{APIVersion: "controlplane.cluster.x-k8s.io/v1beta2", Kind: "AWSManagedControlPlane"}
 	Infrastructure = metav1.TypeMeta{APIVersion: "infrastructure.cluster.x-k8s.io/v1beta2", Kind: "AWSManagedCluster"}
+	MachinePool    = metav1.TypeMeta{APIVersion: Cluster.APIVersion, Kind: "MachinePool"}
+	ProviderPool   = metav1.TypeMeta{APIVersion: Infrastructure.APIVersion, Kind: "AWSManagedMachinePool"}
 	Operated       = metav1.TypeMeta{APIVersion: "containerservice.azure.com/v1api20250801", Kind: "ManagedCluster"}
 )
 
@@ -95,6 +97,30 @@ func Import(namespace string) capiimport.Import {
 			Name: mode, Description: "the provider starts to " + mode, Manifests: fmt.Sprintf(manifests, namespace, mode),
 			Await: []capiimport.Expectation{{APIVersion: ControlPlane.APIVersion, Kind: ControlPlane.Kind, Name: "prod", Condition: "Ready"}},
 		})
+	}
+	return imported
+}
+
+const poolManifests = `---
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSManagedMachinePool
+metadata: {namespace: %[1]s, name: prod}
+spec: {eksNodegroupName: web, mode: %[2]s}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachinePool
+metadata: {namespace: %[1]s, name: prod}
+spec:
+  clusterName: prod
+  template: {spec: {infrastructureRef: {kind: AWSManagedMachinePool, name: prod}}}
+`
+
+// ImportWithPool is [Import] with the pool "web", and with "batch" left out.
+func ImportWithPool(namespace string) capiimport.Import {
+	imported := Import(namespace)
+	imported.Pools = []capiimport.ImportedPool{{Name: "batch"}, {Name: "web", Object: "prod"}}
+	for i, stage := range imported.Stages {
+		imported.Stages[i].Manifests += fmt.Sprintf(poolManifests, namespace, stage.Name)
 	}
 	return imported
 }
