@@ -60,3 +60,26 @@ func TestDenyingAnyReadBlocksAPredictionOrHidesNothingFromIt(t *testing.T) {
 		"eks:ListFargateProfiles", "eks:ListPodIdentityAssociations", "iam:GetInstanceProfile",
 	})
 }
+
+func TestARoleWithAnAccessEntryIsNotWithdrawnFromOtherNodes(t *testing.T) {
+	for _, c := range []struct {
+		mode, denied string
+		want         []daytwo.Code
+	}{
+		{"API", "", nil},
+		{"API_AND_CONFIG_MAP", "", nil},
+		{"API_AND_CONFIG_MAP", "eks:ListAccessEntries", []daytwo.Code{capa.CodeSharedNodeRole}},
+		{"CONFIG_MAP", "", []daytwo.Code{capa.CodeSharedNodeRole}},
+	} {
+		state := sample.Cluster("prod")
+		state.Cluster.AuthenticationMode = c.mode
+		state.AccessEntries = []capa.AccessEntry{{PrincipalARN: sample.IAM + "role/nodes", Type: "EC2_LINUX"}}
+		server := awstest.Fake(t, state)
+		server.Refuse = func(call awstest.Call) string { return map[string]string{c.denied: "AccessDenied"}[call.Action] }
+		var got []daytwo.Code
+		for _, f := range poolOf(t, cloudAt(server.Endpoint, nil).Pools("prod"), "web").Findings {
+			got = append(got, f.Code)
+		}
+		testkit.Equal(t, got, c.want)
+	}
+}

@@ -85,6 +85,16 @@ func (o *observer) readAddons(ctx context.Context) error {
 	return err
 }
 
+// readAccess is for an observer that has not read the cluster.
+func (o *observer) readAccess(ctx context.Context) error {
+	out, err := o.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &o.Cluster.Name})
+	if err != nil {
+		return err
+	}
+	o.Cluster.AuthenticationMode = string(value(value(out.Cluster).AccessConfig).AuthenticationMode)
+	return o.readAccessEntries(ctx)
+}
+
 func (o *observer) readAccessEntries(ctx context.Context) error {
 	if o.Cluster.AuthenticationMode == string(types.AuthenticationModeConfigMap) {
 		return nil // there are none, and EKS refuses the call
@@ -114,6 +124,11 @@ func (o *observer) readAccessEntries(ctx context.Context) error {
 				return page.AssociatedAccessPolicies
 			})
 		entry.PolicyARNs = sorted(convert(policies, func(p types.AssociatedAccessPolicy) string { return value(p.PolicyArn) }))
+		for _, policy := range policies {
+			if value(policy.AccessScope).Type == types.AccessScopeTypeNamespace {
+				entry.Namespaced = sorted(append(entry.Namespaced, value(policy.PolicyArn)))
+			}
+		}
 		return entry, err
 	})
 	return err

@@ -46,6 +46,7 @@ func TestObserveReadsEveryPageOfEveryPart(t *testing.T) {
 	want.NodeGroups[1].LaunchTemplate, want.NodeGroups[1].RepairTuned, want.NodeGroups[1].Taints[0].Value = "zoo", true, nil
 	want.FargateProfiles, want.PodIdentities = []string{"a", "b"}, []string{"shop/cart", "shop/pay"}
 	want.IdentityProviders = []capa.IdentityProvider{{Name: "sso", IssuerURL: "https://sso.example.com", ClientID: "k8s"}}
+	want.AccessEntries[0].Namespaced = want.AccessEntries[0].PolicyARNs
 	want.Network.Bastions = []capa.Instance{{ID: "i-bastion"}}
 	server := awstest.Fake(t, want)
 	server.PageSize = 1

@@ -45,6 +45,12 @@ func (p Pools) Observe(ctx context.Context, names ...string) ([]capiimport.Pool,
 		o.note(capa.PartInstances, err)
 	}
 	pools, err := capa.DescribePools(o.Snapshot, names...)
+	if slices.ContainsFunc(pools, func(old capa.OldPool) bool { return daytwo.Plan{Findings: old.Findings}.Has(capa.CodeSharedNodeRole) }) {
+		if err := o.readAccess(ctx); service.Passes(err) { // after a refusal the risk stays
+			return nil, service.Own(fmt.Errorf("reading the access entries of the EKS cluster %s: %w", p.cluster, err))
+		}
+		pools, err = capa.DescribePools(o.Snapshot, names...)
+	}
 	return convert(pools, func(old capa.OldPool) capiimport.Pool {
 		old.Cluster = p.cluster + " in " + p.cloud.Config.Region
 		return old.Pool

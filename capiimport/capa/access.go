@@ -58,17 +58,23 @@ func (s Snapshot) checkAccess(checks *finding.Coverage, principal string) []dayt
 		grants = append(grants, "Map its ARN, without the role's path, to system:masters in aws-auth.")
 	}
 	fix := strings.Join(grants, "\n")
-	switch granted, certain := s.admits(principal); {
+	switch has := s.rightsOf(principal); {
 	case principal == "":
 		checks.Skip(what, "its IAM principal was not named")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
 			"CAPA's IAM principal was not named, so its access to the Kubernetes API is unchecked.", fix))
-	case granted:
+	case has.admin:
 		return findings
-	case !certain:
+	case has.unread:
 		checks.Skip(what, "the access entries or aws-auth were not read")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
 			"Whether "+principal+" can use the Kubernetes API could not be read.", fix))
+	case len(has.groups) > 0:
+		checks.Skip(what, "RBAC decides what the groups "+strings.Join(has.groups, ", ")+" may do, and it is not read")
+		return findings
+	case len(has.policies) > 0:
+		return append(findings, finding.Risk(CodeControllerAccess, c.object(),
+			principal+" has only "+strings.Join(has.policies, " and ")+". CAPA must write aws-auth, and Cluster API read and change Nodes.", fix))
 	}
 	return append(findings, finding.Risk(CodeControllerAccess, c.object(),
 		principal+" has no rights in the Kubernetes API, unless it created the cluster or RBAC names its username.", fix))
@@ -79,17 +85,41 @@ func (s Snapshot) needsEntries(principal string) bool {
 	return principal != "" && s.Cluster.usesEntries()
 }
 
-func (s Snapshot) admits(principal string) (granted, certain bool) {
-	// An access entry hides any aws-auth mapping of the same principal.
-	if entry, ok := s.accessEntry(principal); ok && s.Cluster.usesEntries() {
-		return len(entry.PolicyARNs)+len(entry.Groups) > 0, true
+// rights is what a principal is granted, apart from what every node has.
+type rights struct {
+	admin, unread    bool
+	policies, groups []string
+}
+
+func (s Snapshot) rightsOf(principal string) (r rights) {
+	r.unread = s.Cluster.usesEntries() && !s.knows(PartAccessEntries)
+	switch entry, exists := s.accessEntry(principal); {
+	case exists && s.Cluster.usesEntries():
+		for _, arn := range entry.PolicyARNs {
+			name := lastSegment(arn)
+			if slices.Contains(entry.Namespaced, arn) {
+				name += " in some namespaces"
+			}
+			r.policies = append(r.policies, name)
+		}
+		r.groups = entry.Groups
+	case !s.Cluster.usesConfigMap():
+	case s.auth() == nil:
+		r.unread = true
+	default:
+		for _, m := range slices.Concat(s.auth().Roles, s.auth().Users) {
+			if strings.EqualFold(m.RoleARN+m.UserARN, withoutPath(principal)) {
+				r.groups = append(r.groups, m.Groups...)
+			}
+		}
 	}
-	certain = !s.Cluster.usesEntries() || s.knows(PartAccessEntries)
-	auth := s.auth()
-	if !s.Cluster.usesConfigMap() || auth == nil {
-		return false, certain && !s.Cluster.usesConfigMap()
-	}
-	return slices.ContainsFunc(slices.Concat(auth.Roles, auth.Users), func(m Mapping) bool {
-		return strings.EqualFold(m.RoleARN+m.UserARN, withoutPath(principal)) && len(m.Groups) > 0
-	}), certain
+	r.admin = !r.unread && (slices.Contains(r.policies, "AmazonEKSClusterAdminPolicy") || slices.Contains(r.groups, "system:masters"))
+	r.groups = filter(r.groups, func(group string) bool { return !slices.Contains(nodeMapping("").Groups, group) })
+	return r
+}
+
+// ignoresMapping reports whether aws-auth has no say about a principal. An access entry hides its mapping.
+func (s Snapshot) ignoresMapping(principal string) bool {
+	_, exists := s.accessEntry(principal)
+	return !s.Cluster.usesConfigMap() || s.Cluster.usesEntries() && exists
 }

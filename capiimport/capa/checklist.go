@@ -133,44 +133,67 @@ func (im importer) optionalEntries(listed []Subnet) []entry {
 	return entries
 }
 
-// chooseSubnets returns as many of the cluster's subnets as can be listed with
-// the fewest overwrites. CAPA needs two zones, and never changes which subnets
-// the cluster uses, so leaving one out costs nothing.
+// chooseSubnets returns as many of the cluster's subnets as can be listed with the
+// fewest risks. CAPA needs two zones, and never changes which subnets the cluster
+// uses, so leaving one out costs nothing, and those of its nodes can stand in.
 func (im importer) chooseSubnets() []Subnet {
-	all := filter(im.Network.Subnets, func(s Subnet) bool { return slices.Contains(im.Cluster.SubnetIDs, s.ID) })
 	only := func(ids []string) []Subnet {
-		return filter(all, func(s Subnet) bool { return slices.Contains(ids, s.ID) })
+		return filter(im.Network.Subnets, func(s Subnet) bool { return slices.Contains(ids, s.ID) })
 	}
-	cost := func(subnets []Subnet) (total int) {
-		for _, e := range im.subnetEntries(subnets) {
-			for _, finding := range e.findings() {
-				total++
-				if !finding.Risk {
-					total += 1000 // any number of overwrites is better than a tag that cannot be set
-				}
+	chosen, least := im.cheapest(only(im.Cluster.SubnetIDs), only)
+	if least < loadBalancerCost || least >= impossibleCost {
+		return chosen
+	}
+	ids := slices.Clone(im.Cluster.SubnetIDs)
+	for _, group := range im.AutoScalingGroups {
+		ids = append(ids, group.SubnetIDs...)
+	}
+	if wider, cost := im.cheapest(only(ids), only); cost < loadBalancerCost {
+		return wider
+	}
+	return chosen
+}
+
+// Any number of overwrites is better than moving load balancers, and that than a tag that cannot be set.
+const loadBalancerCost, impossibleCost = 1_000, 1_000_000
+
+func (im importer) cost(listed []Subnet) (total int) {
+	var tags []capiimport.Tag
+	for _, e := range im.subnetEntries(listed) {
+		tags = append(tags, e.toAdd...)
+		for _, finding := range e.findings() {
+			if total++; !finding.Risk {
+				total += impossibleCost
 			}
 		}
-		return total
 	}
+	return total + loadBalancerCost*len(filter(im.checkLoadBalancers(tags), isBlocker))
+}
+
+func (im importer) cheapest(all []Subnet, only func(ids []string) []Subnet) (_ []Subnet, least int) {
 	// Private subnets get the first turn, since new nodes go there.
 	public := im.Network.isPublic
 	candidates := append(filter(all, func(s Subnet) bool { return !public(s) }), filter(all, public)...)
 	var chosen []string
-	least := cost(all)
+	least = im.cost(all)
 	for i, a := range candidates {
 		for _, b := range candidates[:i] {
-			if pair := []string{a.ID, b.ID}; a.Zone != b.Zone && cost(only(pair)) < least {
-				chosen, least = pair, cost(only(pair))
+			if pair := []string{a.ID, b.ID}; least > 0 && a.Zone != b.Zone && im.cost(only(pair)) < least {
+				chosen, least = pair, im.cost(only(pair))
 			}
 		}
 	}
 	if chosen == nil {
-		return all
+		return all, least
 	}
-	for _, subnet := range candidates {
-		if more := append(slices.Clone(chosen), subnet.ID); cost(only(more)) <= least {
-			chosen = more
+	// One subnet's tags can make another's harmless.
+	for size := 0; size < len(chosen); {
+		size = len(chosen)
+		for _, subnet := range candidates {
+			if more := append(slices.Clone(chosen), subnet.ID); !slices.Contains(chosen, subnet.ID) && im.cost(only(more)) <= least {
+				chosen = more
+			}
 		}
 	}
-	return only(chosen)
+	return only(chosen), least
 }

@@ -31,6 +31,9 @@ const (
 	// CodeInputUnknown: a part of the cluster could not be read.
 	// Fix: grant the missing permission, or supply the cluster's own objects; where it blocks, you can accept the risk.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
+	// CodeLoadBalancerSubnets: CAPA's subnet tags change which subnets load balancers use, in this cluster or another in its VPC.
+	// Fix: tag the subnets for the other cluster or name them in the Services first, or turn CAPA's network tags off.
+	CodeLoadBalancerSubnets daytwo.Code = "LoadBalancerSubnets"
 	// CodeNameTaken: a node group has the name of a replacement pool already.
 	// Fix: choose another name, or accept the risk if it is the replacement.
 	CodeNameTaken daytwo.Code = "NameTaken"
@@ -43,9 +46,15 @@ const (
 	// CodeNodeGroupLeft: CAPA would change this node group, so the manifests leave it out.
 	// Fix: replace it and migrate its pods, or remove the causes that the finding lists.
 	CodeNodeGroupLeft daytwo.Code = "NodeGroupLeft"
+	// CodeNodesOutside: some instances are Karpenter's or in no group, and stay outside Cluster API.
+	// Fix: keep managing them as before.
+	CodeNodesOutside daytwo.Code = "NodesOutside"
 	// CodeNotCarried: a replacement pool lacks some settings of the old one.
 	// Fix: edit the manifests if the pods rely on them.
 	CodeNotCarried daytwo.Code = "NotCarried"
+	// CodeOtherOwner: a CloudFormation stack, Terraform or a tool like it still owns the cluster or a node group.
+	// Fix: make it let go of the resource without deleting it.
+	CodeOtherOwner daytwo.Code = "OtherOwner"
 	// CodeOwnedByCAPA: a tag hands CAPA the VPC, a role, a security group or a bastion, to rewrite or delete.
 	// Fix: remove the tag, or give the Cluster another name.
 	CodeOwnedByCAPA daytwo.Code = "OwnedByCAPA"

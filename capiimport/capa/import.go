@@ -94,7 +94,8 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 	}
 	checks.Check("the cluster's settings and tags")
 	findings := slices.Concat(im.capa.findings(), im.consultAll(&checks),
-		im.checkCluster(), s.checkSecrets(), s.checkAccess(&checks, o.Controller.Principal))
+		im.checkCluster(), s.checkSecrets(), s.Cluster.resource().checkOwner(), im.checkLooseNodes(),
+		s.checkAccess(&checks, o.Controller.Principal))
 	entries, listed := im.clusterEntries(), im.chooseSubnets()
 	if s.knows(PartNetwork) {
 		findings = append(findings, im.checkNetwork(listed)...)
@@ -107,16 +108,21 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		plan.Pools = append(plan.Pools, capiimport.ImportedPool{Name: group.Name})
 		if j.Adopt {
 			plan.Pools[len(plan.Pools)-1].Object = childName(m.name, group.Name)
+			findings = append(findings, group.resource().checkOwner()...)
 			m.pools, entries = append(m.pools, j.pool), append(entries, j.entries...)
 		}
 	}
-	if len(m.pools) > 0 && s.knows(PartWorkload) && s.auth() == nil {
+	if len(m.pools) > 0 && s.knows(PartWorkload) && s.auth() == nil && s.Cluster.usesConfigMap() {
 		findings = append(findings, authUnknown(&checks))
 	}
 	var steps []daytwo.Step
 	for _, e := range entries {
 		plan.Checklist, plan.Tags = append(plan.Checklist, e.all...), append(plan.Tags, e.toAdd...)
 		findings, steps = append(findings, e.findings()...), append(steps, e.steps()...)
+	}
+	if s.knows(PartNetwork) {
+		checks.Check("the subnets that load balancers choose")
+		findings = append(findings, s.checkLoadBalancers(plan.Tags)...)
 	}
 	plan.Plan = checks.Plan(append(findings, s.deletion(m, im.capa)), steps, o.Allow)
 	if slices.ContainsFunc(plan.Findings, func(f daytwo.Finding) bool { return isBlocker(f) && f.Code != CodeTagOverwrite }) {

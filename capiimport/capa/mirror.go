@@ -141,6 +141,10 @@ func (im importer) notCarried(m manifests) []string {
 	o.list("Fargate profiles", im.FargateProfiles)
 	o.list("self-managed Auto Scaling groups", names(filter(im.AutoScalingGroups, im.isSelfManaged),
 		func(g AutoScalingGroup) string { return g.Name }))
+	loose := im.looseNodes()
+	for _, owner := range sortedKeys(loose) {
+		o.when(true, "%d instances of %s", len(loose[owner]), owner)
+	}
 	for _, group := range im.NodeGroups {
 		i := slices.IndexFunc(m.pools, func(p pool) bool { return p.spec.EKSNodegroupName == group.Name })
 		if o.when(i < 0, "the node group %s", group.Name); i >= 0 {

@@ -214,7 +214,8 @@ func (s Snapshot) checkOldNodeGroup(g NodeGroup, grouped bool, migrated []string
 	sharing := filter(s.Instances, func(i Instance) bool {
 		return i.RoleARN == g.RoleARN && i.Tags[nodeGroupKey] == "" && stays(i.Tags["aws:autoscaling:groupName"])
 	})
-	if !roleStays && len(sharing) > 0 {
+	// EKS withdraws only the mapping in aws-auth, and leaves an access entry alone.
+	if !roleStays && len(sharing) > 0 && !s.ignoresMapping(g.RoleARN) {
 		findings = append(findings, finding.Risk(CodeSharedNodeRole, g.object(),
 			fmt.Sprintf("Deleting it makes EKS withdraw the role %s, which cuts off %d self-managed nodes such as %s.",
 				lastSegment(g.RoleARN), len(sharing), sharing[0].ID),

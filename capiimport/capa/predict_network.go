@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -55,6 +56,7 @@ func (p *pass) subnets() bool {
 		return p.fail(n.VPC.resource().object, "network.subnets is empty, which CAPA refuses on a VPC that it did not make.")
 	}
 	var forNodes []Subnet
+	var tags []capiimport.Tag
 	for _, spec := range p.spec.Network.Subnets {
 		// An omitted cidrBlock equals that of a subnet with only IPv6.
 		id := cmp.Or(spec.ResourceID, spec.ID)
@@ -66,8 +68,11 @@ func (p *pass) subnets() bool {
 		if spec.Tags[associationKey] != "secondary" {
 			forNodes = append(forNodes, subnet)
 		}
-		p.ensureTags(subnet.resource(), p.capa.subnetTags(p.spec.EKSClusterName, p.isPublic(subnet), p.spec.AdditionalTags))
+		want := p.capa.subnetTags(p.spec.EKSClusterName, p.isPublic(subnet), p.spec.AdditionalTags)
+		p.ensureTags(subnet.resource(), want)
+		tags = append(tags, entry{resource: subnet.resource()}.writtenAnyway(want, "").toAdd...)
 	}
+	p.findings = append(p.findings, p.checkLoadBalancers(tags)...)
 	p.podSubnets = len(forNodes) < len(p.listed)
 	if cidr := p.spec.SecondaryCIDRBlock; cidr != "" {
 		if !slices.Contains(n.VPC.CIDRs, cidr) {

@@ -19,7 +19,7 @@ func (p *pass) cni() bool {
 		p.reads(PartAccessEntries)
 	}
 	p.findings = append(p.findings, filter(p.checkAccess(&p.checks, p.capa.Principal), isBlocker)...)
-	if _, certain := p.admits(p.capa.Principal); p.capa.Principal != "" && !certain && p.Cluster.usesConfigMap() && p.auth() == nil {
+	if p.capa.Principal != "" && p.rightsOf(p.capa.Principal).unread && p.Cluster.usesConfigMap() && p.auth() == nil {
 		p.findings = append(p.findings, authUnknown(&p.checks))
 	}
 	live := &AWSNode{}
@@ -57,6 +57,7 @@ func (p *pass) kubeProxy() bool {
 }
 
 // mappings follows iamauth/reconcile.go, which only ever appends to aws-auth.
+// A mapping that EKS ignores is no change.
 func (p *pass) mappings() bool {
 	var wanted []Mapping
 	if !p.capa.has(mapsPoolRoles) {
@@ -71,6 +72,7 @@ func (p *pass) mappings() bool {
 		}
 	}
 	wanted = slices.Concat(wanted, p.spec.IAMAuthenticatorConfig.Roles, p.spec.IAMAuthenticatorConfig.Users)
+	wanted = filter(wanted, func(m Mapping) bool { return !p.ignoresMapping(m.RoleARN + m.UserARN) })
 	auth := p.auth()
 	if auth == nil && len(wanted) > 0 {
 		p.findings = append(p.findings, authUnknown(&p.checks))

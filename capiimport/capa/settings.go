@@ -3,6 +3,8 @@ package capa
 import (
 	"fmt"
 	"slices"
+
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 )
 
 // flat holds settings by "object setting".
@@ -66,7 +68,10 @@ func (s Snapshot) settings() map[string]string {
 	}
 	if auth := s.auth(); auth != nil {
 		for _, m := range slices.Concat(auth.Roles, auth.Users) {
-			f[awsAuth+" "+m.RoleARN+m.UserARN] += fmt.Sprint(m.Username, " ", m.Groups)
+			key := awsAuth + " " + m.RoleARN + m.UserARN
+			if f[key] += fmt.Sprint(m.Username, " ", m.Groups); s.ignoresMapping(m.RoleARN + m.UserARN) {
+				f[key] = judge.NoEffect
+			}
 		}
 	}
 	return f

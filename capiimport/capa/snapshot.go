@@ -107,12 +107,14 @@ type Role struct {
 
 // AccessEntry lets an IAM principal into the cluster.
 type AccessEntry struct {
-	PrincipalARN string            `json:"principalARN"`
-	Type         string            `json:"type"`
-	Username     string            `json:"username,omitempty"`
-	Groups       []string          `json:"groups,omitempty"`
-	PolicyARNs   []string          `json:"policyARNs,omitempty"`
-	Tags         map[string]string `json:"tags,omitempty"`
+	PrincipalARN string   `json:"principalARN"`
+	Type         string   `json:"type"`
+	Username     string   `json:"username,omitempty"`
+	Groups       []string `json:"groups,omitempty"`
+	PolicyARNs   []string `json:"policyARNs,omitempty"`
+	// Namespaced holds those of the policies that apply only to some namespaces.
+	Namespaced []string          `json:"namespaced,omitempty"`
+	Tags       map[string]string `json:"tags,omitempty"`
 }
 
 // IdentityProvider is an OIDC provider that people sign in to the cluster with.

@@ -11,6 +11,9 @@ import (
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
+// NoEffect stands for the value of a setting that the cloud ignores.
+const NoEffect = "(without effect)"
+
 // Drift reports each difference between two readings of
 // [capiimport.Prediction.Settings] as a risk.
 func Drift(before, after map[string]string, allow []daytwo.Allowance) daytwo.Plan {
@@ -22,7 +25,7 @@ func Drift(before, after map[string]string, allow []daytwo.Allowance) daytwo.Pla
 	}
 	var findings []daytwo.Finding
 	for path := range sets.KeySet(before).Union(sets.KeySet(after)) {
-		if was, is := show(before, path), show(after, path); was != is {
+		if was, is := show(before, path), show(after, path); was != is && after[path] != NoEffect {
 			findings = append(findings, finding.Risk(capiimport.CodeCloudChanged, daytwo.ObjectName("Setting", "", path),
 				fmt.Sprintf("It was %s and is now %s.", was, is),
 				"Find out who changed it. Put it back or accept it, and adopt again to finish.\n"+

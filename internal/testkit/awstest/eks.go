@@ -184,7 +184,10 @@ func (s *Server) accessRoutes(on router) {
 	})
 	on("ListAssociatedAccessPolicies", "GET", "~/access-entries/{name}/access-policies", func(r eksRequest) any {
 		return list(s, r, "associatedAccessPolicies", entry(r.PathValue("name")).PolicyARNs,
-			func(arn string) object { return object{"policyArn": arn} })
+			func(arn string) object {
+				scope := map[bool]string{true: "namespace", false: "cluster"}[slices.Contains(entry(r.PathValue("name")).Namespaced, arn)]
+				return object{"policyArn": arn, "accessScope": object{"type": scope}}
+			})
 	})
 	on("CreateAccessEntry", "POST", "~/access-entries", func(r eksRequest) any {
 		if entry(r.PrincipalArn) != nil {
