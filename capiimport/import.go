@@ -102,6 +102,8 @@ type Expectation struct {
 	// Value, it must be absent or empty.
 	Field []string `json:"field,omitempty"`
 	Value string   `json:"value,omitempty"`
+	// ID, if set, is the cloud's resource that status.id must name, in any letter case.
+	ID string `json:"id,omitempty"`
 	// Present, if set, is the path of a field that must exist.
 	Present []string `json:"present,omitempty"`
 }

@@ -23,6 +23,9 @@ func (r *adoption) await(ctx context.Context, step daytwo.Step, expectations []c
 			if err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}
+			if id, _, _ := unstructured.NestedString(object.Object, "status", "id"); want.ID != "" && id != "" && !strings.EqualFold(id, want.ID) {
+				return nil, fmt.Errorf("%s/%s has found %s, not %s: give it credentials for the right subscription", want.Kind, want.Name, id, want.ID)
+			}
 			if err == nil {
 				err = meets(object, want)
 			}

@@ -287,3 +287,15 @@ func TestRenewTakesTodaysSizesAndCredentialsAndNothingElse(t *testing.T) {
 		testkit.Lacks(t, err.Error(), "hunter")
 	}
 }
+
+func TestANamesakeInAnotherSubscriptionIsNeverManaged(t *testing.T) {
+	w, _ := inMemory(t)
+	plan := w.planAdoption(unguarded(""))
+	plan.Import.Stages[0].Await[0].ID = "/subscriptions/live/prod"
+	found := func(id string) { w.patch(w.object(sample.ControlPlane), `{"status":{"id":"`+id+`"}}`) }
+	a := w.adopter(new(faults.Recorder).Wrap, after(capiimport.ActionUnpause, func() { found("/subscriptions/test/prod") }))
+	testkit.Contains(t, fmt.Sprint(a.Apply(background, plan)), "has found /subscriptions/test/prod")
+	testkit.Contains(t, w.state(), "paused=false observe")
+	found("/Subscriptions/live/prod")
+	testkit.NoError(t, w.plain().Apply(background, plan))
+}

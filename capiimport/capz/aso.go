@@ -16,6 +16,8 @@ func (w writer) asoStages(pools []pool) ([]capiimport.Stage, error) {
 	for i, policy := range []string{"skip", ""} {
 		manifests := w.withCluster(w.asoGroup(), w.asoControlPlane(policy))
 		await := []capiimport.Expectation{awaitASO("ManagedCluster", w.options.Name, policy), awaitReady(manifests[2])}
+		// The credentials decide the subscription, where a cluster can have the same name.
+		await[0].ID = w.snapshot.Cluster.ID
 		for _, p := range pools {
 			manifests = append(manifests, w.asoPool(p, policy)...)
 			await = append(await, awaitASO("ManagedClustersAgentPool", w.poolObjectName(p), policy), awaitReady(manifests[len(manifests)-1]))
