@@ -30,15 +30,13 @@ import (
 
 var kinds = []metav1.TypeMeta{sample.Cluster, sample.ControlPlane, sample.Infrastructure, sample.Operated}
 
-var servedKinds = append(kinds[:4:4], sample.MachinePool, sample.ProviderPool)
-
 // unguarded keeps a test quick: a server takes a second to enforce a policy.
 func unguarded(until string) capiimport.AdoptionOptions {
 	return capiimport.AdoptionOptions{Until: until, Allow: []daytwo.Allowance{{Code: capiimport.CodeUnguarded}}}
 }
 
 func start(t *testing.T, options kubetest.Options) *kubetest.Server {
-	for _, kind := range servedKinds {
+	for _, kind := range kinds {
 		options.CRDs = append(options.CRDs, kubetest.LooseCRD(kind.APIVersion, kind.Kind))
 	}
 	return kubetest.Start(t, options)
@@ -327,7 +325,7 @@ func TestAdoption(t *testing.T) {
 		for _, kind := range kinds[:3] {
 			testkit.NoError(t, refused(server.Client.Delete(t.Context(), kubetest.LooseCRD(kind.APIVersion, kind.Kind), client.DryRunAll)))
 		}
-		testkit.NoError(t, server.Client.Delete(t.Context(), kubetest.LooseCRD(sample.MachinePool.APIVersion, "MachinePool"), client.DryRunAll))
+		testkit.NoError(t, server.Client.Delete(t.Context(), kubetest.LooseCRD(sample.Operated.APIVersion, sample.Operated.Kind), client.DryRunAll))
 		for _, kind := range kinds {
 			testkit.NoError(t, refused(server.Client.Delete(t.Context(), w.object(kind))))
 			testkit.NoError(t, refused(server.Client.DeleteAllOf(t.Context(), w.object(kind), client.InNamespace(w.namespace))))

@@ -23,7 +23,7 @@ import (
 func (w *world) meddle(write faults.Request) func() error {
 	target, _ := url.Parse(write.URI)
 	object, resource := w.object(sample.Cluster), path.Base(path.Dir(target.Path))
-	for _, kind := range servedKinds {
+	for _, kind := range append(kinds[:4:4], sample.MachinePool, sample.ProviderPool) {
 		if resource == strings.ToLower(kind.Kind)+"s" {
 			object = w.object(kind)
 		}

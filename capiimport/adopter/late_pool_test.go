@@ -13,7 +13,7 @@ import (
 )
 
 func adoptedWithoutPools(t *testing.T) *world {
-	w, _ := inMemory(t)
+	w, _ := inMemory(t, sample.MachinePool, sample.ProviderPool)
 	testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("")))
 	return w
 }

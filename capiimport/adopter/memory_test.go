@@ -28,20 +28,21 @@ import (
 // memory is as much of an API server as a sweep needs, behind a transport: resourceVersions,
 // generations, finalizers, preconditions and dry runs. The same jobs run on a real one too.
 type memory struct {
+	kinds   []metav1.TypeMeta
 	uid     types.UID
 	objects map[string]*unstructured.Unstructured // by path
 	lives   map[string]int
 	version int
 }
 
-func inMemory(t testkit.T) (*world, *memory) {
-	m := &memory{uid: "hub", objects: map[string]*unstructured.Unstructured{}, lives: map[string]int{}}
+func inMemory(t testkit.T, more ...metav1.TypeMeta) (*world, *memory) {
+	m := &memory{kinds: slices.Concat(kinds, more), uid: "hub", objects: map[string]*unstructured.Unstructured{}, lives: map[string]int{}}
 	var versions []schema.GroupVersion
-	for _, kind := range servedKinds {
+	for _, kind := range m.kinds {
 		versions = append(versions, kind.GroupVersionKind().GroupVersion())
 	}
 	mapper := meta.NewDefaultRESTMapper(versions)
-	for _, kind := range servedKinds {
+	for _, kind := range m.kinds {
 		mapper.Add(kind.GroupVersionKind(), meta.RESTScopeNamespace)
 	}
 	mapper.Add(schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition"), meta.RESTScopeRoot)
@@ -136,7 +137,7 @@ func (m *memory) list(path string) *unstructured.UnstructuredList {
 
 func (m *memory) metadata(resource string) metav1.PartialObjectMetadataList {
 	list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadataList"}}
-	for _, kind := range servedKinds {
+	for _, kind := range m.kinds {
 		if name := strings.ToLower(kind.Kind) + "s." + kind.GroupVersionKind().Group; resource == "customresourcedefinitions" {
 			list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, UID: m.uid}})
 		}

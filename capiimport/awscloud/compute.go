@@ -63,6 +63,9 @@ func toNodeGroup(in *ekstypes.Nodegroup) capa.NodeGroup {
 			repair.MaxParallelNodesRepairedCount, repair.MaxParallelNodesRepairedPercentage,
 			repair.MaxUnhealthyNodeThresholdCount, repair.MaxUnhealthyNodeThresholdPercentage) != nil,
 	}
+	if in.LaunchTemplate != nil {
+		group.LaunchTemplateVersion = cmp.Or(value(in.LaunchTemplate.Version), defaultVersion)
+	}
 	if groups := value(in.Resources).AutoScalingGroups; len(groups) > 0 {
 		group.AutoScalingGroup = value(groups[0].Name)
 	}
@@ -110,6 +113,7 @@ func toAutoScalingGroup(in asgtypes.AutoScalingGroup) capa.AutoScalingGroup {
 	return capa.AutoScalingGroup{
 		Name:      value(in.AutoScalingGroupName),
 		ARN:       value(in.AutoScalingGroupARN),
+		Launch:    toLaunch(in),
 		Size:      capa.Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)},
 		SubnetIDs: sorted(strings.Fields(strings.ReplaceAll(value(in.VPCZoneIdentifier), ",", " "))),
 		Members: sortedBy(convert(staying, func(i asgtypes.Instance) capa.Member {

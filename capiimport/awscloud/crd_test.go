@@ -1,6 +1,7 @@
 package awscloud_test
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -32,6 +33,14 @@ func TestManifestsPassStrictValidationAgainstTheRealCRDs(t *testing.T) {
 	full.Addons, full.Workload.AWSNode, full.Addons[0].ServiceAccountRoleARN = full.Addons[:1], nil, sample.IAM+"role/dns"
 	full.NodeGroups[0].Tags, full.NodeGroups[0].Taints[0].Value = map[string]string{"team": "yes"}, new("")
 	full.Instances[0].Spot, full.Instances[0].SecurityGroupIDs = true, []string{"sg-extra"}
+	full.LaunchTemplates[0].SSHKeyName, full.LaunchTemplates[0].Tags = "ops", map[string]string{"team": "data"}
+	full.LaunchTemplates[0].Disks = []capa.Disk{
+		{Device: "/dev/xvda", Size: 80, Type: "gp3", IOPS: 4000, Throughput: 250, Encrypted: true, EncryptionKey: "alias/disks"},
+		{Device: "/dev/xvdb", Size: 200},
+	}
+	full.Network.SecurityGroups = append(full.Network.SecurityGroups,
+		capa.SecurityGroup{ID: "sg-nodes", Tags: map[string]string{"kubernetes.io/cluster/Prod_EU": "owned"}})
+	full.Instances[0].SecurityGroupIDs = append(full.Instances[0].SecurityGroupIDs, "sg-nodes", "sg-db")
 
 	for _, c := range []struct {
 		snapshot capa.Snapshot
@@ -48,8 +57,9 @@ func TestManifestsPassStrictValidationAgainstTheRealCRDs(t *testing.T) {
 		for _, deployments := range []bool{false, true} {
 			pools, err := capa.PlanPools(c.snapshot, capa.PoolsOptions{
 				Replace: []capiimport.Replacement{{Old: "batch"}, {Old: "web"}}, MachineDeployments: deployments, Import: c.options,
+				Allow: []daytwo.Allowance{{Code: capa.CodeNotCarried}},
 			})
-			testkit.NoError(t, err)
+			testkit.NoError(t, errors.Join(err, pools.Err()))
 			manifests = append(manifests, pools.Manifests)
 		}
 		for _, text := range manifests {

@@ -57,7 +57,7 @@ func TestDenyingAnyReadBlocksAPredictionOrHidesNothingFromIt(t *testing.T) {
 		testkit.Contains(t, fmt.Sprint(err, got.Err()), operation, "AccessDenied")
 	}
 	testkit.Equal(t, slices.Sorted(slices.Values(harmless)), []string{
-		"eks:ListFargateProfiles", "eks:ListPodIdentityAssociations", "iam:GetInstanceProfile",
+		"ec2:DescribeLaunchTemplateVersions", "eks:ListFargateProfiles", "eks:ListPodIdentityAssociations", "iam:GetInstanceProfile",
 	})
 }
 

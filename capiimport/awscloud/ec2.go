@@ -71,7 +71,10 @@ func (s services) describeSubnets(ctx context.Context, filters ...types.Filter) 
 func (s services) subnets(ctx context.Context, filters ...types.Filter) ([]capa.Subnet, error) {
 	found, err := s.describeSubnets(ctx, filters...)
 	return sortedBy(convert(found, func(in types.Subnet) capa.Subnet {
-		return capa.Subnet{ID: value(in.SubnetId), Zone: value(in.AvailabilityZone), CIDR: value(in.CidrBlock), Tags: ec2Tags(in.Tags)}
+		return capa.Subnet{
+			ID: value(in.SubnetId), Zone: value(in.AvailabilityZone), CIDR: value(in.CidrBlock), Tags: ec2Tags(in.Tags),
+			Free: in.AvailableIpAddressCount,
+		}
 	}), func(s capa.Subnet) string { return s.ID }), err
 }
 
@@ -119,12 +122,18 @@ func (s services) instances(ctx context.Context, filters ...types.Filter) ([]cap
 		return slices.Concat(convert(page.Reservations, func(r types.Reservation) []types.Instance { return r.Instances })...)
 	})
 	return sortedBy(convert(found, func(in types.Instance) capa.Instance {
+		metadata := value(in.MetadataOptions)
 		return capa.Instance{
 			ID: value(in.InstanceId), Type: string(in.InstanceType), Architecture: string(in.Architecture),
 			Zone: value(value(in.Placement).AvailabilityZone), SubnetID: value(in.SubnetId), Tags: ec2Tags(in.Tags),
-			Spot:             in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
-			Windows:          strings.EqualFold(string(in.Platform), "windows"),
-			Profile:          lastSegment(value(value(in.IamInstanceProfile).Arn)),
+			Spot:      in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
+			Windows:   strings.EqualFold(string(in.Platform), "windows"),
+			Profile:   lastSegment(value(value(in.IamInstanceProfile).Arn)),
+			Addresses: addressesOf(in.NetworkInterfaces),
+			Metadata: capa.Metadata{
+				Endpoint: string(metadata.HttpEndpoint), Tokens: string(metadata.HttpTokens),
+				HopLimit: value(metadata.HttpPutResponseHopLimit), Tags: string(metadata.InstanceMetadataTags),
+			},
 			SecurityGroupIDs: sorted(convert(in.SecurityGroups, func(g types.GroupIdentifier) string { return value(g.GroupId) })),
 		}
 	}), func(i capa.Instance) string { return i.ID }), err

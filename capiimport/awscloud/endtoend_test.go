@@ -133,6 +133,8 @@ func TestEndToEndOnMotoAndARealAPIServer(t *testing.T) {
 func TestTheIAMPolicyIsTheLeast(t *testing.T) {
 	state := named()
 	state.IdentityProviders = []capa.IdentityProvider{{Name: "sso"}}
+	state.AutoScalingGroups[0].Launch.Version = "" // a launch configuration
+	state.NodeGroups[0].LaunchTemplate, state.NodeGroups[0].LaunchTemplateVersion = "batch", "1"
 	server := awstest.Fake(t, state)
 	cloud, made, discovery := cloudAt(server.Endpoint, nil), map[string][]string{}, sets.New[string]()
 	note := func(job string) {

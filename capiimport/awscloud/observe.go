@@ -63,6 +63,7 @@ func (c Cloud) observe(ctx context.Context, name string) (*observer, error) {
 	o.note(capa.PartNodeGroups, o.readNodeGroups(ctx))
 	parts.Go(func() { o.note(capa.PartRoles, o.readRoles(ctx)) })
 	o.note(capa.PartAutoScalingGroups, o.readAutoScalingGroups(ctx))
+	o.note(capa.PartLaunchTemplates, o.readLaunchTemplates(ctx))
 	parts.Wait()
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("reading the EKS cluster %s: %w", name, err)

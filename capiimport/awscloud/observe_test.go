@@ -47,6 +47,17 @@ func TestObserveReadsEveryPageOfEveryPart(t *testing.T) {
 	want.FargateProfiles, want.PodIdentities = []string{"a", "b"}, []string{"shop/cart", "shop/pay"}
 	want.IdentityProviders = []capa.IdentityProvider{{Name: "sso", IssuerURL: "https://sso.example.com", ClientID: "k8s"}}
 	want.AccessEntries[0].Namespaced = want.AccessEntries[0].PolicyARNs
+	want.NodeGroups[1].LaunchTemplateVersion, want.Network.Subnets[0].Free = "$Latest", new(int32(0))
+	want.Instances[0].Metadata, want.Instances[0].Addresses = want.LaunchTemplates[0].Metadata, map[string]int32{"subnet-private-a": 3}
+	want.AutoScalingGroups[0].Launch = capa.Launch{
+		Template: "batch", Version: "1", InstanceTypes: []string{"m5.large", "m5.xlarge"}, Weights: map[string]int32{"m5.large": 2, "m5.xlarge": 4},
+		OnDemandBase: 2, SpotPercent: 75, LoadBalancers: []string{"arn:ingress"},
+	}
+	want.LaunchTemplates = append(want.LaunchTemplates, capa.LaunchTemplate{
+		Name: "zoo", Version: "$Latest", ImageID: "ami-1", SSHKeyName: "ops", SecurityGroupIDs: []string{"sg-extra"}, Spot: true, UserData: true,
+		Disks: []capa.Disk{{Device: "/dev/xvda", Size: 80, Type: "gp3", IOPS: 4000, Throughput: 250, Encrypted: true, EncryptionKey: "alias/disks"}},
+		Tags:  map[string]string{"team": "zoo"}, Other: []string{"Placement"},
+	})
 	want.Network.Bastions = []capa.Instance{{ID: "i-bastion"}}
 	server := awstest.Fake(t, want)
 	server.PageSize = 1
@@ -61,7 +72,7 @@ func TestADeniedCallLeavesOnlyItsPartUnknown(t *testing.T) {
 		"iam:GetRole": capa.PartRoles, "iam:GetInstanceProfile": capa.PartInstances,
 		"iam:GetOpenIDConnectProvider": capa.PartOIDCProvider, "eks:ListAssociatedAccessPolicies": capa.PartAccessEntries,
 		"eks:ListIdentityProviderConfigs": capa.PartIdentityProviders, "eks:ListFargateProfiles": capa.PartFargateProfiles,
-		"eks:ListPodIdentityAssociations": capa.PartPodIdentities,
+		"eks:ListPodIdentityAssociations": capa.PartPodIdentities, "ec2:DescribeLaunchTemplateVersions": capa.PartLaunchTemplates,
 	} {
 		t.Run(action, func(t *testing.T) {
 			server := awstest.Fake(t, sample.Cluster("prod"))
@@ -113,7 +124,10 @@ func TestDiscoveryOnMoto(t *testing.T) {
 		cloud := cloudAt(moto.Front(t, want).Endpoint, nil)
 		got := observe(t, cloud)
 		testkit.Equal(t, got.Errors, nil)
-		testkit.Equal(t, got.Network.Subnets, want.Network.Subnets, cmpopts.SortSlices(func(a, b capa.Subnet) bool { return a.ID < b.ID }))
+		testkit.Equal(t, got.Network.Subnets, want.Network.Subnets,
+			cmpopts.SortSlices(func(a, b capa.Subnet) bool { return a.ID < b.ID }), cmpopts.IgnoreFields(capa.Subnet{}, "Free"))
+		testkit.Between(t, *got.Network.Subnets[0].Free, 200, 251)
+		testkit.Equal(t, got.LaunchTemplates[0].ImageID, "ami-12c6146b")
 		testkit.Equal(t, got.Addons, want.Addons)
 		testkit.Equal(t, got.OIDCProvider, want.OIDCProvider)
 		testkit.NoError(t, cloud.Apply(t.Context(), planImport(t, got)))

@@ -61,7 +61,7 @@ func TestConcurrencyIsBounded(t *testing.T) {
 }
 
 // BenchmarkDiscovery reports its time as a share of the same calls in sequence,
-// with 50 ms added to each. The target is under 0.25.
+// with 50 ms added to each. The target is under 0.15.
 func BenchmarkDiscovery(b *testing.B) {
 	server := awstest.Fake(b, large())
 	server.Delay = 50 * time.Millisecond

@@ -140,15 +140,23 @@ func (im importer) chooseSubnets() []Subnet {
 	only := func(ids []string) []Subnet {
 		return filter(im.Network.Subnets, func(s Subnet) bool { return slices.Contains(ids, s.ID) })
 	}
-	chosen, least := im.cheapest(only(im.Cluster.SubnetIDs), only)
+	var ofNodes []string
+	for _, group := range im.AutoScalingGroups {
+		ofNodes = append(ofNodes, group.SubnetIDs...)
+	}
+	private := filter(only(ofNodes), func(s Subnet) bool { return !im.Network.isPublic(s) })
+	with := func(more []Subnet) []Subnet {
+		return only(append(names(more, func(s Subnet) string { return s.ID }), im.Cluster.SubnetIDs...))
+	}
+	// Those that have their tags are always listed, so that a plan after the tagging lists the same.
+	tagged := filter(private, func(s Subnet) bool {
+		return im.capa.tagsNetwork() && len(im.subnetEntries([]Subnet{s})[0].toAdd) == 0
+	})
+	chosen, least := im.cheapest(with(tagged), only)
 	if least < loadBalancerCost || least >= impossibleCost {
 		return chosen
 	}
-	ids := slices.Clone(im.Cluster.SubnetIDs)
-	for _, group := range im.AutoScalingGroups {
-		ids = append(ids, group.SubnetIDs...)
-	}
-	if wider, cost := im.cheapest(only(ids), only); cost < loadBalancerCost {
+	if wider, cost := im.cheapest(with(private), only); cost < loadBalancerCost {
 		return wider
 	}
 	return chosen

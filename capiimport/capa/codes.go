@@ -40,6 +40,9 @@ const (
 	// CodeNewerVersion: the CAPA release is newer than any that this library knows.
 	// Fix: read its release notes, or update the library.
 	CodeNewerVersion daytwo.Code = "NewerVersion"
+	// CodeNoAddresses: a subnet has too few free addresses for the new nodes to run beside the old ones.
+	// Fix: free some, replace fewer pools at a time, or give the new pools other subnets.
+	CodeNoAddresses daytwo.Code = "NoAddresses"
 	// CodeNodeGroupAdopted: CAPA manages this node group, or will.
 	// Fix: none for an adoption; do not migrate a node group that CAPA manages.
 	CodeNodeGroupAdopted daytwo.Code = "NodeGroupAdopted"
@@ -50,7 +53,7 @@ const (
 	// Fix: keep managing them as before.
 	CodeNodesOutside daytwo.Code = "NodesOutside"
 	// CodeNotCarried: a replacement pool lacks some settings of the old one.
-	// Fix: edit the manifests if the pods rely on them.
+	// Fix: edit the manifests if the nodes or pods rely on them; where it blocks, accept it to get the manifests.
 	CodeNotCarried daytwo.Code = "NotCarried"
 	// CodeOtherOwner: a CloudFormation stack, Terraform or a tool like it still owns the cluster or a node group.
 	// Fix: make it let go of the resource without deleting it.

@@ -23,12 +23,13 @@ type NodeGroup struct {
 	Taints         []Taint           `json:"taints,omitempty"`
 	Tags           map[string]string `json:"tags,omitempty"`
 
-	AMIType        string   `json:"amiType,omitempty"`
-	CapacityType   string   `json:"capacityType,omitempty"`
-	InstanceTypes  []string `json:"instanceTypes,omitempty"`
-	DiskSize       int32    `json:"diskSize,omitempty"`
-	LaunchTemplate string   `json:"launchTemplate,omitempty"`
-	SSHKeyName     string   `json:"sshKeyName,omitempty"`
+	AMIType               string   `json:"amiType,omitempty"`
+	CapacityType          string   `json:"capacityType,omitempty"`
+	InstanceTypes         []string `json:"instanceTypes,omitempty"`
+	DiskSize              int32    `json:"diskSize,omitempty"`
+	LaunchTemplate        string   `json:"launchTemplate,omitempty"`
+	LaunchTemplateVersion string   `json:"launchTemplateVersion,omitempty"`
+	SSHKeyName            string   `json:"sshKeyName,omitempty"`
 
 	MaxUnavailable           int32 `json:"maxUnavailable,omitempty"`
 	MaxUnavailablePercentage int32 `json:"maxUnavailablePercentage,omitempty"`
@@ -54,6 +55,7 @@ type AutoScalingGroup struct {
 	ARN                string            `json:"arn,omitempty"`
 	Size               Size              `json:"size"`
 	SubnetIDs          []string          `json:"subnetIDs,omitempty"`
+	Launch             Launch            `json:"launch,omitzero"`
 	SuspendedProcesses []string          `json:"suspendedProcesses,omitempty"`
 	Tags               map[string]string `json:"tags,omitempty"`
 	// Members leaves out the instances that are terminating, which Leaving counts.
@@ -78,6 +80,9 @@ type Instance struct {
 	Windows          bool              `json:"windows,omitempty"`
 	SecurityGroupIDs []string          `json:"securityGroupIDs,omitempty"`
 	Tags             map[string]string `json:"tags,omitempty"`
+	Metadata         Metadata          `json:"metadata,omitzero"`
+	// Addresses counts, by subnet, the IPv4 addresses that it holds for itself and its pods.
+	Addresses map[string]int32 `json:"addresses,omitempty"`
 	// Profile is the name of the instance profile, and RoleARN is its role.
 	Profile string `json:"profile,omitempty"`
 	RoleARN string `json:"roleARN,omitempty"`

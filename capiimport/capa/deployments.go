@@ -11,31 +11,9 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
 )
-
-type machineSpec struct {
-	InstanceType       string `json:"instanceType"`
-	IAMInstanceProfile string `json:"iamInstanceProfile"`
-	// SSHKeyName is empty for none. Left out, it would mean the key "default".
-	SSHKeyName string `json:"sshKeyName"`
-	AMI        struct {
-		EKSLookupType string `json:"eksLookupType"`
-	} `json:"ami"`
-	CloudInit struct {
-		InsecureSkipSecretsManager bool `json:"insecureSkipSecretsManager"`
-	} `json:"cloudInit,omitzero"`
-	RootVolume struct {
-		Size int32 `json:"size"`
-	} `json:"rootVolume,omitzero"`
-	Subnet                   idSpec    `json:"subnet"`
-	AdditionalSecurityGroups []idSpec  `json:"additionalSecurityGroups,omitempty"`
-	SpotMarketOptions        *struct{} `json:"spotMarketOptions,omitempty"`
-}
-
-type idSpec struct {
-	ID string `json:"id"`
-}
 
 // bootstrapSpec is that of a NodeadmConfig or of an EKSConfig.
 type bootstrapSpec struct {
@@ -48,17 +26,23 @@ type bootstrapSpec struct {
 // writeDeployments spreads the nodes over one MachineDeployment a subnet, since
 // each stays in one zone and volumes are tied to theirs.
 func (r *replacement) writeDeployments(w *writer) {
-	nodeadm := r.im.capa.has(hasNodeadm)
-	if r.isWindows() || !nodeadm && compareMinor(r.Version, lastAL2) > 0 {
-		r.noImage()
+	image, found := find(r.stock(), func(name string) bool { return !r.retired(name) && r.im.capa.lookup(name) != "" })
+	if !found {
+		r.noImage("Replace it with a managed node group instead.\nOr upgrade CAPA, or write a MachineDeployment whose ami.id names that image.")
 		return
 	}
 	if len(r.SubnetIDs) == 0 {
 		r.report(finding.Blocker, CodeResourceMissing, "It names no subnet.", "Give it subnets.")
 		return
 	}
-	config := r.writeBootstrap(w, nodeadm)
-	machine := r.machine(nodeadm)
+	lookup := r.im.capa.lookup(image)
+	config, machine := r.writeBootstrap(w, lookup, true), r.machine(lookup, r.im.capa.has(overridesGroups))
+	machine.IAMInstanceProfile, machine.AdditionalTags = lastSegment(r.RoleARN), r.Tags
+	// nodeadm reads the user data itself, so it cannot be in Secrets Manager.
+	machine.CloudInit.InsecureSkipSecretsManager = usesNodeadm(lookup)
+	if r.CapacityType == "SPOT" {
+		machine.SpotMarketOptions = &struct{}{}
+	}
 	for i, subnet := range r.SubnetIDs {
 		share := func(total int32) int32 { return (total + int32(len(r.SubnetIDs)-1-i)) / int32(len(r.SubnetIDs)) }
 		name := childName(w.options.Name, fmt.Sprintf("%s-%d", r.Name, i))
@@ -77,32 +61,16 @@ func (r *replacement) writeDeployments(w *writer) {
 		write(w, deploymentKind, name, bounds, spec)
 	}
 	r.checkNodeAccess(machine.IAMInstanceProfile)
-	r.lost.when(r.LaunchTemplate != "", "launch template %s", r.LaunchTemplate)
-	r.lost.when(r.AMIType != "" && !strings.HasPrefix(r.AMIType, "AL2"), "AMI type %s", r.AMIType)
-	r.lost.when(len(r.InstanceTypes) > 1, "all instance types but %s", machine.InstanceType)
-	r.summarise("Pool/"+r.Name, fmt.Sprintf("%s as %d MachineDeployments", machine.AMI.EKSLookupType, len(r.SubnetIDs)))
+	r.lost.when(r.AMIType != "" && r.AMIType != image, daytwo.Warning, "AMI type %s", r.AMIType)
+	r.lost.when(r.Repair != nil && *r.Repair, daytwo.Warning, "node repair")
+	r.lost.when(r.MaxUnavailable > 1 || r.MaxUnavailablePercentage > 0, daytwo.Warning, "how many nodes an update takes at once")
+	r.summarise("Pool/"+r.Name, fmt.Sprintf("%s as %d MachineDeployments", image, len(r.SubnetIDs)))
 }
 
-func (r *replacement) machine(nodeadm bool) machineSpec {
-	machine := machineSpec{InstanceType: r.MachineType, IAMInstanceProfile: lastSegment(r.RoleARN), SSHKeyName: r.SSHKeyName}
-	machine.AMI.EKSLookupType, machine.RootVolume.Size = "AmazonLinux", r.DiskSize
-	if nodeadm {
-		// nodeadm reads the user data itself, so it cannot be in Secrets Manager.
-		machine.AMI.EKSLookupType, machine.CloudInit.InsecureSkipSecretsManager = "AmazonLinux2023", true
-	}
-	if r.hasGPU() {
-		machine.AMI.EKSLookupType += "GPU"
-	}
-	if r.CapacityType == "SPOT" {
-		machine.SpotMarketOptions = &struct{}{}
-	}
-	for _, id := range r.extraGroups() {
-		machine.AdditionalSecurityGroups = append(machine.AdditionalSecurityGroups, idSpec{id})
-	}
-	return machine
-}
+func usesNodeadm(lookup string) bool { return strings.Contains(lookup, "2023") }
 
-func (r *replacement) writeBootstrap(w *writer, nodeadm bool) reference {
+// writeBootstrap writes a template for MachineDeployments, or else the config of a MachinePool.
+func (r *replacement) writeBootstrap(w *writer, lookup string, asTemplate bool) reference {
 	args := map[string]string{}
 	if len(r.Labels) > 0 {
 		args["node-labels"] = labels.Set(r.Labels).String()
@@ -112,12 +80,16 @@ func (r *replacement) writeBootstrap(w *writer, nodeadm bool) reference {
 			return t.Key + "=" + ptr.Deref(t.Value, "") + ":" + string(t.Effect)
 		}), ",")
 	}
-	kind, spec := "EKSConfigTemplate", bootstrapSpec{KubeletExtraArgs: args}
-	if nodeadm {
-		kind, spec = "NodeadmConfigTemplate", bootstrapSpec{}
+	kind, spec := schema.GroupKind{Group: "bootstrap.cluster.x-k8s.io", Kind: "EKSConfig"}, bootstrapSpec{KubeletExtraArgs: args}
+	if usesNodeadm(lookup) {
+		kind.Kind, spec = "NodeadmConfig", bootstrapSpec{}
 		spec.Kubelet.Flags = names(sortedKeys(args), func(name string) string { return "--" + name + "=" + args[name] })
 	}
-	return write(w, schema.GroupKind{Group: "bootstrap.cluster.x-k8s.io", Kind: kind}, childName(w.options.Name, r.Name), nil, template(spec))
+	if !asTemplate {
+		return write(w, kind, childName(w.options.Name, r.Name), nil, spec)
+	}
+	kind.Kind += "Template"
+	return write(w, kind, childName(w.options.Name, r.Name), nil, template(spec))
 }
 
 func (r *replacement) checkNodeAccess(profile string) {

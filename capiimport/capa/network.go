@@ -28,6 +28,8 @@ type Subnet struct {
 	// CIDR is empty for a subnet that has only IPv6.
 	CIDR string            `json:"cidr,omitempty"`
 	Tags map[string]string `json:"tags,omitempty"`
+	// Free counts its unused IPv4 addresses, and is nil if that is unknown.
+	Free *int32 `json:"free,omitempty"`
 }
 
 // RouteTable is a route table of the VPC.

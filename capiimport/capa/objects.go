@@ -112,7 +112,9 @@ func (w *writer) pool(p pool) reference {
 	name := childName(w.options.Name, p.spec.EKSNodegroupName)
 	ref := write(w, managedPoolKind, name, nil, p.spec)
 	spec := w.workers(p.replicas, p.version, ref)
-	spec.Template.Spec.Bootstrap.DataSecretName = new("") // EKS bootstraps the nodes
+	if spec.Template.Spec.Bootstrap.ConfigRef = p.bootstrap; p.bootstrap.Name == "" {
+		spec.Template.Spec.Bootstrap.DataSecretName = new("") // EKS bootstraps the nodes
+	}
 	var annotations map[string]string
 	if p.autoscaled {
 		annotations = map[string]string{clusterv1.ReplicasManagedByAnnotation: "external-autoscaler"}

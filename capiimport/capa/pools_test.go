@@ -71,6 +71,7 @@ func TestAReplacementsImage(t *testing.T) {
 		{"AL2_x86_64", "m5.large", "1.33", "", "AL2023_x86_64_STANDARD"},
 		{"AL2_ARM_64", "m7g.large", "1.33", "", "AL2023_ARM_64_STANDARD"},
 		{"CUSTOM", "g5.xlarge", "1.33", "", "AL2023_x86_64_NVIDIA"},
+		{"AL2_x86_64_GPU", "inf2.xlarge", "1.33", "", "AL2023_x86_64_NEURON"},
 		{"CUSTOM", "g4ad.xlarge", "1.33", "", "AL2023_x86_64_STANDARD"},
 		{"BOTTLEROCKET_x86_64", "m5.large", "1.33", "", "BOTTLEROCKET_x86_64"},
 		{"BOTTLEROCKET_x86_64", "m5.large", "1.29", "v2.5.0", "AL2_x86_64"},
@@ -82,7 +83,7 @@ func TestAReplacementsImage(t *testing.T) {
 		}), capa.PoolsOptions{Import: on(c.capa)}, "web")
 		testkit.Equal(t, plan.Has(capa.CodeControllerFault), c.want == "")
 		if c.want != "" {
-			contains(t, plan.Manifests, "amiType: "+c.want+"\n")
+			contains(t, plan.Steps[0].Description, " on "+c.want)
 			testkit.Equal(t, plan.Has(capa.CodeNotCarried), c.want != c.old)
 		}
 	}
@@ -92,13 +93,14 @@ func TestAnotherInstanceTypeGetsAnImageThatSuitsIt(t *testing.T) {
 	s := prod(func(s *capa.Snapshot) { s.NodeGroups[0].AMIType = "BOTTLEROCKET_x86_64" })
 	for machineType, image := range map[string]string{
 		"c7i-flex.large": "BOTTLEROCKET_x86_64", "im4gn.large": "AL2023_ARM_64_STANDARD",
-		"g4dn.xlarge": "AL2023_x86_64_NVIDIA", "g5g.xlarge": "AL2023_ARM_64_NVIDIA",
+		"g4dn.xlarge": "AL2023_x86_64_NVIDIA", "g5g.xlarge": "AL2023_ARM_64_NVIDIA", "trn1.2xlarge": "AL2023_x86_64_NEURON",
 	} {
 		replace := []capiimport.Replacement{{Old: "web", New: "Web_2", MachineType: machineType}}
-		plan, err := capa.PlanPools(s, capa.PoolsOptions{Replace: replace})
+		plan, err := capa.PlanPools(s, capa.PoolsOptions{Replace: replace, Allow: notCarried})
 		testkit.NoError(t, err)
 		testkit.Equal(t, plan.Replacements, replace)
-		contains(t, plan.Manifests, "amiType: "+image+"\n", "instanceType: "+machineType, "eksNodegroupName: Web_2")
+		contains(t, plan.Steps[0].Description, " on "+image)
+		contains(t, plan.Manifests, "instanceType: "+machineType, "eksNodegroupName: Web_2")
 		testkit.Equal(t, len(plan.NotCarried) == 0, image == "BOTTLEROCKET_x86_64")
 	}
 }

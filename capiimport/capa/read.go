@@ -55,6 +55,8 @@ type pool struct {
 	replicas   *int32
 	version    string
 	autoscaled bool
+	// bootstrap is set only on a pool that is written with a launch template.
+	bootstrap reference
 }
 
 // machines is a MachineDeployment or a self-managed MachinePool.
@@ -229,5 +231,5 @@ func (m *manifests) unpredicted(o input.Object, why, fix string) {
 func newPool(o input.Object, spec poolSpec, meta metav1.ObjectMeta, owner workersSpec) pool {
 	spec.EKSNodegroupName = cmp.Or(spec.EKSNodegroupName, generatedName(o))
 	managedBy, annotated := meta.Annotations[clusterv1.ReplicasManagedByAnnotation]
-	return pool{nameOf(o), spec, owner.Replicas, owner.Template.Spec.Version, annotated && managedBy != "false"}
+	return pool{object: nameOf(o), spec: spec, replicas: owner.Replicas, version: owner.Template.Spec.Version, autoscaled: annotated && managedBy != "false"}
 }

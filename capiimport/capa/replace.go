@@ -2,6 +2,8 @@ package capa
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -32,7 +34,8 @@ type PoolsOptions struct {
 }
 
 // PlanPools writes pools that can take the pods of the old ones: of the same
-// size, instance type, subnets, role, labels and taints.
+// size, instance type, subnets, role, labels, taints, tags, security groups, disks and
+// metadata settings. What it cannot carry over it lists, as a risk if nodes may need it.
 func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	im, err := newImporter(s, o.Import)
 	if err != nil {
@@ -45,23 +48,35 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	plan := capiimport.PoolsPlan{NotCarried: []string{}}
 	w, findings := &writer{options: im.options}, im.capa.findings()
 	var creations []daytwo.Step
-	for _, r := range pools {
-		switch {
-		case r.MachineType == "" || r.RoleARN == "":
-			r.report(finding.Blocker, CodeInputUnknown, "No running instance of it was read, so its instance type or role is unknown.",
-				"Scale it to one instance or more, and let ec2:DescribeInstances and iam:GetInstanceProfile succeed.")
-		case o.MachineDeployments:
-			r.writeDeployments(w)
-		default:
-			r.writePool(w)
-		}
-		plan.Replacements = append(plan.Replacements, r.Replacement)
-		plan.NotCarried = append(plan.NotCarried, names(r.lost, func(what string) string { return r.old + ": " + what })...)
-		findings, creations = append(findings, r.findings...), append(creations, r.steps...)
-	}
 	var checks finding.Coverage
+	for _, whole := range pools {
+		for _, r := range whole.byPurchase() {
+			if err := r.checkName(o.Replace, plan.Replacements); err != nil {
+				return capiimport.PoolsPlan{}, err
+			}
+			switch {
+			case r.MachineType == "" || r.RoleARN == "":
+				r.report(finding.Blocker, CodeInputUnknown, "No running instance of it was read, so its instance type or role is unknown.",
+					"Scale it to one instance or more, and let ec2:DescribeInstances and iam:GetInstanceProfile succeed.")
+			case o.MachineDeployments:
+				r.writeDeployments(w)
+			default:
+				r.writePool(w)
+			}
+			for _, lost := range r.lost {
+				if line := r.old + ": " + lost.what; !slices.Contains(plan.NotCarried, line) {
+					plan.NotCarried = append(plan.NotCarried, line)
+				}
+			}
+			plan.Replacements = append(plan.Replacements, r.Replacement)
+			findings, creations = append(findings, r.findings...), append(creations, r.steps...)
+		}
+		if checks.Check("the launch templates"); whole.unread != "" {
+			checks.Skip("the launch templates", whole.unread)
+		}
+	}
 	checks.Check("the old pools' settings", "the new pools' names")
-	findings = append(findings, s.consult(&checks, PartInstances, false)...)
+	findings = slices.Concat(findings, s.consult(&checks, PartInstances, s.failed(PartInstances)), s.checkAddresses(&checks, pools))
 	if what := "the labels, taints and disks of the old Nodes"; o.Nodes == nil {
 		checks.Skip(what, "no Nodes were given; give access to this cluster's Kubernetes API")
 	} else {
@@ -88,19 +103,21 @@ func (im importer) replacements(o PoolsOptions) ([]*replacement, error) {
 		if pool.Gone || pool.NodeGroup == nil && !im.isSelfManaged(pool.Group) {
 			return nil, input.Errorf("%s has no node group or self-managed Auto Scaling group %q", im.Cluster.Name, pool.Name)
 		}
-		r := im.replacement(pool, o.Nodes)
-		r.choose(o.Replace[i])
-		if !nodeGroupName.MatchString(r.New) {
-			return nil, input.Errorf("new pool %q: a name is a letter or digit and up to 62 more, among which may be - and _", r.New)
-		}
-		// CAPA would take a node group of that name over, and change it.
-		if slices.ContainsFunc(old, func(p OldPool) bool { return p.Name == r.New }) ||
-			slices.ContainsFunc(all, func(other *replacement) bool { return other.New == r.New }) {
-			return nil, input.Errorf("new pool %q: the name is taken", r.New)
-		}
-		all = append(all, r)
+		all = append(all, im.replacement(pool, o.Replace[i], o.Nodes))
 	}
 	return all, nil
+}
+
+func (r *replacement) checkName(asked, named []capiimport.Replacement) error {
+	if !nodeGroupName.MatchString(r.New) {
+		return input.Errorf("new pool %q: a name is a letter or digit and up to 62 more, among which may be - and _", r.New)
+	}
+	// CAPA would take a node group of that name over, and change it.
+	if slices.ContainsFunc(asked, func(other capiimport.Replacement) bool { return other.Old == r.New }) ||
+		slices.ContainsFunc(named, func(other capiimport.Replacement) bool { return other.New == r.New }) {
+		return input.Errorf("new pool %q: the name is taken", r.New)
+	}
+	return nil
 }
 
 // replacement is a new pool, described as a node group whatever it becomes.
@@ -109,137 +126,148 @@ type replacement struct {
 	capiimport.Replacement
 	im  importer
 	old string
-	// instance is one of the old pool's, if it has any.
-	instance Instance
-	arm      bool
-	lost     omissions
+	// instances, launch and template are the old pool's. Unread says why the template is unknown.
+	instances []Instance
+	launch    Launch
+	template  LaunchTemplate
+	unread    string
+
+	arm, windows bool
+	groups       []string
+	metadata     Metadata
+	root         Disk
+	disks        []Disk
+	// tagsInstances means that the old pool's tags reach its instances.
+	tagsInstances bool
+
+	lost     losses
 	steps    []daytwo.Step
 	findings []daytwo.Finding
+}
+
+// loss is a setting that the new pool lacks. It is a blocker if nodes may not work
+// without it, and info if it speaks only of the old pool.
+type loss struct {
+	severity daytwo.Severity
+	what     string
+}
+
+type losses []loss
+
+func (l *losses) when(present bool, severity daytwo.Severity, format string, args ...any) {
+	if present {
+		*l = append(*l, loss{severity, fmt.Sprintf(format, args...)})
+	}
+}
+
+func (l *losses) list(severity daytwo.Severity, what string, items []string) {
+	l.when(len(items) > 0, severity, "%s: %s", what, strings.Join(items, ", "))
 }
 
 func (r *replacement) report(build func(daytwo.Code, string, string, string) daytwo.Finding, code daytwo.Code, message, fix string) {
 	r.findings = append(r.findings, build(code, r.old, message, fix))
 }
 
-func (im importer) replacement(old OldPool, nodes []corev1.Node) *replacement {
-	r := &replacement{im: im, old: old.Group.object()}
-	instances := filter(im.Instances, func(i Instance) bool {
-		return slices.ContainsFunc(old.Group.Members, func(m Member) bool { return m.ID == i.ID })
-	})
-	if len(instances) > 0 {
-		r.instance = instances[0]
-	}
+func (im importer) replacement(old OldPool, wanted capiimport.Replacement, nodes []corev1.Node) *replacement {
+	g := old.Group
+	r := &replacement{im: im, old: g.object(), instances: filter(im.Instances, func(i Instance) bool {
+		return slices.ContainsFunc(g.Members, func(m Member) bool { return m.ID == i.ID })
+	})}
+	one, _ := find(r.instances, func(Instance) bool { return true })
 	if old.NodeGroup != nil {
 		r.NodeGroup, r.old = *old.NodeGroup, old.NodeGroup.object()
+		r.launch = Launch{Template: r.LaunchTemplate, Version: r.LaunchTemplateVersion}
 	} else {
-		g := old.Group
-		r.NodeGroup = NodeGroup{Size: g.Size, SubnetIDs: g.SubnetIDs, Tags: g.Tags, RoleARN: r.instance.RoleARN, CapacityType: "ON_DEMAND"}
+		r.NodeGroup, r.launch = NodeGroup{Size: g.Size, SubnetIDs: g.SubnetIDs, RoleARN: one.RoleARN, InstanceTypes: g.Launch.InstanceTypes}, g.Launch
 		r.fromTemplateTags(g.Tags)
-		if r.instance.Spot {
-			r.CapacityType = "SPOT"
-		}
-		r.lost.when(true, "image, user data and disk settings")
 	}
-	if before, ok := parseRecord(r.Tags[recordKey]); ok {
+	if before, ok := parseRecord(merge(g.Tags, r.Tags)[recordKey]); ok {
 		r.Size = before.size // its migration has begun
 	}
-	r.Size.Max = max(r.Size.Max, 1)
-	if len(r.InstanceTypes) == 0 && r.instance.Type != "" {
-		r.InstanceTypes = slices.Compact(names(instances, func(i Instance) string { return i.Type }))
+	r.fromTemplate(old.NodeGroup != nil, one)
+	r.lost.list(daytwo.Blocker, "the load balancers that its Auto Scaling group adds instances to", g.Launch.LoadBalancers)
+	r.lost.list(daytwo.Warning, "settings of its Auto Scaling group", r.launch.Other)
+	r.lost.when(r.RepairTuned, daytwo.Warning, "node repair thresholds")
+	if len(r.InstanceTypes) == 0 {
+		r.InstanceTypes = filter(append(names(r.instances, func(i Instance) string { return i.Type }), r.template.InstanceType), isSet)
 	}
+	r.windows = one.Windows || strings.HasPrefix(r.AMIType, "WINDOWS")
 	r.fromNodes(filter(nodes, func(n corev1.Node) bool { return slices.Contains(old.ProviderIDs, n.Spec.ProviderID) }))
-	r.Taints = filter(r.Taints, func(t Taint) bool { return !systemKey.MatchString(t.Key) })
-	r.Version, r.arm = im.Cluster.Version, r.instance.Architecture == "arm64" || strings.Contains(r.AMIType, "ARM")
+	r.sortTags(g, old.NodeGroup == nil)
+	if old.NodeGroup == nil {
+		r.sizeInInstances(g, strings.ToLower(wanted.MachineType))
+	}
+	r.Size.Max, r.Version = max(r.Size.Max, 1), im.Cluster.Version
+	r.choose(wanted)
 	return r
 }
+
+func isSet(text string) bool { return text != "" }
 
 // choose takes the name and instance type that were asked for, or their defaults.
 func (r *replacement) choose(wanted capiimport.Replacement) {
 	r.Replacement = wanted
 	r.New = cmp.Or(r.New, objectName(r.Old+"-capi"))
-	r.Name = r.New
-	if r.MachineType == "" {
-		r.MachineType = cmp.Or(r.InstanceTypes...)
-		return
-	}
-	r.MachineType = strings.ToLower(r.MachineType)
-	r.InstanceTypes, r.arm = []string{r.MachineType}, gravitonType.MatchString(r.MachineType)
-	forGPU := strings.Contains(r.AMIType, "GPU") || strings.Contains(r.AMIType, "NVIDIA")
-	if r.AMIType != "" && (r.arm != strings.Contains(r.AMIType, "ARM") || r.hasGPU() != forGPU) && !r.isWindows() {
-		r.lost.when(true, "AMI type %s", r.AMIType)
+	r.Name, r.MachineType = r.New, cmp.Or(strings.ToLower(r.MachineType), cmp.Or(r.InstanceTypes...))
+	r.arm = gravitonType.MatchString(r.MachineType) ||
+		slices.ContainsFunc(r.instances, func(i Instance) bool { return i.Type == r.MachineType && i.Architecture == "arm64" })
+	others := filter(slices.Compact(slices.Sorted(slices.Values(r.InstanceTypes))), func(name string) bool { return name != r.MachineType })
+	if wanted.MachineType == "" {
+		r.lost.list(daytwo.Warning, "all instance types but "+r.MachineType, others)
+	} else if r.AMIType != "" && !r.suits(r.AMIType) {
+		r.lost.when(true, daytwo.Warning, "AMI type %s", r.AMIType)
 		r.AMIType = ""
 	}
+	r.InstanceTypes = []string{r.MachineType}
 }
 
-// fromTemplateTags takes the labels and taints that the autoscaler was told of.
-func (r *replacement) fromTemplateTags(tags map[string]string) {
-	r.Labels = map[string]string{}
-	for _, key := range sortedKeys(tags) {
-		if label, ok := strings.CutPrefix(key, autoscalerPrefix+"node-template/label/"); ok && !systemKey.MatchString(label) {
-			r.Labels[label] = tags[key]
-		}
-		value, effect, _ := strings.Cut(tags[key], ":")
-		if taint, ok := strings.CutPrefix(key, autoscalerPrefix+"node-template/taint/"); ok && taintEffects[corev1.TaintEffect(effect)] != "" {
-			r.Taints = append(r.Taints, Taint{taint, &value, corev1.TaintEffect(effect)})
-		}
-	}
-}
-
-// systemKey matches labels and taints that the platform or a migration sets.
-var systemKey = regexp.MustCompile(
-	`^(.*\.)?(kubernetes\.io|k8s\.io|x-k8s\.io|k8s\.aws|amazonaws\.com|aws\.com|eksctl\.io|daytwo\.io)/|ClusterAutoscaler$`)
-
-func (r *replacement) fromNodes(nodes []corev1.Node) {
-	if len(nodes) == 0 {
-		return
-	}
-	if disk := nodes[0].Status.Capacity.StorageEphemeral().Value(); r.DiskSize == 0 && disk > 0 {
-		r.DiskSize = int32(disk>>30) + 1 // the file system is a little smaller than its volume
-	}
-	shared := merge(nodes[0].Labels)
-	maps.DeleteFunc(shared, func(key, value string) bool {
-		return systemKey.MatchString(key) ||
-			slices.ContainsFunc(nodes, func(n corev1.Node) bool { v, ok := n.Labels[key]; return !ok || v != value })
-	})
-	r.Labels, r.Taints = merge(shared, r.Labels), slices.Clone(r.Taints)
-	for _, taint := range nodes[0].Spec.Taints {
-		lacks := func(n corev1.Node) bool {
-			return !slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) && t.Value == taint.Value })
-		}
-		listed := slices.ContainsFunc(r.Taints, func(t Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect })
-		if !listed && !slices.ContainsFunc(nodes, lacks) {
-			r.Taints = append(r.Taints, Taint{taint.Key, &taint.Value, taint.Effect})
-		}
-	}
-}
-
+// writePool gives the pool a launch template only if it needs one, since CAPA then
+// chooses the image itself, and rolls the nodes whenever there is a newer one.
 func (r *replacement) writePool(w *writer) {
-	pool := r.im.capa.mirrorPool(r.NodeGroup)
-	var found bool
-	if pool.spec.AMIType, found = r.amiType(); !found {
-		r.noImage()
+	image, found := r.amiType()
+	if !found {
+		r.noImage("Upgrade CAPA.\nOr replace it with MachineDeployments.")
 		return
 	}
 	if _, taken := r.im.nodeGroup(r.Name); taken {
 		r.report(finding.Risk, CodeNameTaken, "The node group "+r.Name+" exists already, and CAPA would take it over.",
 			"Choose another name.\nOr accept this if it is the replacement.")
 	}
-	r.AMIType = cmp.Or(r.AMIType, pool.spec.AMIType)
-	r.lost = append(r.lost, r.notCarried(pool.spec)...)
-	r.lost.list("security groups", r.extraGroups())
+	pool, how := r.im.capa.mirrorPool(r.NodeGroup), image
+	pool.spec.AMIType, pool.spec.AdditionalTags, pool.spec.Labels, pool.spec.DiskSize = image, r.Tags, merge(r.Labels), r.root.Size
+	maps.DeleteFunc(pool.spec.Labels, eksRefusesLabel)
+	r.lost.when(r.AMIType != "" && r.AMIType != image, daytwo.Warning, "AMI type %s", r.AMIType)
+	r.lost.when(r.Repair != nil && *r.Repair && pool.spec.NodeRepairConfig == nil, daytwo.Warning, "node repair")
+	needs, lookup := r.needsTemplate(image), r.im.capa.lookup(image)
+	if len(needs) > 0 && lookup != "" && r.im.capa.has(hasTemplateDisks) && !r.additionalGroupClashes(r.im.Cluster.ClusterSecurityGroupID) {
+		machine := r.machine(lookup, false)
+		pool.spec.AWSLaunchTemplate, _ = json.Marshal(machine) // strings and numbers cannot fail
+		// The template names an image, which EKS takes only with this type.
+		pool.spec.AMIType, pool.spec.InstanceType, pool.spec.DiskSize = "CUSTOM", "", 0
+		pool.bootstrap = r.writeBootstrap(w, lookup, false)
+		how += " with a launch template"
+	} else {
+		r.lost = append(r.lost, needs...)
+		r.lost.when(r.metadata == Metadata{}, daytwo.Warning,
+			"instance metadata settings, which were not read; the new nodes get %s", eksMetadata(image))
+	}
 	w.pool(pool)
-	r.summarise(r.object(), pool.spec.AMIType)
-}
-
-func (r *replacement) extraGroups() []string {
-	return filter(r.instance.SecurityGroupIDs, func(id string) bool { return id != r.im.Cluster.ClusterSecurityGroupID })
+	r.summarise(r.object(), how)
 }
 
 func (r *replacement) summarise(object, image string) {
-	r.steps = steps(true, capiimport.ActionCreate, object, daytwo.NoDisruption, "%d nodes (%d to %d) of %s on %s, in place of %s",
-		r.Size.Desired, r.Size.Min, r.Size.Max, r.MachineType, image, r.Old)
-	if len(r.lost) > 0 {
-		r.report(finding.Warning, CodeNotCarried, "The new nodes do not get all its settings.",
-			"Edit the manifests if its pods, or traffic between old and new nodes, rely on what is not carried over.")
+	purchase := map[string]string{"SPOT": " Spot"}[r.CapacityType]
+	r.steps = steps(true, capiimport.ActionCreate, object, daytwo.NoDisruption, "%d%s nodes (%d to %d) of %s on %s, in place of %s",
+		r.Size.Desired, purchase, r.Size.Min, r.Size.Max, r.MachineType, image, r.Old)
+	of := func(severity daytwo.Severity) string {
+		return strings.Join(names(filter(r.lost, func(l loss) bool { return l.severity == severity }), func(l loss) string { return l.what }), "\n")
+	}
+	if lost := of(daytwo.Blocker); lost != "" {
+		r.report(finding.Risk, CodeNotCarried, "The new nodes or their pods may not work without these, which are not carried over:\n"+lost,
+			"Accept this to get the manifests, and add what is needed before you apply them.\n"+
+				"MachineDeployments can carry security groups, disks and labels that a node group cannot.")
+	}
+	if lost := of(daytwo.Warning); lost != "" {
+		r.report(finding.Warning, CodeNotCarried, "The new nodes do not get these:\n"+lost, "Edit the manifests if anything relies on them.")
 	}
 }

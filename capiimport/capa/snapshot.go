@@ -21,6 +21,8 @@ const (
 	PartOIDCProvider      Part = "oidcProvider"
 	PartFargateProfiles   Part = "fargateProfiles"
 	PartPodIdentities     Part = "podIdentities"
+	// PartLaunchTemplates matters only to [PlanPools].
+	PartLaunchTemplates Part = "launchTemplates"
 	// PartWorkload is known when [Snapshot.Workload] is set.
 	PartWorkload Part = "workload"
 )
@@ -39,6 +41,7 @@ type Snapshot struct {
 	NodeGroups        []NodeGroup        `json:"nodeGroups,omitempty"`
 	AutoScalingGroups []AutoScalingGroup `json:"autoScalingGroups,omitempty"`
 	Instances         []Instance         `json:"instances,omitempty"`
+	LaunchTemplates   []LaunchTemplate   `json:"launchTemplates,omitempty"`
 	Roles             []Role             `json:"roles,omitempty"`
 	AccessEntries     []AccessEntry      `json:"accessEntries,omitempty"`
 	IdentityProviders []IdentityProvider `json:"identityProviders,omitempty"`

@@ -21,6 +21,9 @@ func TestAFailedReadBlocksWhatDependsOnIt(t *testing.T) {
 		capa.PartAccessEntries, capa.PartAddons, capa.PartAutoScalingGroups, capa.PartNetwork, capa.PartNodeGroups, capa.PartRoles, capa.PartWorkload,
 	}
 	for _, part := range tagged.Known {
+		if part == capa.PartLaunchTemplates { // only replacements depend on it
+			continue
+		}
 		t.Run(string(part), func(t *testing.T) {
 			s := testkit.ViaJSON(t, tagged)
 			deny(part)(&s)

@@ -17,7 +17,9 @@ import (
 var (
 	//go:embed replies.tmpl
 	repliesText string
-	replies     = template.Must(template.New("").Funcs(template.FuncMap{"join": strings.Join}).Parse(repliesText))
+	replies     = template.Must(template.New("").Funcs(template.FuncMap{
+		"join": strings.Join, "restOf": func(percent int32) int32 { return 100 - percent },
+	}).Parse(repliesText))
 )
 
 // reply is what a template of replies.tmpl gets.
@@ -94,6 +96,10 @@ func (s *Server) read(action string, form url.Values) *reply {
 		return paged(s, form, state.AutoScalingGroups, func(g capa.AutoScalingGroup) bool {
 			_, tagged := g.Tags[form.Get("Filters.member.1.Values.member.1")]
 			return tagged || slices.Contains(members(form, "AutoScalingGroupNames.member.%d"), g.Name)
+		})
+	case "DescribeLaunchTemplateVersions", "DescribeLaunchConfigurations":
+		return paged(s, form, state.LaunchTemplates, func(t capa.LaunchTemplate) bool {
+			return t.Name == form.Get("LaunchTemplateName")+form.Get("LaunchConfigurationNames.member.1") && t.Version == form.Get("LaunchTemplateVersion.1")
 		})
 	case "GetRole":
 		return one(lookup(state.Roles, func(r capa.Role) bool { return r.Name == form.Get("RoleName") && r.ARN != "" }))

@@ -79,7 +79,7 @@ func nodeGroupJSON(g capa.NodeGroup) object {
 			return object{"key": t.Key, "value": t.Value, "effect": effects[t.Effect]}
 		}),
 		"amiType": g.AMIType, "capacityType": g.CapacityType, "instanceTypes": g.InstanceTypes, "diskSize": g.DiskSize,
-		"launchTemplate": when(g.LaunchTemplate != "", object{"name": g.LaunchTemplate, "version": "1"}),
+		"launchTemplate": when(g.LaunchTemplate != "", object{"name": g.LaunchTemplate, "version": g.LaunchTemplateVersion}),
 		"remoteAccess":   when(g.SSHKeyName != "", object{"ec2SshKey": g.SSHKeyName}),
 		"updateConfig": when(g.MaxUnavailable+g.MaxUnavailablePercentage > 0,
 			object{"maxUnavailable": g.MaxUnavailable, "maxUnavailablePercentage": g.MaxUnavailablePercentage}.present()),

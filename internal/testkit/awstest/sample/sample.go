@@ -24,7 +24,7 @@ func Cluster(name string) capa.Snapshot {
 	s := capa.Snapshot{
 		Known: []capa.Part{
 			capa.PartAccessEntries, capa.PartAddons, capa.PartAutoScalingGroups, capa.PartFargateProfiles,
-			capa.PartIdentityProviders, capa.PartInstances, capa.PartNetwork, capa.PartNodeGroups,
+			capa.PartIdentityProviders, capa.PartInstances, capa.PartLaunchTemplates, capa.PartNetwork, capa.PartNodeGroups,
 			capa.PartOIDCProvider, capa.PartPodIdentities, capa.PartRoles, capa.PartWorkload,
 		},
 		Cluster: capa.Cluster{
@@ -60,6 +60,10 @@ func Cluster(name string) capa.Snapshot {
 	}
 	s.Addons[1].Configuration = "env:\n  WARM_IP_TARGET: \"5\"\n"
 	addGroup(&s, "batch", capa.Size{Min: 2, Max: 4, Desired: 2}, map[string]string{key: "owned"})
+	s.AutoScalingGroups[0].Launch = capa.Launch{Template: "batch", Version: "1"}
+	s.LaunchTemplates = []capa.LaunchTemplate{{
+		Name: "batch", Version: "1", InstanceType: "m5.large", Metadata: capa.Metadata{Endpoint: "enabled", Tokens: "required", HopLimit: 1, Tags: "disabled"},
+	}}
 	AddNodeGroup(&s, "web")
 	return s
 }

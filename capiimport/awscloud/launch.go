@@ -1,0 +1,199 @@
+package awscloud
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/daytwo/daytwo/capiimport/capa"
+)
+
+const defaultVersion = "$Default"
+
+var templateID = regexp.MustCompile(`^lt-[0-9a-f]{17}$`)
+
+// readLaunchTemplates reads the owner's templates, and not those that EKS derives from them.
+func (o *observer) readLaunchTemplates(ctx context.Context) error {
+	type version struct{ name, number string }
+	var used []version
+	for _, g := range o.NodeGroups {
+		used = append(used, version{g.LaunchTemplate, g.LaunchTemplateVersion})
+	}
+	for _, g := range o.AutoScalingGroups {
+		if g.Tags["eks:nodegroup-name"] == "" {
+			used = append(used, version{g.Launch.Template, g.Launch.Version})
+		}
+	}
+	used = slices.Compact(sortedBy(used, func(v version) string { return v.name + " " + v.number }))
+	templates, err := each(used, func(v version) (capa.LaunchTemplate, error) {
+		switch {
+		case v.name == "":
+			return capa.LaunchTemplate{}, nil
+		case v.number == "":
+			return o.launchConfiguration(ctx, v.name)
+		}
+		return o.launchTemplate(ctx, v.name, v.number)
+	})
+	o.LaunchTemplates = slices.DeleteFunc(templates, func(t capa.LaunchTemplate) bool { return t.Name == "" })
+	return err
+}
+
+// launchTemplate returns one without a name if it has been deleted.
+func (s services) launchTemplate(ctx context.Context, name, version string) (capa.LaunchTemplate, error) {
+	request := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: &name, Versions: []string{version}}
+	if templateID.MatchString(name) {
+		request.LaunchTemplateName, request.LaunchTemplateId = nil, &name
+	}
+	out, err := s.ec2.DescribeLaunchTemplateVersions(ctx, request)
+	if slices.ContainsFunc([]string{"Name.NotFoundException", "Id.NotFound", "Id.VersionNotFound"},
+		func(code string) bool { return hasCode(err, "InvalidLaunchTemplate"+code) }) {
+		return capa.LaunchTemplate{}, nil
+	} else if err != nil || len(out.LaunchTemplateVersions) == 0 {
+		return capa.LaunchTemplate{}, err
+	}
+	in := value(out.LaunchTemplateVersions[0].LaunchTemplateData)
+	metadata, market := value(in.MetadataOptions), value(in.InstanceMarketOptions)
+	t := capa.LaunchTemplate{
+		Name: name, Version: version, ImageID: value(in.ImageId), InstanceType: string(in.InstanceType), SSHKeyName: value(in.KeyName),
+		SecurityGroupIDs: in.SecurityGroupIds, UserData: value(in.UserData) != "", Spot: market.MarketType == types.MarketTypeSpot,
+		Metadata: capa.Metadata{
+			Endpoint: string(metadata.HttpEndpoint), Tokens: string(metadata.HttpTokens),
+			HopLimit: value(metadata.HttpPutResponseHopLimit), Tags: string(metadata.InstanceMetadataTags),
+		},
+		Other: slices.Concat(otherSettings(value(market.SpotOptions), "SpotInstanceType", "InstanceInterruptionBehavior"),
+			otherSettings(metadata, "HttpEndpoint", "HttpTokens", "HttpPutResponseHopLimit", "InstanceMetadataTags", "State"),
+			otherSettings(in, "ImageId", "InstanceType", "KeyName", "SecurityGroupIds", "UserData", "InstanceMarketOptions",
+				"MetadataOptions", "BlockDeviceMappings", "NetworkInterfaces", "TagSpecifications", "IamInstanceProfile")),
+	}
+	for _, card := range in.NetworkInterfaces {
+		t.SecurityGroupIDs = append(t.SecurityGroupIDs, card.Groups...)
+		t.Other = append(t.Other, otherSettings(card, "Groups", "DeleteOnTermination", "Description", "SubnetId")...)
+	}
+	for _, mapping := range in.BlockDeviceMappings {
+		if disk := mapping.Ebs; disk != nil {
+			t.Other = append(t.Other, otherSettings(*disk, diskSettings...)...)
+			t.Disks = append(t.Disks, capa.Disk{
+				Device: value(mapping.DeviceName), Size: value(disk.VolumeSize), Type: string(disk.VolumeType), IOPS: value(disk.Iops),
+				Throughput: value(disk.Throughput), Encrypted: value(disk.Encrypted), EncryptionKey: value(disk.KmsKeyId),
+			})
+		}
+	}
+	t.Tags = ec2Tags(slices.Concat(convert(in.TagSpecifications, func(s types.LaunchTemplateTagSpecification) []types.Tag { return s.Tags })...))
+	t.SecurityGroupIDs, t.Other = distinct(t.SecurityGroupIDs), distinct(t.Other)
+	return t, nil
+}
+
+var diskSettings = []string{"VolumeSize", "VolumeType", "Iops", "Throughput", "Encrypted", "KmsKeyId", "DeleteOnTermination"}
+
+func (s services) launchConfiguration(ctx context.Context, name string) (capa.LaunchTemplate, error) {
+	out, err := s.asg.DescribeLaunchConfigurations(ctx, &autoscaling.DescribeLaunchConfigurationsInput{LaunchConfigurationNames: []string{name}})
+	if err != nil || len(out.LaunchConfigurations) == 0 {
+		return capa.LaunchTemplate{}, err
+	}
+	in := out.LaunchConfigurations[0]
+	metadata := value(in.MetadataOptions)
+	t := capa.LaunchTemplate{
+		Name: name, ImageID: value(in.ImageId), InstanceType: value(in.InstanceType), SSHKeyName: value(in.KeyName),
+		SecurityGroupIDs: sorted(in.SecurityGroups), UserData: value(in.UserData) != "", Spot: value(in.SpotPrice) != "",
+		Metadata: capa.Metadata{Endpoint: string(metadata.HttpEndpoint), Tokens: string(metadata.HttpTokens), HopLimit: value(metadata.HttpPutResponseHopLimit)},
+		Other: otherSettings(struct {
+			AssociatePublicIpAddress, EbsOptimized, Monitoring *bool
+			PlacementTenancy, MaxPrice                         *string
+		}{in.AssociatePublicIpAddress, in.EbsOptimized, value(in.InstanceMonitoring).Enabled, in.PlacementTenancy, in.SpotPrice}),
+	}
+	for _, mapping := range in.BlockDeviceMappings {
+		if disk := mapping.Ebs; disk != nil {
+			t.Other = append(t.Other, otherSettings(*disk, diskSettings...)...)
+			t.Disks = append(t.Disks, capa.Disk{
+				Device: value(mapping.DeviceName), Size: value(disk.VolumeSize), Type: value(disk.VolumeType), IOPS: value(disk.Iops),
+				Throughput: value(disk.Throughput), Encrypted: value(disk.Encrypted),
+			})
+		}
+	}
+	return t, nil
+}
+
+func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
+	policy := value(in.MixedInstancesPolicy)
+	mixed, distribution := value(policy.LaunchTemplate), value(policy.InstancesDistribution)
+	launch := capa.Launch{
+		Template: value(in.LaunchConfigurationName), OnDemandBase: value(distribution.OnDemandBaseCapacity),
+		SpotPercent:   100 - *cmp.Or(distribution.OnDemandPercentageAboveBaseCapacity, new(int32(100))),
+		LoadBalancers: sorted(slices.Concat(in.TargetGroupARNs, in.LoadBalancerNames)),
+		Other: otherSettings(asgtypes.AutoScalingGroup{
+			CapacityRebalance: in.CapacityRebalance, MaxInstanceLifetime: in.MaxInstanceLifetime, PlacementGroup: in.PlacementGroup,
+			WarmPoolConfiguration: in.WarmPoolConfiguration, NewInstancesProtectedFromScaleIn: in.NewInstancesProtectedFromScaleIn,
+		}),
+	}
+	if template := cmp.Or(in.LaunchTemplate, mixed.LaunchTemplateSpecification); template != nil {
+		launch.Template = cmp.Or(value(template.LaunchTemplateName), value(template.LaunchTemplateId))
+		launch.Version = cmp.Or(value(template.Version), defaultVersion)
+	}
+	if unit := value(in.DesiredCapacityType); unit != "units" {
+		launch.CapacityUnit = unit
+	}
+	for _, override := range mixed.Overrides {
+		launch.Other = distinct(append(launch.Other, otherSettings(override, "InstanceType", "WeightedCapacity")...))
+		if override.InstanceType != nil {
+			launch.InstanceTypes = append(launch.InstanceTypes, *override.InstanceType)
+		}
+		if weight, err := strconv.ParseInt(value(override.WeightedCapacity), 10, 32); err == nil {
+			if launch.Weights == nil {
+				launch.Weights = map[string]int32{}
+			}
+			launch.Weights[value(override.InstanceType)] = int32(weight)
+		}
+	}
+	return launch
+}
+
+// otherSettings names the fields of one of the SDK's structs that are set, but for those that
+// are read. A setting that AWS adds is then reported without a change here.
+func otherSettings[Settings any](settings Settings, read ...string) (names []string) {
+	for field, v := range reflect.ValueOf(settings).Fields() {
+		if field.IsExported() && !slices.Contains(read, field.Name) && isSet(v) {
+			names = append(names, field.Name)
+		}
+	}
+	return names
+}
+
+// isSet passes over the defaults that tools spell out.
+func isSet(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Pointer:
+		return !v.IsNil() && isSet(v.Elem())
+	case reflect.Slice:
+		return v.Len() > 0
+	case reflect.String:
+		return !slices.Contains([]string{"", "default", "disabled", "open", "interface", "ip-name"}, v.String())
+	case reflect.Struct:
+		for field, inner := range v.Fields() {
+			if field.IsExported() && isSet(inner) {
+				return true
+			}
+		}
+		return false
+	default:
+		return !v.IsZero()
+	}
+}
+
+// addressesOf counts a prefix as the 16 addresses that it takes.
+func addressesOf(cards []types.InstanceNetworkInterface) (bySubnet map[string]int32) {
+	for _, card := range cards {
+		if bySubnet == nil {
+			bySubnet = map[string]int32{}
+		}
+		bySubnet[value(card.SubnetId)] += int32(len(card.PrivateIpAddresses) + 16*len(card.Ipv4Prefixes))
+	}
+	return bySubnet
+}
