@@ -40,7 +40,7 @@ func TestReplacementsAreSizedFromTheOldPools(t *testing.T) {
 	s := prod(func(s *capa.Snapshot) {
 		s.AutoScalingGroups[0].Tags["k8s.io/cluster-autoscaler/node-template/label/work"] = "batch"
 		s.AutoScalingGroups[0].Tags["k8s.io/cluster-autoscaler/node-template/taint/batch"] = ":NoSchedule"
-		s.Instances[0].SecurityGroupIDs, s.Instances[0].Spot = []string{"sg-cluster", "sg-extra"}, true
+		s.Instances[0].SecurityGroupIDs, s.Instances[0].Spot = []string{"sg-cluster", "sg-db"}, true
 	})
 	for name, o := range map[string]capa.PoolsOptions{"pool": {}, "deployments": {MachineDeployments: true}} {
 		plan := planPools(t, s, o, "batch")

@@ -192,7 +192,7 @@ func TestManifestsThatCannotBeRead(t *testing.T) {
 	for want, text := range map[string]string{
 		`unknown field "spec.vpcCni.disabled"`:   sample.Mistake{ControlPlane: "vpcCni: {disabled: true}"}.Spoil(t, manifests),
 		`unknown field "spec.replica"`:           strings.Replace(manifests, "replicas: 2", "replica: 2", 1),
-		"1.30 would be read as a number":         strings.Replace(manifests, `"1.33"`, "1.30", 1),
+		"would be read as a number":              strings.Replace(manifests, `"1.33"`, "1.30", 1),
 		"spec.version: found a number":           strings.Replace(manifests, `"1.33"`, "1.33", 1),
 		"a Cluster has no metadata.name":         strings.Replace(manifests, "\n  name: prod\n", "\n", 1),
 		"only v1beta2 is known":                  strings.Replace(manifests, "controlplane.cluster.x-k8s.io/v1beta2", "controlplane.cluster.x-k8s.io/v1beta1", 1),

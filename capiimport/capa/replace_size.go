@@ -51,6 +51,10 @@ func (r *replacement) byPurchase() []*replacement {
 	case onDemand.Size.Max == 0:
 		return []*replacement{&spot}
 	}
+	if n := len(r.SubnetIDs); n > 0 { // MachineDeployments fill the subnets in order, so these go on where the others stop
+		next := int(onDemand.Size.Desired) % n
+		spot.SubnetIDs = slices.Concat(r.SubnetIDs[next:], r.SubnetIDs[:next])
+	}
 	spot.New, spot.Name = objectName(r.New+"-spot"), objectName(r.New+"-spot")
 	spot.lost.when(true, daytwo.Warning, "one size for its mix of on-demand and Spot instances: %s and %s scale separately", r.New, spot.New)
 	return []*replacement{&onDemand, &spot}
