@@ -64,7 +64,7 @@ func TestManifestsPassStrictValidationAgainstTheRealCRDs(t *testing.T) {
 		}
 		for _, text := range manifests {
 			for _, object := range kubetest.Objects(t, daytwo.File{Name: "manifests", Data: []byte(text)}) {
-				if !strings.HasSuffix(object.GetKind(), "Config") { // the CRDs at hand have only their templates, with the same spec
+				if object.GetKind() != "NodeadmConfig" { // the CRDs at hand have only its template, with the same spec
 					testkit.NoError(t, server.Client.Create(t.Context(), object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)))
 				}
 			}

@@ -57,6 +57,7 @@ func shapes() map[string]shape {
 		"Cilium, private, in API mode, with an odd name": {edit: func(s *snapshot) {
 			*s = sample.Cluster("Prod_EU")
 			s.Addons, s.Workload = s.Addons[:1], &capa.Workload{Auth: &capa.Auth{}}
+			s.NodeGroups = nil // for one CAPA would write a mapping, which this mode ignores
 			s.Cluster.PublicAccess, s.Cluster.PublicCIDRs, s.Cluster.Logs = false, nil, nil
 			s.Cluster.AuthenticationMode, s.Cluster.SupportType, s.Cluster.SecurityGroupIDs = "API", "STANDARD", nil
 		}},
