@@ -166,6 +166,17 @@ func TestAProviderOutOfSightIsInferred(t *testing.T) {
 	}, []bool{false, false, false, false})
 }
 
+func TestAControllerCanBeAStaticPod(t *testing.T) {
+	s, err := DecodeSnapshot(sample(t, "kubeadm-dump", "    scheduler:", "    controllerManager:\n      extraArgs: {cloud-provider: external}\n    scheduler:"))
+	testkit.NoError(t, err)
+	s.DaemonSets, s.Deployments, s.Nodes[0].Spec.ProviderID = []appsv1.DaemonSet{}, []appsv1.Deployment{}, "openstack:///1"
+	testkit.Equal(t, testkit.Codes(diagnose(t, s, CheckOptions{}).Plan, daytwo.Warning), []daytwo.Code{CodeControllerMissing})
+	var pod corev1.Pod
+	pod.Name, pod.Status.Phase = "cloud-controller-manager-server-1", corev1.PodRunning
+	s.Pods = append(s.Pods, pod)
+	expect(t, diagnose(t, s, CheckOptions{}).Plan, daytwo.Warning)
+}
+
 func FuzzManifests(f *testing.F) {
 	for _, name := range []string{"kubeadm", "static-pods", "cluster-api", "cluster-class", "cluster-api-rke2", "kubeadm-dump"} {
 		f.Add(testkit.File(f, "testdata/manifests/"+name+".yaml").Data)

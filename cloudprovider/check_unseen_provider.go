@@ -3,6 +3,9 @@ package cloudprovider
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
@@ -17,7 +20,7 @@ import (
 func (c *cluster) judgeUnseenProvider(path []release.Version) []daytwo.Finding {
 	cloud := c.seen.idCloud()
 	read := func(p model.Process) bool { return p.Component == release.ControllerManager && p.Unread == "" }
-	if len(path) == 0 || cloud == "" || c.anyProcess(read) || c.showsExternal() || c.anyProcess(runsInTree) ||
+	if len(path) == 0 || cloud == "" || c.anyProcess(read) || c.showsExternal() || c.hasStaticController() || c.anyProcess(runsInTree) ||
 		slices.ContainsFunc(c.seen.nodes, source.Managed) || !cloud.inTree(c.oldest()) {
 		return nil
 	}
@@ -37,4 +40,12 @@ func (c *cluster) judgeUnseenProvider(path []release.Version) []daytwo.Finding {
 			"%s %s, so the kubelets and the controller manager would not start.", cloud, evidence, release.MinorText(ends), how),
 		fmt.Sprintf("Look for the provider in the installer's configuration, or on a node with: ps -o args -C kubelet\n"+
 			"If it is %s, move to the external cloud controller manager by %s.", cloud, release.MinorText(ends-1)))}
+}
+
+// hasStaticController reports whether a cloud controller manager runs as a static pod, and so
+// has no workload. On RKE2 that pod is the embedded controller.
+func (c *cluster) hasStaticController() bool {
+	return c.seen != nil && c.plain() && slices.ContainsFunc(c.seen.Pods, func(pod corev1.Pod) bool {
+		return strings.Contains(pod.Name, "cloud-controller-manager") && pod.Status.Phase == corev1.PodRunning
+	})
 }

@@ -15,7 +15,8 @@ import (
 
 // The minors that the tables cover.
 const (
-	OldestMinor, NewestMinor = 17, 36
+	OldestMinor = 17
+	NewestMinor = 36
 	// NewestPatch stands for a patch number that was left out.
 	NewestPatch = math.MaxInt32
 	// Never is the minor of something that has not happened yet.

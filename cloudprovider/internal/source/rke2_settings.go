@@ -37,7 +37,8 @@ var (
 		KeyNodeName, KeyExternalIP, KeyDisable, KeyEtcdArg, KeyOldManagerArg, release.FlagCredentialConfig,
 		DisableKeys[release.APIServer], DisableKeys[release.ControllerManager], DisableKeys[release.Scheduler], DisableKeys[release.Proxy],
 	}, CloudKeys...)
-	// In Rancher, cloud-provider-config holds the file itself, passwords and all.
+	// PathOrReference matches a value that is no secret. In Rancher, cloud-provider-config
+	// can also hold the file itself, passwords and all.
 	PathOrReference = regexp.MustCompile(`^(/|secret://)\S*$`)
 )
 
