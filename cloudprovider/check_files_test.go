@@ -2,6 +2,7 @@ package cloudprovider
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -72,6 +73,8 @@ func TestEveryPlaceOfEveryReader(t *testing.T) {
 			saved := sample(t, name)
 			saved.Data = []byte("\ufeff" + strings.ReplaceAll(string(saved.Data), "\n", "\r\n"))
 			testkit.Equal(t, checkFiles(t, o, saved), healthy)
+			saved.Data = regexp.MustCompile(`(?m)^kind: \w+`).ReplaceAllFunc(saved.Data, bytes.ToLower)
+			testkit.Equal(t, checkFiles(t, o, saved).Effective, healthy.Effective)
 
 			for slot, place := range slots {
 				d := checkFiles(t, o, sample(t, name, slot, lost[slot]))

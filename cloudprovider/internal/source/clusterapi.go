@@ -103,11 +103,28 @@ type capiObjects struct {
 	byName map[[2]string]*Cluster
 }
 
+// capiKind returns the right spelling of a kind that is read. Letter case does not count.
+func capiKind(o input.Object) (string, bool) {
+	var kinds []string
+	switch {
+	case inGroup(o, coreGroup):
+		kinds = []string{"Cluster", "ClusterClass", "MachineDeployment", "MachinePool"}
+	case inGroup(o, controlPlaneGroup), inGroup(o, bootstrapGroup):
+		for kind := range memberReaders {
+			kinds = append(kinds, kind, kind+"Template")
+		}
+	}
+	if i := slices.IndexFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, o.Kind) }); i >= 0 {
+		return kinds[i], true
+	}
+	return "", false
+}
+
 func readClusterAPI(objects []input.Object) ([]*Cluster, error) {
 	all := &capiObjects{byName: map[[2]string]*Cluster{}}
 	for _, o := range objects {
-		isRead := (inGroup(o, controlPlaneGroup) || inGroup(o, bootstrapGroup)) && readerOf(o.Kind) != nil
-		if isRead || inGroup(o, coreGroup) && slices.Contains([]string{"Cluster", "ClusterClass", "MachineDeployment", "MachinePool"}, o.Kind) {
+		if kind, isRead := capiKind(o); isRead {
+			o.Kind = kind
 			l := &linked{Object: o}
 			if err := o.Decode(l); err != nil {
 				return nil, err

@@ -117,4 +117,6 @@ func describe(o input.Object) string {
 	return fmt.Sprintf("%s (%s)", strings.TrimSpace(o.Kind+" "+o.Name), o.Place)
 }
 
-func inGroup(o input.Object, group string) bool { return strings.HasPrefix(o.APIVersion, group+"/") }
+func inGroup(o input.Object, group string) bool {
+	return strings.HasPrefix(strings.ToLower(o.APIVersion), group+"/")
+}

@@ -7,14 +7,14 @@ import (
 )
 
 var (
-	// ArgsAccumulate: repeated *-arg entries accumulate, and name+= and name-= work: k3s-io/k3s#5373.
+	// ArgsAccumulate is where repeated *-arg entries accumulate, and name+= and name-= work: k3s-io/k3s#5373.
 	ArgsAccumulate = release.Backport{{Minor: 23, Patch: 6}}
-	// DropIns: config.yaml.d is read: k3s-io/k3s#3207.
+	// DropIns is where config.yaml.d is read: k3s-io/k3s#3207.
 	DropIns = release.Backport{{Minor: 21, Patch: 0}}
-	// AWSOnlyNamesNode: "aws" only names the node, and node-name-from-cloud-provider-metadata
+	// AWSOnlyNamesNode is where "aws" only names the node, and node-name-from-cloud-provider-metadata
 	// exists: pkg/rke2/rke2_linux.go of rancher/rke2.
 	AWSOnlyNamesNode = release.Backport{{Minor: 29, Patch: 11}, {Minor: 30, Patch: 7}, {Minor: 31, Patch: 3}}
-	// BundlesVSphere: RKE2 bundles the vSphere charts: pkg/cli/cmds/root.go.
+	// BundlesVSphere is where RKE2 bundles the vSphere charts: pkg/cli/cmds/root.go.
 	BundlesVSphere = release.Backport{{Minor: 20, Patch: 8}, {Minor: 21, Patch: 2}}
 	// cloud-provider-name no longer stops the embedded controller: rancher/rke2#10351.
 	embeddedStaysOn = release.Backport{{Minor: 36, Patch: 0}}
