@@ -26,6 +26,7 @@ const (
 	ActionTaint       daytwo.Action = "taint"
 	ActionCordon      daytwo.Action = "cordon"
 	ActionDrain       daytwo.Action = "drain"
+	ActionExclude     daytwo.Action = "exclude"
 	ActionRemove      daytwo.Action = "remove"
 	ActionDeleteNodes daytwo.Action = "delete-nodes"
 	ActionRestore     daytwo.Action = "restore"

@@ -117,6 +117,21 @@ const (
 	// CodeLocalData: a pod has an emptyDir volume, whose data is lost.
 	// Fix: accept it if the data is scratch.
 	CodeLocalData daytwo.Code = "LocalData"
+	// CodeDoNotDisrupt: a pod asks autoscalers or Cluster API not to evict it, and a migration would.
+	// Fix: wait until it has finished, or accept its interruption.
+	CodeDoNotDisrupt daytwo.Code = "DoNotDisrupt"
+	// CodeVolumeDriverMissing: some new Nodes lack the CSI driver of a pod's volume, and the scheduler may still choose them.
+	// Fix: run the driver there, or keep the pod off those Nodes.
+	CodeVolumeDriverMissing daytwo.Code = "VolumeDriverMissing"
+	// CodeNoLoadBalancerTarget: without the old Nodes, a Service's load balancer would have no Node that serves it.
+	// Fix: get one of its pods Ready on a new Node that is not excluded from load balancers.
+	CodeNoLoadBalancerTarget daytwo.Code = "NoLoadBalancerTarget"
+	// CodeGatewayInUse: a StaticGatewayConfiguration sends pods' egress through an old pool.
+	// Fix: move those pods to another gateway pool, and delete the configuration.
+	CodeGatewayInUse daytwo.Code = "GatewayInUse"
+	// CodeInputUnknown: a list that a migration's check needs could not be read.
+	// Fix: grant the right to list it, or accept that the check is not made.
+	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodeToleratesDrain: a pod tolerates the taint and the cordon, so it would return to an old Node.
 	// Fix: narrow its tolerations, or accept that it ends with its Node, without an eviction.
 	CodeToleratesDrain daytwo.Code = "ToleratesDrain"

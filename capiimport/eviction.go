@@ -7,9 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/daytwo/daytwo"
@@ -26,35 +24,55 @@ func (v *survey) checkEvictions() []daytwo.Finding {
 			"Narrow its tolerations.\nOr accept that its pods end with their Node, whatever a disruption budget says."))
 	}
 	for _, pod := range slices.Concat(v.evicted, v.stranded) {
-		if metav1.GetControllerOf(pod) == nil {
+		if metav1.GetControllerOfNoCopy(pod) == nil {
 			findings = append(findings, finding.Risk(CodeUnmanagedPod, workload(pod),
 				"It has no controller, so nothing will start it again.", "Move it yourself, or accept its loss."))
+		}
+		if mark := disruptionOptOut(pod); mark != "" {
+			findings = append(findings, finding.Risk(CodeDoNotDisrupt, workload(pod),
+				"It asks not to be disrupted ("+mark+"), and the migration would end it.", "Wait until it has finished, or accept its interruption."))
 		}
 		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }) {
 			findings = append(findings, finding.Risk(CodeLocalData, workload(pod),
 				"It has an emptyDir volume, whose data is lost.", "Accept this if the data is scratch."))
 		}
 	}
-	for _, pod := range v.evicted {
-		if pod.Status.Phase != corev1.PodPending { // those bypass budgets
-			findings = append(findings, checkBudgets(pod, v.Budgets)...)
-		}
-	}
-	return findings
+	return append(findings, v.checkBudgets()...)
 }
 
-func checkBudgets(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) []daytwo.Finding {
-	var findings []daytwo.Finding
-	var names []string
-	for _, budget := range budgets {
-		if budget.Namespace != pod.Namespace {
+// disruptionOptOut returns the annotation or label with which a pod asks to be left alone.
+func disruptionOptOut(pod *corev1.Pod) string {
+	for _, ask := range []struct {
+		marks    map[string]string
+		key, not string
+	}{
+		{pod.Annotations, "karpenter.sh/do-not-disrupt", "false"}, // "true", or a duration
+		{pod.Annotations, "karpenter.sh/do-not-evict", "false"},   // before v0.32
+		{pod.Annotations, "cluster-autoscaler.kubernetes.io/safe-to-evict", "true"},
+		{pod.Labels, "cluster.x-k8s.io/drain", "drain"}, // "skip" or "wait-completed"
+	} {
+		if value := ask.marks[ask.key]; value != "" && !strings.EqualFold(value, ask.not) {
+			return ask.key + "=" + value
+		}
+	}
+	return ""
+}
+
+func (v *survey) checkBudgets() (findings []daytwo.Finding) {
+	evicted, names := podIndex{}, map[*corev1.Pod][]string{}
+	for _, pod := range v.evicted {
+		if pod.Status.Phase != corev1.PodPending { // those bypass budgets
+			evicted.add(pod)
+		}
+	}
+	for _, budget := range v.Budgets {
+		pods := evicted.selected(budget.Namespace, budget.Spec.Selector)
+		if len(pods) == 0 {
 			continue
 		}
-		// The API server, too, takes an invalid selector to match nothing.
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err != nil || !selector.Matches(labels.Set(pod.Labels)) {
-			continue
+		for _, pod := range pods {
+			names[pod] = append(names[pod], budget.Name)
 		}
-		names = append(names, budget.Name)
 		object, status := daytwo.ObjectName("PodDisruptionBudget", budget.Namespace, budget.Name), budget.Status
 		if status.ExpectedPods > 0 && status.DesiredHealthy >= status.ExpectedPods {
 			findings = append(findings, finding.Risk(CodeBudgetForbids, object,
@@ -65,9 +83,11 @@ func checkBudgets(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) []day
 				"It allows no eviction just now.", "Mend its unhealthy pods, or the drain waits for them."))
 		}
 	}
-	if slices.Sort(names); len(names) > 1 {
-		findings = append(findings, finding.Blocker(CodeBudgetsOverlap, workload(pod),
-			"The budgets "+strings.Join(names, " and ")+" all select it, so the API refuses every eviction.", "Leave it one budget."))
+	for pod, names := range names {
+		if slices.Sort(names); len(names) > 1 {
+			findings = append(findings, finding.Blocker(CodeBudgetsOverlap, workload(pod),
+				"The budgets "+strings.Join(names, " and ")+" all select it, so the API refuses every eviction.", "Leave it one budget."))
+		}
 	}
 	return findings
 }
@@ -75,12 +95,12 @@ func checkBudgets(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) []day
 // staysWithNode reports whether a drain passes the pod over.
 func staysWithNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	owner := metav1.GetControllerOf(pod)
+	owner := metav1.GetControllerOfNoCopy(pod)
 	return mirror || owner != nil && owner.Kind == "DaemonSet" && owner.APIVersion == "apps/v1"
 }
 
 func toleratesDrain(pod *corev1.Pod) bool {
-	return metav1.GetControllerOf(pod) != nil && tolerates(pod, []corev1.Taint{
+	return metav1.GetControllerOfNoCopy(pod) != nil && tolerates(pod, []corev1.Taint{
 		{Key: MigrationTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule},
 		{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule},
 	})
@@ -95,7 +115,7 @@ func tolerates(pod *corev1.Pod, taints []corev1.Taint) bool {
 // workload names a pod by its controller, so that replicas share a finding and
 // an allowance outlives them.
 func workload(pod *corev1.Pod) string {
-	if owner := metav1.GetControllerOf(pod); owner != nil {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		return daytwo.ObjectName(owner.Kind, pod.Namespace, owner.Name)
 	}
 	return daytwo.ObjectName("Pod", pod.Namespace, pod.Name)

@@ -3,13 +3,14 @@ package capiimport
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/resource"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
@@ -19,17 +20,12 @@ import (
 // amounts holds resources in thousandths.
 type amounts map[corev1.ResourceName]int64
 
-// room is a new Node and what it has free.
-type room struct {
-	node *corev1.Node
-	free amounts
-}
-
 // claimant is a pod that has to move, and the Nodes that suit it.
 type claimant struct {
-	pod   *corev1.Pod
-	needs amounts
-	rooms []room
+	*choice
+	pod         *corev1.Pod
+	needs       amounts
+	cpu, memory int64
 }
 
 // checkFit places the pods that move on the new Nodes, which eviction itself
@@ -38,22 +34,28 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 	const fit = "room, selectors, taints and volume zones on the other Nodes"
 	v.coverage.Check(fit)
 	rooms, findings := v.rooms(to)
-	if len(rooms) == 0 && slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionRemove) }) {
+	if !slices.ContainsFunc(rooms.all, room.isCounted) && v.machinesLeft() {
 		v.coverage.Skip(fit, "no other Node is Ready and schedulable")
 		return append(findings, finding.Blocker(CodeNoNewNodes, v.Pools[0].object(),
 			"No Ready, schedulable Node could take its place.", "Create the replacement pools and wait for their Nodes."))
 	}
-	volumes := v.volumesByClaim()
-	findings = append(findings, v.placeWaiting(rooms, volumes)...)
+	findings = append(findings, v.placeWaiting(rooms)...)
 	var claimants []claimant
 	for _, pod := range slices.Concat(v.evicted, v.stranded) {
-		if metav1.GetControllerOf(pod) == nil {
+		if metav1.GetControllerOfNoCopy(pod) == nil {
 			continue // it does not come back
 		}
-		suitable, refusal := suitableRooms(pod, rooms, volumes)
-		if findings = append(findings, refusal...); len(suitable) > 0 {
-			claimants = append(claimants, claimant{pod, requests(pod), suitable})
+		choice := rooms.choose(pod)
+		if f := choice.refusal; f.Code != "" {
+			if f.Object = workload(pod); f.Code == CodeVolumeUnreachable {
+				f.Message += rooms.ties(pod)
+			}
+			findings = append(findings, f)
+		} else {
+			needs := requests(pod)
+			claimants = append(claimants, claimant{choice, pod, needs, needs[corev1.ResourceCPU], needs[corev1.ResourceMemory]})
 		}
+		findings = append(findings, v.checkDrivers(pod, rooms, choice)...)
 		if dependsOnNeighbours(pod) {
 			v.coverage.Skip("pod affinity, spread rules, host ports and device claims", "they are not simulated")
 			findings = append(findings, finding.Warning(CodePlacementUnchecked, workload(pod),
@@ -62,32 +64,40 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 		}
 	}
 	slices.SortStableFunc(claimants, func(a, b claimant) int {
-		return cmp.Or(cmp.Compare(len(a.rooms), len(b.rooms)),
-			cmp.Compare(b.needs[corev1.ResourceCPU], a.needs[corev1.ResourceCPU]),
-			cmp.Compare(b.needs[corev1.ResourceMemory], a.needs[corev1.ResourceMemory]))
+		return cmp.Or(cmp.Compare(len(a.rooms), len(b.rooms)), cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory))
 	})
 	for _, c := range claimants {
-		if !c.place() {
+		if !c.place(c.needs) {
 			findings = append(findings, finding.Risk(CodeNoCapacity, workload(c.pod),
-				"The new Nodes that suit it have no room for all its pods.", "Grow the new pools.\nOr accept this if an autoscaler will."))
+				"The new Nodes that suit it have no room for all its pods."+rooms.ties(c.pod), "Grow the new pools.\nOr accept this if an autoscaler will."))
 		}
 	}
 	return findings
 }
 
-// place takes the pod's share of the first Node that has it free.
-func (c claimant) place() bool {
-	i := slices.IndexFunc(c.rooms, func(r room) bool { return r.free.covers(c.needs) })
-	if i >= 0 {
-		c.rooms[i].free.take(c.needs)
+func (v *survey) checkDrivers(pod *corev1.Pod, rooms rooms, choice *choice) []daytwo.Finding {
+	const check = "that the new Nodes run the volumes' CSI drivers"
+	switch drivers := rooms.driversOf(pod); {
+	case v.Unread[listCSINodes] != "" && len(drivers)+len(rooms.volumesOf(pod)) > 0:
+		return []daytwo.Finding{v.unread(check, listCSINodes)}
+	case len(drivers) == 0:
+	case len(rooms.drivers) == 0:
+		v.coverage.Skip(check, "there are no CSINodes")
+	default:
+		if v.coverage.Check(check); choice.driverless != "" && len(choice.rooms) > 0 {
+			return []daytwo.Finding{finding.Warning(CodeVolumeDriverMissing, workload(pod),
+				"The scheduler may put it on a Node such as "+choice.driverless+", which lacks a CSI driver of its volumes ("+
+					strings.Join(drivers, ", ")+"). It would not start there.",
+				"Run the driver there, or keep the workload off those Nodes with a node selector.")}
+		}
 	}
-	return i >= 0
+	return nil
 }
 
 // placeWaiting sets room aside for the pods that have no Node yet, such as the
 // successors of those just evicted. Whatever keeps one waiting, which may not be
 // simulated here, could also keep the successor of a workload's last Ready pod.
-func (v *survey) placeWaiting(rooms []room, volumes volumesByClaim) (findings []daytwo.Finding) {
+func (v *survey) placeWaiting(rooms rooms) (findings []daytwo.Finding) {
 	moving := sets.New[string]()
 	for _, pod := range v.evicted {
 		moving.Insert(workload(pod))
@@ -96,8 +106,7 @@ func (v *survey) placeWaiting(rooms []room, volumes volumesByClaim) (findings []
 		if pod.DeletionTimestamp != nil || len(pod.Spec.SchedulingGates) > 0 {
 			continue
 		}
-		suitable, _ := suitableRooms(pod, rooms, volumes)
-		claimant{pod, requests(pod), suitable}.place()
+		rooms.choose(pod).place(requests(pod))
 		if moving.Has(workload(pod)) {
 			report := finding.Warning
 			if t := v.workloads[readiness.Workload(pod)]; t != nil && t.ready == 1 && t.leaving {
@@ -109,58 +118,6 @@ func (v *survey) placeWaiting(rooms []room, volumes volumesByClaim) (findings []
 		}
 	}
 	return findings
-}
-
-func (v *survey) rooms(to labels.Selector) (rooms []room, findings []daytwo.Finding) {
-	for _, node := range v.others {
-		// A Fargate Node runs one pod, and a virtual one has no real capacity.
-		virtual := node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Labels["type"] == "virtual-kubelet"
-		if virtual || !to.Matches(labels.Set(node.Labels)) {
-			continue
-		}
-		if !ready(node) || node.Spec.Unschedulable {
-			findings = append(findings, finding.Warning(CodeNewNodeNotReady, daytwo.ObjectName("Node", "", node.Name),
-				"It is not Ready or is cordoned, so it is not counted.", "Wait for it, or repair it."))
-			continue
-		}
-		free := inThousandths(node.Status.Allocatable)
-		for _, pod := range v.podsOn[node.Name] {
-			free.take(requests(pod))
-		}
-		rooms = append(rooms, room{node, free})
-	}
-	return rooms, findings
-}
-
-// suitableRooms narrows the Nodes down as the scheduler does, and says which
-// test left none.
-func suitableRooms(pod *corev1.Pod, rooms []room, volumes volumesByClaim) ([]room, []daytwo.Finding) {
-	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
-	rooms = slices.Clone(rooms)
-	for _, test := range []struct {
-		code         daytwo.Code
-		suits        func(*corev1.Node) bool
-		message, fix string
-	}{
-		{
-			CodeSelectorUnmatched, func(node *corev1.Node) bool { match, _ := affinity.Match(node); return match },
-			"No new Node matches its node selector or affinity.", "Label the new pools, or change the workload.",
-		},
-		{
-			CodeTaintNotTolerated, func(node *corev1.Node) bool { return tolerates(pod, node.Spec.Taints) },
-			"Every new Node that it selects has a taint that it does not tolerate.", "Remove the taint, or add the toleration.",
-		},
-		{
-			CodeVolumeUnreachable, func(node *corev1.Node) bool { return volumes.reach(pod, node) },
-			"No new Node that suits its pod " + pod.Name + " can attach that pod's volumes.",
-			"Add Nodes in the volumes' zone. Local volumes have to be moved by hand.",
-		},
-	} {
-		if rooms = slices.DeleteFunc(rooms, func(r room) bool { return !test.suits(r.node) }); len(rooms) == 0 {
-			return nil, []daytwo.Finding{finding.Risk(test.code, workload(pod), test.message, test.fix)}
-		}
-	}
-	return rooms, nil
 }
 
 func dependsOnNeighbours(pod *corev1.Pod) bool {
@@ -188,6 +145,15 @@ func inThousandths(list corev1.ResourceList) amounts {
 		converted[name] = quantity.MilliValue()
 	}
 	return converted
+}
+
+func (a amounts) key() string {
+	parts := make([]string, 0, len(a))
+	for name, amount := range a {
+		parts = append(parts, string(name)+"="+strconv.FormatInt(amount, 10))
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, ",")
 }
 
 func (a amounts) covers(needs amounts) bool {

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,6 +29,10 @@ type MigrationSnapshot struct {
 	// ReplicaSets and StatefulSets tell a workload that was scaled down from one that lacks pods.
 	ReplicaSets  []appsv1.ReplicaSet  `json:"replicaSets,omitempty"`
 	StatefulSets []appsv1.StatefulSet `json:"statefulSets,omitempty"`
+	Services     []corev1.Service     `json:"services,omitempty"`
+	CSINodes     []storagev1.CSINode  `json:"csiNodes,omitempty"`
+	// StaticGatewayConfigurations is needed only if a pool is a gateway.
+	StaticGatewayConfigurations []EgressGateway `json:"staticGatewayConfigurations,omitempty"`
 	// Unread says why a list that follows Budgets could not be read, by the name of its field.
 	Unread map[string]string `json:"unread,omitempty"`
 }
@@ -36,6 +41,9 @@ type MigrationSnapshot struct {
 const (
 	listReplicaSets  = "ReplicaSets"
 	listStatefulSets = "StatefulSets"
+	listServices     = "Services"
+	listCSINodes     = "CSINodes"
+	listGateways     = "StaticGatewayConfigurations"
 )
 
 // MigrationOptions says where pods must fit.
@@ -43,7 +51,9 @@ type MigrationOptions struct {
 	// To is a label selector for the new Nodes. Empty, it takes all Nodes outside
 	// the old pools. It narrows the check; the scheduler still chooses freely.
 	To string `json:"to,omitempty"`
-	// Abort plans the way back instead: sizes, tags, taints and cordons as they
+	// Until is empty, or [ActionDrain] to stop with the old machines empty but still there.
+	Until daytwo.Action `json:"until,omitempty"`
+	// Abort plans the way back instead: sizes, tags, labels, taints and cordons as they
 	// were recorded. Evicted pods stay where they are.
 	Abort bool               `json:"abort,omitempty"`
 	Allow []daytwo.Allowance `json:"allow,omitempty"`
@@ -112,6 +122,9 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	if err != nil {
 		return MigrationPlan{}, input.Errorf("selector of the new nodes: %w", err)
 	}
+	if o.Until != "" && (o.Until != ActionDrain || o.Abort) {
+		return MigrationPlan{}, input.Errorf("cannot stop at %q: a migration can stop only at %s, and an abort at no step", o.Until, ActionDrain)
+	}
 	plan := MigrationPlan{Options: o, Operations: []MigrationOperation{}, Nodes: []OldNode{}}
 	for _, pool := range s.Pools {
 		if slices.Contains(plan.Pools, pool.Name) {
@@ -123,12 +136,20 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 		return MigrationPlan{}, input.Errorf("a migration needs at least one old pool, and the cluster's Nodes")
 	}
 	survey := newSurvey(s, o.Abort)
-	plan.Nodes = append(plan.Nodes, survey.old...)
 	findings, phases := survey.findings, abortPhases()
 	survey.coverage.Check("the records of an earlier migration")
 	if !o.Abort {
 		phases = migrationPhases()
 		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to), survey.checkWorkloads(o.Allow))
+		if o.Until == "" {
+			findings = slices.Concat(findings, survey.checkLoadBalancers(), survey.checkGateways())
+		} else {
+			phases = phases[:1+slices.IndexFunc(phases, func(ph phase) bool { return ph.action == o.Until })]
+		}
+	}
+	for _, node := range survey.old {
+		node.Needs = slices.DeleteFunc(node.Needs, func(action daytwo.Action) bool { return !hasPhase(phases, action) })
+		plan.Nodes = append(plan.Nodes, node)
 	}
 	plan.Scope = survey.scope(phases)
 	// All pools go through a phase before any starts the next, so that no pod
@@ -152,9 +173,7 @@ func (v *survey) scope(phases []phase) MigrationScope {
 		scope.OtherNodes = append(scope.OtherNodes, node.UID)
 	}
 	for _, pool := range v.Pools {
-		changes := slices.DeleteFunc(slices.Clone(pool.Changes), func(c PoolChange) bool {
-			return !slices.ContainsFunc(phases, func(ph phase) bool { return ph.action == c.Action })
-		})
+		changes := slices.DeleteFunc(slices.Clone(pool.Changes), func(c PoolChange) bool { return !hasPhase(phases, c.Action) })
 		scope.Pools = append(scope.Pools, ScopedPool{pool.Name, pool.Cluster, pool.UID, changes})
 	}
 	return scope
@@ -168,14 +187,20 @@ type phase struct {
 	disruption daytwo.Disruption
 }
 
+func hasPhase(phases []phase, action daytwo.Action) bool {
+	return slices.ContainsFunc(phases, func(ph phase) bool { return ph.action == action })
+}
+
 // The taint comes before the cordon: the autoscaler keeps the last schedulable
-// Node of a group as its template, and would scale an untainted one up.
+// Node of a group as its template, and would scale an untainted one up. Nodes leave
+// the load balancers after the drain, since until then they may hold a Service's only pods.
 func migrationPhases() []phase {
 	return []phase{
 		{action: ActionFreeze, cloud: func(p Pool) []daytwo.Step { return p.Freeze }},
 		{action: ActionTaint, nodes: "add " + MigrationTaint + ":NoSchedule to %s"},
 		{action: ActionCordon, nodes: "let the autoscaler see the taint, then cordon %s"},
 		{action: ActionDrain, nodes: "evict the pods of %s", disruption: daytwo.Eviction},
+		{action: ActionExclude, nodes: "take %s out of the load balancers, with the label " + corev1.LabelNodeExcludeBalancers},
 		{action: ActionRemove, cloud: func(p Pool) []daytwo.Step { return p.Remove }},
 		{action: ActionDeleteNodes, nodes: "delete what is left of %s"},
 	}
@@ -184,7 +209,7 @@ func migrationPhases() []phase {
 func abortPhases() []phase {
 	return []phase{
 		{action: ActionRestore, cloud: func(p Pool) []daytwo.Step { return p.Restore }},
-		{action: ActionUncordon, nodes: "take our taint and our cordon off %s"},
+		{action: ActionUncordon, nodes: "take our taint, cordon and label off %s"},
 	}
 }
 

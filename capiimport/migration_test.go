@@ -83,6 +83,9 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 	taint := func(effect corev1.TaintEffect) func(*cluster) {
 		return func(c *cluster) { c.Nodes[1].Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: effect}} }
 	}
+	annotated := func(key, value string) func(*cluster) {
+		return func(c *cluster) { c.Pods[0].Annotations = map[string]string{key: value} }
+	}
 	budgets := func(all ...policyv1.PodDisruptionBudget) func(*cluster) { return func(c *cluster) { c.Budgets = all } }
 	add := func(pod corev1.Pod) func(*cluster) { return func(c *cluster) { c.Pods = append(c.Pods, pod) } }
 	for name, test := range map[string]struct {
@@ -120,8 +123,14 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 		"a mirror pod": {func(c *cluster) {
 			c.Pods[0].OwnerReferences, c.Pods[0].Annotations = nil, map[string]string{corev1.MirrorPodAnnotationKey: "x"}
 		}, "[] []"},
-		"tolerates everything": {func(c *cluster) { c.Pods[0].Spec.Tolerations = []corev1.Toleration{{Operator: "Exists"}} }, "[ToleratesDrain] []"},
-		"another cluster":      {func(c *cluster) { c.Pools[0] = sample.Pool("blue", "elsewhere") }, "[MachineWithoutNode] []"},
+		"Karpenter must not disrupt": {annotated("karpenter.sh/do-not-disrupt", "true"), "[DoNotDisrupt] []"},
+		"nor for four hours":         {annotated("karpenter.sh/do-not-disrupt", "4h"), "[DoNotDisrupt] []"},
+		"Karpenter may":              {annotated("karpenter.sh/do-not-disrupt", "false"), "[] []"},
+		"not safe to evict":          {annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), "[DoNotDisrupt] []"},
+		"safe to evict":              {annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "true"), "[] []"},
+		"a drain is to wait":         {func(c *cluster) { c.Pods[0].Labels["cluster.x-k8s.io/drain"] = "wait-completed" }, "[DoNotDisrupt] []"},
+		"tolerates everything":       {func(c *cluster) { c.Pods[0].Spec.Tolerations = []corev1.Toleration{{Operator: "Exists"}} }, "[ToleratesDrain] []"},
+		"another cluster":            {func(c *cluster) { c.Pools[0] = sample.Pool("blue", "elsewhere") }, "[MachineWithoutNode] []"},
 		"a namesake pool of another cluster": {func(c *cluster) {
 			c.Pools[0] = capiimport.Pool{Name: "blue", Size: 1, NodeLabels: map[string]string{"zone": "a"}, ProviderIDPrefix: "azure:///rg"}
 		}, "[MachineWithoutNode] []"},
@@ -229,6 +238,6 @@ func ExamplePlanMigration() {
 	// 5     remove        replacement  Pool/blue: terminate its machines
 	// 6     delete-nodes  none         Pool/blue: delete what is left of old
 	//
-	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; the readiness of the workloads that move; the records of an earlier migration.
+	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; that load balancers keep a target; the readiness of the workloads that move; the records of an earlier migration.
 	// Scope: the Nodes of blue, with any that join before the run ends.
 }

@@ -1,7 +1,6 @@
 package capiimport
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +27,8 @@ type Pool struct {
 	Busy bool `json:"busy,omitempty"`
 	// Gone means that the cloud has no such pool, or no longer.
 	Gone bool `json:"gone,omitempty"`
+	// Gateway means that it is an egress gateway, which serves the pods of other Nodes.
+	Gateway bool `json:"gateway,omitempty"`
 
 	// ProviderIDs lists the machines, without those that are terminating.
 	ProviderIDs []string `json:"providerIDs,omitempty"`
@@ -62,11 +63,8 @@ type PoolChange struct {
 	To      string        `json:"to"`
 }
 
-// has reports whether the cloud counts the Node as one of the pool's machines.
-func (p Pool) has(node corev1.Node) bool {
-	if slices.Contains(p.ProviderIDs, node.Spec.ProviderID) {
-		return true
-	}
+// selects reports whether the Node is of a pool whose machines are not listed.
+func (p Pool) selects(node *corev1.Node) bool {
 	return len(p.NodeLabels) > 0 && labels.SelectorFromSet(p.NodeLabels).Matches(labels.Set(node.Labels)) &&
 		strings.HasPrefix(strings.ToLower(node.Spec.ProviderID), strings.ToLower(p.ProviderIDPrefix))
 }

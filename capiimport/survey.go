@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
@@ -17,30 +18,40 @@ import (
 // survey sorts a cluster into what goes and what stays.
 type survey struct {
 	MigrationSnapshot
-	old       []OldNode
-	others    []*corev1.Node
-	podsOn    map[string][]*corev1.Pod // by Node name, without finished pods
-	evicted   []*corev1.Pod            // on old Nodes, and still to be evicted
-	findings  []daytwo.Finding
-	coverage  finding.Coverage
-	stranded  []*corev1.Pod   // on old Nodes, and would come back if evicted
-	pods      []*corev1.Pod   // without finished ones
-	isOld     map[string]bool // by Node name
-	workloads tallies
+	old          []OldNode
+	others       []*corev1.Node
+	podsOn       map[string][]*corev1.Pod // by Node name, without finished pods
+	evicted      []*corev1.Pod            // on old Nodes, and still to be evicted
+	findings     []daytwo.Finding
+	coverage     finding.Coverage
+	stranded     []*corev1.Pod   // on old Nodes, and would come back if evicted
+	pods         []*corev1.Pod   // without finished ones
+	isOld        map[string]bool // by Node name
+	excludedByUs map[string]bool // from load balancers, by Node name
+	workloads    tallies
 	// readyBefore is the most Ready pods that an old Node's record gives each workload.
 	readyBefore map[string]int
 }
 
 func newSurvey(s MigrationSnapshot, abort bool) *survey {
-	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, readyBefore: map[string]int{}}
+	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, excludedByUs: map[string]bool{}, readyBefore: map[string]int{}}
 	for _, pod := range sorted(s.Pods, func(p *corev1.Pod) string { return p.Namespace + "/" + p.Name }) {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			v.pods, v.podsOn[pod.Spec.NodeName] = append(v.pods, pod), append(v.podsOn[pod.Spec.NodeName], pod)
 		}
 	}
+	balanced, listedIn := s.balanced(), map[string]int{}
+	for i, pool := range slices.Backward(s.Pools) {
+		for _, id := range pool.ProviderIDs {
+			listedIn[id] = i
+		}
+	}
 	for _, node := range sorted(s.Nodes, func(n *corev1.Node) string { return n.Name }) {
 		recorded, err := record.Read[record.Migration](node.Annotations, record.MigrationKey)
-		i := slices.IndexFunc(s.Pools, func(p Pool) bool { return p.has(*node) })
+		i, listed := listedIn[node.Spec.ProviderID]
+		if !listed {
+			i = slices.IndexFunc(s.Pools, func(p Pool) bool { return p.selects(node) })
+		}
 		inCloud := i >= 0 && !s.Pools[i].Gone
 		if i < 0 && recorded != nil { // its machine has been removed
 			i = slices.IndexFunc(s.Pools, func(p Pool) bool { return p.Name == recorded.Pool })
@@ -53,6 +64,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			v.findings = append(v.findings, unreadableRecord(daytwo.ObjectName("Node", "", node.Name), err))
 		}
 		if v.isOld[node.Name] = true; recorded != nil {
+			v.excludedByUs[node.Name] = recorded.Excluded
 			for workload, ready := range recorded.Ready {
 				v.readyBefore[workload] = max(v.readyBefore[workload], ready)
 			}
@@ -72,6 +84,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			{ActionTaint, !abort && (!tainted || recorded == nil)},
 			{ActionCordon, !abort && !node.Spec.Unschedulable},
 			{ActionDrain, len(old.Pods) > 0},
+			{ActionExclude, !abort && inCloud && balanced && !excluded(node)},
 			{ActionRemove, !abort && inCloud},
 			{ActionDeleteNodes, !abort},
 			{ActionUncordon, abort && (tainted || recorded != nil)},
@@ -116,10 +129,10 @@ func (v *survey) checkPools() []daytwo.Finding {
 	for _, pool := range v.Pools {
 		findings = append(findings, pool.Findings...)
 		v.coverage.Include(daytwo.Plan{Checked: pool.Checked, Unchecked: pool.Unchecked})
-		missing, registered := slices.Sorted(slices.Values(pool.ProviderIDs)), 0
+		missing, registered := sets.New(pool.ProviderIDs...), 0
 		for _, node := range v.old {
 			if node.Pool == pool.Name && slices.Contains(node.Needs, ActionRemove) {
-				missing = slices.DeleteFunc(missing, func(id string) bool { return id == node.ProviderID })
+				missing.Delete(node.ProviderID)
 				// A Node can outlive its machine, and would then be counted for another.
 				if !node.Dead {
 					registered++
@@ -128,7 +141,7 @@ func (v *survey) checkPools() []daytwo.Finding {
 		}
 		message := fmt.Sprintf("The pool has %d machines but %d Ready Nodes.", pool.Size, registered)
 		if len(missing) > 0 {
-			message = "These machines have no Node: " + strings.Join(missing, ", ") + "."
+			message = "These machines have no Node: " + strings.Join(sets.List(missing), ", ") + "."
 		} else if registered >= pool.Size {
 			continue
 		}
@@ -136,6 +149,17 @@ func (v *survey) checkPools() []daytwo.Finding {
 			"Check that the kubeconfig is this cluster's, and wait for them to join.\nOr accept that they are removed without a drain."))
 	}
 	return findings
+}
+
+func (v *survey) machinesLeft() bool {
+	return slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionRemove) })
+}
+
+// unread reports a list without which a check that could block is not made.
+func (v *survey) unread(check, list string) daytwo.Finding {
+	v.coverage.Skip(check, v.Unread[list])
+	return finding.Risk(CodeInputUnknown, list, "They could not be listed ("+v.Unread[list]+"), so we cannot check "+check+".",
+		"Grant the right to list "+list+" in the whole cluster.")
 }
 
 func ready(node *corev1.Node) bool {
@@ -146,10 +170,10 @@ func ready(node *corev1.Node) bool {
 
 // sorted returns pointers to the items, in the order of their keys.
 func sorted[T any](items []T, key func(*T) string) []*T {
-	pointers := make([]*T, len(items))
+	pointers, keys := make([]*T, len(items)), make(map[*T]string, len(items))
 	for i := range items {
-		pointers[i] = &items[i]
+		pointers[i], keys[&items[i]] = &items[i], key(&items[i])
 	}
-	slices.SortFunc(pointers, func(a, b *T) int { return cmp.Compare(key(a), key(b)) })
+	slices.SortFunc(pointers, func(a, b *T) int { return cmp.Compare(keys[a], keys[b]) })
 	return pointers
 }

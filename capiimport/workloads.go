@@ -85,7 +85,7 @@ func (v *survey) wanted(workload string, t *tally) int {
 
 // checkWorkloads holds each workload against what the old Nodes' records say it had.
 func (v *survey) checkWorkloads(allow []daytwo.Allowance) (findings []daytwo.Finding) {
-	if !slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionRemove) }) {
+	if !v.machinesLeft() {
 		return nil // waiting would save nothing now
 	}
 	v.coverage.Check("the readiness of the workloads that move")

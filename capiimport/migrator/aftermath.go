@@ -59,6 +59,9 @@ func (now reading) leftBehind() (lines []string) {
 		if node.Spec.Unschedulable {
 			state = "cordoned and tainted"
 		}
+		if excludedByUs(node) {
+			state = "out of the load balancers, " + state
+		}
 		lines = append(lines, fmt.Sprintf("Node/%s is %s with %s", node.Name, state, capiimport.MigrationTaint))
 	}
 	return lines
@@ -69,6 +72,8 @@ func (now reading) inDoubt(op capiimport.MigrationOperation) (lines []string) {
 	switch op.Action {
 	case capiimport.ActionFreeze:
 		return []string{op.Object + " may be frozen, as far as this got: " + strings.ReplaceAll(op.Description, "\n", "; ")}
+	case capiimport.ActionExclude:
+		return []string{"the Nodes of " + op.Object + " may be out of the load balancers"}
 	case capiimport.ActionTaint, capiimport.ActionCordon:
 		for _, node := range now.nodes(op) {
 			lines = append(lines, fmt.Sprintf("Node/%s may be %sed", node.Name, op.Action))

@@ -22,6 +22,8 @@ type migration struct {
 	limit  apply.Limit
 	// first holds the Node of each pool with which this run began to drain.
 	first map[string]string
+	// deregistered is set once this run has given the load balancers their time.
+	deregistered bool
 	// latest is the last reading, and begun the operation taken since, if any.
 	latest reading
 	begun  *capiimport.MigrationOperation
@@ -41,6 +43,7 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 	m.Concurrency = max(m.Concurrency, 1)
 	m.PollInterval = cmp.Or(m.PollInterval, 5*time.Second)
 	m.ScanWait = cmp.Or(m.ScanWait, 20*time.Second)
+	m.DeregisterWait = cmp.Or(m.DeregisterWait, time.Minute)
 	m.Progress = apply.Serial(m.Progress)
 	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps), first: map[string]string{}}
 	err := plan.Err()
@@ -62,6 +65,15 @@ func (r *migration) run(ctx context.Context) error {
 		op := r.latest.plan.Operations[0]
 		state, err := r.latest.state(op), error(nil)
 		switch turn := fmt.Sprint(op, state); {
+		case op.Action == capiimport.ActionRemove && !r.deregistered && r.latest.leavingLoadBalancers():
+			// A resumed run waits again, since it cannot tell how long the last one did.
+			const awaited = "the load balancers to drop the old Nodes"
+			apply.Report(r.Progress, daytwo.Waiting, op.Step, fmt.Sprintf("%s, for %s", awaited, r.DeregisterWait))
+			if err := apply.Sleep(ctx, op.Step, r.DeregisterWait, awaited); err != nil {
+				return err
+			}
+			r.deregistered = true
+			continue
 		case op.Action == capiimport.ActionDrain: // each Node has a limit of its own
 		case turn == previous: // reads can lag behind writes
 			previous = ""
@@ -143,6 +155,11 @@ func (now reading) recovering() (pending []string) {
 	return pending
 }
 
+// leavingLoadBalancers reports whether a migration has excluded a Node from them.
+func (now reading) leavingLoadBalancers() bool {
+	return slices.ContainsFunc(now.snapshot.Nodes, excludedByUs)
+}
+
 func inCloud(action daytwo.Action) bool {
 	return action == capiimport.ActionFreeze || action == capiimport.ActionRemove || action == capiimport.ActionRestore
 }
@@ -154,7 +171,7 @@ func settling(findings []daytwo.Finding) (pending []string) {
 		switch {
 		case f.Severity != daytwo.Blocker:
 		case f.Code == capiimport.CodeMachineWithoutNode, f.Code == capiimport.CodePodUnplaced,
-			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady:
+			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady, f.Code == capiimport.CodeNoLoadBalancerTarget:
 			pending = append(pending, f.Object+": "+f.Message)
 		default:
 			return nil
@@ -200,6 +217,9 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 		return r.editNodes(ctx, op.Action, nodes, cordon)
 	case capiimport.ActionDrain:
 		return r.drainNodes(ctx, nodes)
+	case capiimport.ActionExclude:
+		r.deregistered = false
+		return r.editNodes(ctx, op.Action, nodes, exclude)
 	case capiimport.ActionRemove:
 		r.removed[op.Pool] = true
 		return r.Pools.Remove(ctx, op.Pool, drained(r.latest.pool(op.Pool), nodes))

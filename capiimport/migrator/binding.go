@@ -65,7 +65,8 @@ func effects(plan capiimport.MigrationPlan, steps []daytwo.Step, nodes []capiimp
 	}
 	for _, node := range nodes {
 		for _, action := range node.Needs {
-			if action != capiimport.ActionDrain { // pods come and go, so the pool's step stands for them
+			// Pods and Services come and go, so the pool's steps stand for these.
+			if action != capiimport.ActionDrain && action != capiimport.ActionExclude {
 				all = append(all, apply.Effect{Action: action, Object: nodeStep(action, node).Object, UID: string(node.UID)})
 			}
 		}
@@ -77,12 +78,14 @@ func effects(plan capiimport.MigrationPlan, steps []daytwo.Step, nodes []capiimp
 func (b *binding) beyondScope(now reading) []apply.Effect {
 	nodes := slices.DeleteFunc(slices.Clone(now.plan.Nodes), func(node capiimport.OldNode) bool {
 		_, reviewed := b.reviewed[node.Name]
-		return !reviewed && b.approved.Scope.LaterNodes && b.shows(node.Pool, capiimport.ActionRemove, capiimport.ActionRestore, capiimport.ActionUncordon)
+		return !reviewed && b.approved.Scope.LaterNodes && (b.empties(node.Pool) || b.shows(node.Pool, capiimport.ActionRestore, capiimport.ActionUncordon))
 	})
 	var steps []daytwo.Step
 	for _, op := range now.plan.Operations {
 		// The cap follows a frozen pool down as it shrinks, and its Changes bind the rest.
-		upkeep := op.Action == capiimport.ActionFreeze && len(now.pool(op.Pool).Restore) > 0 && b.shows(op.Pool, capiimport.ActionRemove)
+		upkeep := op.Action == capiimport.ActionFreeze && len(now.pool(op.Pool).Restore) > 0 && b.empties(op.Pool)
+		// Machines that may be removed may first be taken out of the load balancers.
+		upkeep = upkeep || op.Action == capiimport.ActionExclude && b.shows(op.Pool, capiimport.ActionRemove)
 		// A step for latecomers alone is in the scope, unless it evicts.
 		onlyLater := !inCloud(op.Action) && op.Action != capiimport.ActionDrain && !slices.ContainsFunc(nodes, func(n capiimport.OldNode) bool {
 			return n.Pool == op.Pool && slices.Contains(n.Needs, op.Action)
@@ -92,6 +95,11 @@ func (b *binding) beyondScope(now reading) []apply.Effect {
 		}
 	}
 	return effects(now.plan, steps, nodes)
+}
+
+// empties reports whether the approved plan removes the pool, or prepares that.
+func (b *binding) empties(pool string) bool {
+	return b.shows(pool, capiimport.ActionRemove) || b.approved.Options.Until != ""
 }
 
 // shows reports whether the approved plan has one of the actions for the pool.

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,7 +35,10 @@ type Migrator struct {
 	// ScanWait is the time between tainting and cordoning, in which the cluster
 	// autoscaler must scan once. The default is 20 seconds, twice its interval.
 	ScanWait time.Duration
-	Progress daytwo.Progress
+	// DeregisterWait is the time that load balancers get to drop the old Nodes before
+	// a machine is removed. The default is 60 seconds, as when EKS replaces a node.
+	DeregisterWait time.Duration
+	Progress       daytwo.Progress
 }
 
 // cluster says which of the API server's errors pass. A credential plugin is run
@@ -70,6 +74,11 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 		optional(ctx, &s, "StatefulSets", &s.StatefulSets, apps.StatefulSets("").List, func(set *appsv1.StatefulSet) {
 			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: set.Spec.Replicas}
 		}),
+		optional(ctx, &s, "Services", &s.Services, core.Services("").List, func(service *corev1.Service) {
+			service.Annotations, service.ManagedFields = nil, nil
+		}),
+		optional(ctx, &s, "CSINodes", &s.CSINodes, m.Client.StorageV1().CSINodes().List, func(node *storagev1.CSINode) { node.ManagedFields = nil }),
+		m.readGateways(ctx, &s),
 	); err != nil {
 		return s, err
 	}
@@ -90,17 +99,22 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 func optional[Item any, List runtime.Object](ctx context.Context, s *capiimport.MigrationSnapshot, name string, into *[]Item,
 	page func(context.Context, metav1.ListOptions) (List, error), trim func(*Item),
 ) (err error) {
-	if *into, err = list[Item](ctx, page); apierrors.IsForbidden(err) {
-		if s.Unread == nil {
-			s.Unread = map[string]string{}
-		}
-		s.Unread[name] = err.Error()
-		return nil
-	}
+	*into, err = list[Item](ctx, page)
 	for i := range *into {
 		trim(&(*into)[i])
 	}
-	return err
+	return noteDenial(s, name, err)
+}
+
+func noteDenial(s *capiimport.MigrationSnapshot, name string, err error) error {
+	if !apierrors.IsForbidden(err) {
+		return err
+	}
+	if s.Unread == nil {
+		s.Unread = map[string]string{}
+	}
+	s.Unread[name] = err.Error()
+	return nil
 }
 
 // list reads every page.

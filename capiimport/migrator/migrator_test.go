@@ -127,7 +127,7 @@ func (w *world) state(t testkit.T) string {
 const migrated = "machines [] frozen true undrained []\nnew false [] map[]"
 
 func (w *world) migrator(c kubernetes.Interface, report daytwo.Progress) migrator.Migrator {
-	return migrator.Migrator{Client: c, Pools: w, Concurrency: 2, PollInterval: time.Millisecond, ScanWait: time.Microsecond, Progress: report}
+	return migrator.Migrator{Client: c, Pools: w, Concurrency: 2, DeregisterWait: time.Microsecond, PollInterval: time.Millisecond, ScanWait: time.Microsecond, Progress: report}
 }
 
 func (w *world) plan(ctx context.Context, c kubernetes.Interface, o capiimport.MigrationOptions) (capiimport.MigrationPlan, error) {

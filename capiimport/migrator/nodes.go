@@ -121,10 +121,26 @@ func cordon(node *corev1.Node, _ capiimport.OldNode) error {
 	return nil
 }
 
+func excludedByUs(node corev1.Node) bool {
+	recorded, _ := record.Read[record.Migration](node.Annotations, record.MigrationKey) // the plan reports it
+	return recorded != nil && recorded.Excluded
+}
+
+func exclude(node *corev1.Node, old capiimport.OldNode) error {
+	if metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
+		return nil
+	}
+	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
+	return amend(node, old, func(recorded *record.Migration) { recorded.Excluded = true })
+}
+
 func uncordon(node *corev1.Node, _ capiimport.OldNode) error {
 	before, err := record.Read[record.Migration](node.Annotations, record.MigrationKey)
 	if before != nil {
 		node.Spec.Unschedulable = node.Spec.Unschedulable && before.Cordoned
+		if before.Excluded {
+			delete(node.Labels, corev1.LabelNodeExcludeBalancers)
+		}
 	}
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isOurs)
 	delete(node.Annotations, record.MigrationKey)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	policyv1 "k8s.io/api/policy/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -41,9 +42,14 @@ func liveWorld(t *testing.T, server *kubetest.Server, podsByNode ...int) *world 
 
 func TestFaultsAndBudgetsOnARealServer(t *testing.T) {
 	t.Parallel()
-	server := kubetest.Start(t, kubetest.Options{Controllers: []string{"disruption"}})
+	server := kubetest.Start(t, kubetest.Options{
+		Controllers: []string{"disruption"},
+		CRDs:        []*apiextensionsv1.CustomResourceDefinition{kubetest.LooseCRD(gatewayVersion, "StaticGatewayConfiguration")},
+	})
 	t.Run("migration", func(t *testing.T) { sweep(t, server, false) })
 	t.Run("abort", func(t *testing.T) { sweep(t, server, true) })
+	t.Run("a namesake", func(t *testing.T) { spareANamesake(t, server) })
+	t.Run("gateways", func(t *testing.T) { readGateways(t, server) })
 	t.Run("a budget paces the drain", func(t *testing.T) { drainUnderABudget(t, server) })
 	t.Run("real workloads", func(t *testing.T) { moveRealWorkloads(t, server) })
 }

@@ -52,6 +52,7 @@ func addMigrate(app *cli.App) {
 			if err := errors.Join(
 				apply.Same("--pool", sortedTexts(approved.Pools), sortedTexts(pools)),
 				apply.Same("--to", approved.Options.To, options.To),
+				apply.Same("--until", approved.Options.Until, options.Until),
 				apply.Same("--abort", approved.Options.Abort, options.Abort),
 				apply.Same("--allow", sortedTexts(approved.Options.Allow), sortedTexts(options.Allow)),
 			); err != nil {
@@ -66,9 +67,11 @@ func addMigrate(app *cli.App) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&pools, "pool", nil, "an old Auto Scaling group, node group or agent pool (repeatable)")
 	flags.StringVar(&options.To, "to", "", "label `SELECTOR` of the Nodes on which the pods must fit (default: all others)")
-	flags.BoolVar(&options.Abort, "abort", false, "put back the recorded sizes, tags, taints and cordons instead")
+	flags.StringVar((*string)(&options.Until), "until", "", "stop after the step `drain`, with the old machines still there")
+	flags.BoolVar(&options.Abort, "abort", false, "put back the recorded sizes, tags, labels, taints and cordons instead")
 	flags.IntVar(&migrate.Concurrency, "concurrency", 1, "Nodes to drain at once, after the first")
 	flags.DurationVar(&migrate.ScanWait, "scan-wait", 20*time.Second, "time for the autoscaler to see the taint before the cordon")
+	flags.DurationVar(&migrate.DeregisterWait, "deregister-wait", time.Minute, "time for load balancers to drop the old Nodes before a machine is removed")
 	_ = cmd.MarkFlagRequired("pool") // fails only for an unknown flag
 	pollFlag(cmd, &migrate.PollInterval)
 	app.ApplyFlags(cmd)

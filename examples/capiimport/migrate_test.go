@@ -58,7 +58,7 @@ func TestAKilledMigrationResumesFromItsSavedPlan(t *testing.T) {
 
 	testkit.Contains(t, migrate(0, "--save-plan", file), "Scope: the Nodes of batch", "Checked: ")
 	for flag, says := range map[string]string{
-		"--abort": "--abort", "--pool=other": "--pool", "--to=!gpu": "--to", "--allow=LocalData": "--allow", "--region=us-west-1": "us-west-1",
+		"--until=drain": "--until", "--abort": "--abort", "--pool=other": "--pool", "--to=!gpu": "--to", "--allow=LocalData": "--allow", "--region=us-west-1": "us-west-1",
 	} {
 		testkit.Contains(t, migrate(1, "--plan", file, "--apply", flag), "the plan has changed: ", says)
 	}

@@ -38,6 +38,8 @@ type Migration struct {
 	Pool    string `json:"pool"`
 	// Cordoned says that the Node was cordoned before the migration began.
 	Cordoned bool `json:"cordoned,omitempty"`
+	// Excluded says that the migration set the label that keeps the Node out of load balancers.
+	Excluded bool `json:"excluded,omitempty"`
 	// Ready is how many Ready pods, in the whole cluster, each workload on the Node had before its pods were evicted.
 	Ready map[string]int `json:"ready,omitempty"`
 }

@@ -1,0 +1,81 @@
+package capiimport
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// hasNodePorts includes the type NodePort, behind which an Ingress's load balancer can stand.
+func hasNodePorts(service corev1.Service) bool {
+	return service.Spec.Type == corev1.ServiceTypeLoadBalancer || service.Spec.Type == corev1.ServiceTypeNodePort
+}
+
+// balanced reports whether a load balancer may send traffic to the Nodes themselves.
+func (s MigrationSnapshot) balanced() bool {
+	return s.Unread[listServices] != "" || slices.ContainsFunc(s.Services, hasNodePorts)
+}
+
+func excluded(node *corev1.Node) bool {
+	_, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
+	return labelled
+}
+
+// checkLoadBalancers makes sure that each Service keeps a target once the old Nodes have left.
+func (v *survey) checkLoadBalancers() (findings []daytwo.Finding) {
+	const check = "that load balancers keep a target"
+	if !v.machinesLeft() {
+		return nil
+	}
+	if v.coverage.Check(check); v.Unread[listServices] != "" {
+		return []daytwo.Finding{v.unread(check, listServices)}
+	}
+	targets, oldTargets := sets.New[string](), sets.New[string]()
+	for i := range v.Nodes {
+		switch node := &v.Nodes[i]; {
+		case !ready(node):
+		case v.isOld[node.Name] && (!excluded(node) || v.excludedByUs[node.Name]):
+			oldTargets.Insert(node.Name)
+		case !excluded(node) && !isVirtual(node):
+			targets.Insert(node.Name)
+		}
+	}
+	serving, moving := podIndex{}, sets.New(v.evicted...)
+	for _, pod := range v.pods {
+		if readiness.Ready(pod) {
+			serving.add(pod)
+		}
+	}
+	for _, service := range v.Services {
+		if !hasNodePorts(service) || oldTargets.Len() == 0 {
+			continue
+		}
+		object := daytwo.ObjectName("Service", service.Namespace, service.Name)
+		if targets.Len() == 0 {
+			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
+				"No Ready Node outside the old pools takes traffic from load balancers, so one that targets Nodes would have none left.",
+				"Take the label "+corev1.LabelNodeExcludeBalancers+" off the new pools.\nOr accept this if the load balancer targets pods."))
+			continue
+		}
+		if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(service.Spec.Selector) == 0 {
+			continue
+		}
+		served, stays := false, false
+		for _, pod := range serving.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector}) {
+			served = served || oldTargets.Has(pod.Spec.NodeName)
+			stays = stays || targets.Has(pod.Spec.NodeName) || moving.Has(pod) && readiness.Workload(pod) != ""
+		}
+		if served && !stays {
+			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
+				"Its externalTrafficPolicy is Local, and the only Nodes that serve it are old ones, whose pods will not move. It would go down.",
+				"Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."))
+		}
+	}
+	return findings
+}

@@ -1,0 +1,142 @@
+package capiimport
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+// room is a new Node and what it has free.
+type room struct {
+	node *corev1.Node
+	free amounts
+	// counted means that the selector of the new Nodes takes it.
+	counted bool
+}
+
+// rooms is the Nodes that can take pods.
+type rooms struct {
+	storage
+	all []room
+	// choices is keyed by what pods ask of a Node, of which a cluster has few kinds.
+	choices map[string]*choice
+}
+
+// choice is the Nodes that suit one kind of pod.
+type choice struct {
+	rooms []room
+	// refusal, without an object, says which test left none.
+	refusal daytwo.Finding
+	// driverless is a Node that the scheduler may choose although it lacks a volume's driver.
+	driverless string
+	// full counts, by a pod's requests, the leading rooms that cannot meet them.
+	full map[string]int
+}
+
+// A Fargate Node runs one pod, and a virtual one has no real capacity.
+func isVirtual(node *corev1.Node) bool {
+	return node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Labels["type"] == "virtual-kubelet"
+}
+
+func (v *survey) rooms(to labels.Selector) (r rooms, findings []daytwo.Finding) {
+	r = rooms{storage: v.storage(), choices: map[string]*choice{}}
+	for _, node := range v.others {
+		switch counted := to.Matches(labels.Set(node.Labels)); {
+		case isVirtual(node):
+		case ready(node) && !node.Spec.Unschedulable:
+			free := inThousandths(node.Status.Allocatable)
+			for _, pod := range v.podsOn[node.Name] {
+				free.take(requests(pod))
+			}
+			r.all = append(r.all, room{node, free, counted})
+		case counted:
+			findings = append(findings, finding.Warning(CodeNewNodeNotReady, daytwo.ObjectName("Node", "", node.Name),
+				"It is not Ready or is cordoned, so it is not counted.", "Wait for it, or repair it."))
+		}
+	}
+	return r, findings
+}
+
+func (r rooms) choose(pod *corev1.Pod) *choice {
+	asks := corev1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
+	if affinity := pod.Spec.Affinity; affinity != nil {
+		asks.Affinity = &corev1.Affinity{NodeAffinity: affinity.NodeAffinity}
+	}
+	key, _ := asks.Marshal() // it sorts maps, and cannot fail
+	for _, volume := range r.volumesOf(pod) {
+		key = fmt.Appendf(key, "\n%q %s", zoneLabel(volume.Labels), volume.Spec.NodeAffinity)
+	}
+	key = append(key, strings.Join(r.driversOf(pod), "\n")...)
+	if r.choices[string(key)] == nil {
+		r.choices[string(key)] = r.narrow(pod)
+	}
+	return r.choices[string(key)]
+}
+
+// narrow rules Nodes out as the scheduler does, and then by their CSI drivers, which it does not.
+func (r rooms) narrow(pod *corev1.Pod) *choice {
+	affinity, volumes, drivers := nodeaffinity.GetRequiredNodeAffinity(pod), r.volumesOf(pod), r.driversOf(pod)
+	c := &choice{rooms: slices.Clone(r.all), full: map[string]int{}}
+	for _, test := range []struct {
+		code         daytwo.Code
+		suits        func(*corev1.Node) bool
+		message, fix string
+	}{
+		{
+			CodeSelectorUnmatched, func(node *corev1.Node) bool { match, _ := affinity.Match(node); return match },
+			"No new Node matches its node selector or affinity.", "Label the new pools, or change the workload.",
+		},
+		{
+			CodeTaintNotTolerated, func(node *corev1.Node) bool { return tolerates(pod, node.Spec.Taints) },
+			"Every new Node that it selects has a taint that it does not tolerate.", "Remove the taint, or add the toleration.",
+		},
+		{
+			CodeVolumeUnreachable, func(node *corev1.Node) bool {
+				return !slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool { return !attachable(volume, node) })
+			},
+			"No new Node that suits it can attach its volumes.", "Add Nodes in the volumes' zone. Local volumes have to be moved by hand.",
+		},
+		{
+			CodeVolumeUnreachable, func(node *corev1.Node) bool {
+				has := len(r.drivers) == 0 || r.drivers[node.Name].HasAll(drivers...)
+				if !has {
+					c.driverless = cmp.Or(c.driverless, node.Name)
+				}
+				return has
+			},
+			"No new Node that suits it runs the CSI driver of its volumes (" + strings.Join(drivers, ", ") + ").",
+			"Run that driver on the new Nodes, or move the data to a volume of theirs.",
+		},
+	} {
+		c.rooms = slices.DeleteFunc(c.rooms, func(r room) bool { return !test.suits(r.node) })
+		if !slices.ContainsFunc(c.rooms, room.isCounted) {
+			c.refusal = finding.Risk(test.code, "", test.message, test.fix)
+			break
+		}
+	}
+	c.rooms = slices.DeleteFunc(c.rooms, func(r room) bool { return !r.counted })
+	return c
+}
+
+func (r room) isCounted() bool { return r.counted }
+
+// place takes a pod's share of the first Node that has it free.
+func (c *choice) place(needs amounts) bool {
+	key := needs.key()
+	i := c.full[key]
+	for i < len(c.rooms) && !c.rooms[i].free.covers(needs) {
+		i++
+	}
+	if c.full[key] = i; i < len(c.rooms) {
+		c.rooms[i].free.take(needs)
+	}
+	return i < len(c.rooms)
+}
