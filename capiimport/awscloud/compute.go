@@ -110,6 +110,12 @@ func toAutoScalingGroup(in asgtypes.AutoScalingGroup) capa.AutoScalingGroup {
 	staying := slices.DeleteFunc(slices.Clone(in.Instances), func(i asgtypes.Instance) bool {
 		return strings.HasPrefix(string(i.LifecycleState), "Terminat")
 	})
+	var retained []string
+	for _, i := range in.Instances {
+		if i.LifecycleState == asgtypes.LifecycleStateTerminatingRetained {
+			retained = append(retained, value(i.InstanceId))
+		}
+	}
 	return capa.AutoScalingGroup{
 		Name:      value(in.AutoScalingGroupName),
 		ARN:       value(in.AutoScalingGroupARN),
@@ -117,9 +123,10 @@ func toAutoScalingGroup(in asgtypes.AutoScalingGroup) capa.AutoScalingGroup {
 		Size:      capa.Size{Min: value(in.MinSize), Max: value(in.MaxSize), Desired: value(in.DesiredCapacity)},
 		SubnetIDs: sorted(strings.Fields(strings.ReplaceAll(value(in.VPCZoneIdentifier), ",", " "))),
 		Members: sortedBy(convert(staying, func(i asgtypes.Instance) capa.Member {
-			return capa.Member{ID: value(i.InstanceId), Zone: value(i.AvailabilityZone)}
+			return capa.Member{ID: value(i.InstanceId), Zone: value(i.AvailabilityZone), Standby: strings.HasSuffix(string(i.LifecycleState), "Standby")}
 		}), func(m capa.Member) string { return m.Zone + "/" + m.ID }),
-		Leaving: len(in.Instances) - len(staying),
+		Leaving:  len(in.Instances) - len(staying) - len(retained),
+		Retained: sorted(retained),
 		SuspendedProcesses: sorted(convert(in.SuspendedProcesses, func(p asgtypes.SuspendedProcess) string {
 			return value(p.ProcessName)
 		})),

@@ -37,21 +37,29 @@ func (p Pools) emptyGroup(ctx context.Context, step daytwo.Step, pool capa.OldPo
 		if !slices.Contains(drained, providerid.AWS(member.Zone, member.ID)) {
 			continue
 		}
-		// Without the decrement the instance is replaced.
+		// Without the decrement the instance is replaced, unless it is on standby.
+		decrement := desired > 0 && !member.Standby
 		_, err := p.asg.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
-			InstanceId: &member.ID, ShouldDecrementDesiredCapacity: new(desired > 0),
+			InstanceId: &member.ID, ShouldDecrementDesiredCapacity: &decrement,
 		})
-		if desired--; err != nil {
+		if err != nil {
 			return fmt.Errorf("instance %s: %w", member.ID, err)
 		}
+		if decrement {
+			desired--
+		}
 	}
+	retained := len(pool.Group.Retained)
 	pool, err := p.await(ctx, step, pool.Name, func(pool capa.OldPool) string {
 		n := pool.Group.Leaving + len(slices.DeleteFunc(pool.ProviderIDs, func(id string) bool { return !slices.Contains(drained, id) }))
-		if n == 0 {
+		if n == 0 || len(pool.Group.Retained) > retained {
 			return ""
 		}
 		return fmt.Sprintf("%d instances to terminate", n)
 	})
+	if len(pool.Group.Retained) > retained {
+		return daytwo.Plan{Findings: slices.DeleteFunc(pool.Findings, func(f daytwo.Finding) bool { return f.Code != capa.CodeInstanceRetained })}.Err()
+	}
 	if err != nil || len(pool.Group.Members) > 0 || len(pool.Remove) == 0 {
 		return err
 	}

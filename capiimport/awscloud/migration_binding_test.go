@@ -184,14 +184,19 @@ func TestAMigrationThatTheFirstReleaseBeganIsAborted(t *testing.T) {
 		batch.Tags, batch.Size.Max, batch.SuspendedProcesses = records.Tags["batch"], 2, []string{"AZRebalance", "Launch"}
 		web.Tags, web.Size.Max = records.Tags["web"], 2
 	})
-	for name, annotations := range records.Annotations {
+	f.annotate(t, records.Annotations)
+	testkit.NoError(t, f.applyMigration(t, storedMigration[capiimport.MigrationPlan](t, "abort-plan")))
+	testkit.Equal(t, fmt.Sprint(f.state(t).Nodes, f.state(t).Groups), before)
+	testkit.Equal(t, f.state(t).NodeGroups[0].Size.Max, 5)
+}
+
+// annotate leaves Nodes cordoned, with those records.
+func (f *fleet) annotate(t *testing.T, records map[string]map[string]string) {
+	for name, annotations := range records {
 		node, err := f.kube.CoreV1().Nodes().Get(t.Context(), name, metav1.GetOptions{})
 		testkit.NoError(t, err)
 		node.Annotations, node.Spec.Unschedulable = annotations, true
 		_, err = f.kube.CoreV1().Nodes().Update(t.Context(), node, metav1.UpdateOptions{})
 		testkit.NoError(t, err)
 	}
-	testkit.NoError(t, f.applyMigration(t, storedMigration[capiimport.MigrationPlan](t, "abort-plan")))
-	testkit.Equal(t, fmt.Sprint(f.state(t).Nodes, f.state(t).Groups), before)
-	testkit.Equal(t, f.state(t).NodeGroups[0].Size.Max, 5)
 }

@@ -224,7 +224,7 @@ func TestAMigrationCutAtAnyWriteEndsTheSameAndTerminatesNoUndrainedNode(t *testi
 		testkit.Equal(r, []int{len(got.NodeGroups), len(got.Groups), len(got.Groups[0].Members), len(got.Nodes)}, []int{0, 1, 0, 1})
 		testkit.Equal(r, got.Groups[0].Size, capa.Size{})
 		testkit.Equal(r, got.Groups[0].Tags["daytwo.io/migration"], fmt.Sprintf(
-			"v1 min=%d max=%d desired=%d resume=+AZRebalance+AlarmNotification+InstanceRefresh+Launch+ScheduledActions",
+			"v1 min=%d max=%d desired=%d resume=+AZRebalance+AlarmNotification+InstanceRefresh+Launch+ReplaceUnhealthy+ScheduledActions",
 			was.Min, was.Max, was.Desired))
 	})
 }

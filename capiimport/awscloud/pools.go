@@ -110,9 +110,9 @@ func (p Pools) settled(ctx context.Context, name string) (capa.OldPool, error) {
 	return p.await(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: daytwo.ObjectName("NodeGroup", "", name)}, name, updating)
 }
 
-// Freeze records the pool's size in a tag, suspends its launches, and caps it. A
+// Freeze records the pool's size in a tag, suspends its scaling processes, and caps it. A
 // node group gets the migration's taint; a self-managed group gets the tag that
-// tells the autoscaler of it, and its own scaling processes are suspended.
+// tells the autoscaler of it.
 func (p Pools) Freeze(ctx context.Context, name string) error {
 	// Each step starts from a new reading, so the cap is that of a group that can
 	// no longer grow.
@@ -199,6 +199,10 @@ func (p Pools) restore(ctx context.Context, step daytwo.Step, pool capa.OldPool)
 	case undone && managed:
 		_, err = p.eks.UntagResource(ctx, &eks.UntagResourceInput{ResourceArn: &pool.NodeGroup.ARN, TagKeys: slices.Sorted(maps.Keys(pool.Tags))})
 	case undone:
+		pool.Tags = maps.Clone(pool.Tags)
+		for key := range pool.Tags { // as they are stored
+			pool.Tags[key] = pool.Group.Tags[key]
+		}
 		_, err = p.asg.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: recordTags(pool)})
 	case managed:
 		err = p.restoreNodeGroup(ctx, step, pool)

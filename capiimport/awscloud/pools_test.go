@@ -78,7 +78,7 @@ func TestANodeGroupIsChangedThroughEKSAndDeletedOnlyWhenAllDrained(t *testing.T)
 func TestRestorePutsBackExactlyWhatWasThere(t *testing.T) {
 	for name, suspended := range map[string][]string{
 		"some were suspended": {"AZRebalance", "HealthCheck"},
-		"all were suspended":  {"AZRebalance", "AlarmNotification", "InstanceRefresh", "Launch", "ScheduledActions"},
+		"all were suspended":  {"AZRebalance", "AlarmNotification", "InstanceRefresh", "Launch", "ReplaceUnhealthy", "ScheduledActions"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := sample.Cluster("prod")

@@ -16,8 +16,12 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 )
 
-// aksAPIVersion is the one that ASO v2.18.0 sends, and newer than the SDK's.
-const aksAPIVersion = "2025-08-01"
+const (
+	// aksAPIVersion is newer than the SDK's and ASO's, since AKS hides a setting from
+	// older versions: LocalDNS came with 2025-09-01, and autoscale profiles with this one.
+	aksAPIVersion     = "2026-05-01"
+	networkAPIVersion = "2025-03-01"
+)
 
 // Cloud is a way in to Azure Resource Manager.
 type Cloud struct {

@@ -70,7 +70,7 @@ func TestObserveReadsEveryPageAndWritesNothing(t *testing.T) {
 	testkit.Equal(t, snapshot.Pools[0].Body["gatewayProfile"], any(object{"publicIPPrefixSize": 30.0}))
 	testkit.Equal(t, snapshot.Pools[4].Body["count"], any(9.0))
 	testkit.Equal(t, recorder.Writes(), nil)
-	testkit.Equal(t, recorder.Requests()[0].URI, server.ClusterID+"/agentPools?api-version=2025-08-01")
+	testkit.Equal(t, recorder.Requests()[0].URI, server.ClusterID+"/agentPools?api-version=2026-05-01")
 }
 
 func TestLiveAndSavedClustersGiveTheSamePlan(t *testing.T) {

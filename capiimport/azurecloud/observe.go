@@ -13,7 +13,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 
 	"github.com/daytwo/daytwo"
@@ -85,7 +84,7 @@ func (c Cloud) readCluster(ctx context.Context, id *arm.ResourceID) ([]daytwo.Fi
 
 func (c Cloud) readSurrounding(ctx context.Context, id *arm.ResourceID) (daytwo.File, error) {
 	groups, err := armresources.NewResourceGroupsClient(id.SubscriptionID, c.Credential, c.options(""))
-	networks, otherErr := armnetwork.NewVirtualNetworksClient(id.SubscriptionID, c.Credential, c.options(""))
+	resources, otherErr := armresources.NewClient(id.SubscriptionID, c.Credential, c.options(""))
 	if err := errors.Join(err, otherErr); err != nil {
 		return daytwo.File{}, err
 	}
@@ -93,7 +92,7 @@ func (c Cloud) readSurrounding(ctx context.Context, id *arm.ResourceID) (daytwo.
 		if strings.EqualFold(id.ResourceType.String(), arm.ResourceGroupResourceType.String()) {
 			return groups.Get(ctx, id.Name, nil)
 		}
-		return networks.Get(ctx, id.ResourceGroupName, id.Name, nil)
+		return resources.GetByID(ctx, strings.TrimPrefix(id.String(), "/"), networkAPIVersion, nil)
 	})
 }
 

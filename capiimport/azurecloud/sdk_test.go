@@ -13,8 +13,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	aks "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	aksfake "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6/fake"
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8"
-	networkfake "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/network/armnetwork/v8/fake"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
 	resourcesfake "github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3/fake"
 
@@ -29,7 +27,7 @@ import (
 type sdkFakes struct {
 	cluster aks.ManagedCluster
 	pools   []*aks.AgentPool
-	network armnetwork.VirtualNetwork
+	network armresources.GenericResource
 	deletes int
 
 	clusterServer, poolServer, networkServer, groupServer, tagServer policy.Transporter
@@ -67,11 +65,11 @@ func newSDKFakes(t *testing.T) *sdkFakes {
 		},
 	})
 	f.poolServer = aksfake.NewAgentPoolsServerTransport(&aksfake.AgentPoolsServer{NewListPager: f.listPools, BeginDelete: f.deletePool})
-	f.networkServer = networkfake.NewVirtualNetworksServerTransport(&networkfake.VirtualNetworksServer{
-		Get: func(context.Context, string, string, *armnetwork.VirtualNetworksClientGetOptions) (
-			r azfake.Responder[armnetwork.VirtualNetworksClientGetResponse], _ azfake.ErrorResponder,
+	f.networkServer = resourcesfake.NewServerTransport(&resourcesfake.Server{
+		GetByID: func(context.Context, string, string, *armresources.ClientGetByIDOptions) (
+			r azfake.Responder[armresources.ClientGetByIDResponse], _ azfake.ErrorResponder,
 		) {
-			r.SetResponse(http.StatusOK, armnetwork.VirtualNetworksClientGetResponse{VirtualNetwork: f.network}, nil)
+			r.SetResponse(http.StatusOK, armresources.ClientGetByIDResponse{GenericResource: f.network}, nil)
 			return
 		},
 	})

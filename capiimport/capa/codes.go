@@ -79,6 +79,9 @@ const (
 	// CodeTagOverwrite: a tag that CAPA insists on has another value now.
 	// Fix: check that nothing relies on the old value, then accept the risk.
 	CodeTagOverwrite daytwo.Code = "TagOverwrite"
+	// CodeInstanceRetained: a lifecycle hook abandoned an instance's termination, and Auto Scaling keeps it running.
+	// Fix: terminate it again, or accept that it stays.
+	CodeInstanceRetained daytwo.Code = "InstanceRetained"
 	// CodeUnreadableRecord: a pool's migration tag is in a format that this release does not know.
 	// Fix: finish or abort that migration with the release that began it.
 	CodeUnreadableRecord daytwo.Code = "UnreadableRecord"

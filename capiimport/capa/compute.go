@@ -61,12 +61,16 @@ type AutoScalingGroup struct {
 	// Members leaves out the instances that are terminating, which Leaving counts.
 	Members []Member `json:"members,omitempty"`
 	Leaving int      `json:"leaving,omitempty"`
+	// Retained names the instances whose termination a lifecycle hook abandoned. They stay until they are terminated again.
+	Retained []string `json:"retained,omitempty"`
 }
 
 // Member is an instance of an Auto Scaling group.
 type Member struct {
 	ID   string `json:"id"`
 	Zone string `json:"zone"`
+	// Standby means that it runs, but does not count towards the group's size.
+	Standby bool `json:"standby,omitempty"`
 }
 
 // Instance is an EC2 instance that has not been terminated.

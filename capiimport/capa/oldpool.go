@@ -92,6 +92,11 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 			pool.Gone = true
 		}
 		pool.bind(s)
+		for _, id := range pool.Group.Retained {
+			pool.Findings = append(pool.Findings, finding.Risk(CodeInstanceRetained, daytwo.ObjectName("Instance", "", id),
+				"It is in the state Terminating:Retained, since a lifecycle hook of "+pool.Group.Name+" was abandoned. It will not go by itself.",
+				"Find out why the hook failed, and then run:\naws autoscaling terminate-instance-in-auto-scaling-group --no-should-decrement-desired-capacity --instance-id "+id))
+		}
 		for _, member := range pool.Group.Members {
 			pool.ProviderIDs = append(pool.ProviderIDs, providerid.AWS(member.Zone, member.ID))
 		}
@@ -119,15 +124,17 @@ func (p *OldPool) planRecord(r resource, now record, extra map[string]string) bo
 			"Finish or abort that migration with the release that began it."))
 		return false
 	}
+	// An earlier release suspended fewer processes.
+	before.resume = slices.Concat(before.resume, filter(now.resume, func(process string) bool { return !slices.Contains(before.resume, process) }))
 	p.Tags = merge(extra, map[string]string{recordKey: before.String()})
 	if p.Group.Name != "" {
 		p.Processes = before.resume
 	}
-	p.Cap = max(now.size.Desired, p.Group.Size.Desired, int32(len(p.Group.Members)))
+	p.Cap = max(now.size.Desired, p.Group.Size.Desired, int32(len(filter(p.Group.Members, func(m Member) bool { return !m.Standby }))))
 	p.Restored = Size{Min: before.size.Min, Max: max(before.size.Max, p.Cap), Desired: max(before.size.Desired, p.Cap)}
 
 	tagging := entry{resource: r}.writtenAnyway(p.Tags, "")
-	p.Findings = append(p.Findings, tagging.findings()...)
+	p.Findings = append(p.Findings, filter(tagging.findings(), func(f daytwo.Finding) bool { return !recorded || f.Code != CodeTagOverwrite })...)
 	p.Freeze = slices.Concat(
 		steps(len(tagging.toAdd) > 0, ActionRecord, r.object, daytwo.NoDisruption,
 			"tag it with %s", strings.Join(sortedKeys(p.Tags), " and ")),
@@ -135,6 +142,10 @@ func (p *OldPool) planRecord(r resource, now record, extra map[string]string) bo
 			"suspend %s in the Auto Scaling group", strings.Join(p.Processes, ", ")))
 	p.Restore = steps(recorded, capiimport.ActionRestore, r.object, daytwo.NoDisruption,
 		"set its minimum to %d, maximum to %d and size to %d, and undo the rest", p.Restored.Min, p.Restored.Max, p.Restored.Desired)
+	if recorded && slices.Contains(p.Processes, replaceUnhealthy) && len(p.Group.running(replaceUnhealthy)) == 0 {
+		p.Restore = append(p.Restore, steps(true, capiimport.ActionRestore, r.object, daytwo.Replacement,
+			"resume %s, which replaces any instance that was marked unhealthy meanwhile, without a drain", replaceUnhealthy)...)
+	}
 	return true
 }
 
@@ -148,11 +159,18 @@ func (g AutoScalingGroup) running(processes ...string) []string {
 // own choice.
 const launch = "Launch"
 
+// replaceUnhealthy terminates even while launches are suspended, and a load balancer's
+// health check fails once the ingress pod is evicted.
+const replaceUnhealthy = "ReplaceUnhealthy"
+
+// threats returns the running processes that can end a node before it is drained.
+func (g AutoScalingGroup) threats() []string {
+	return g.running("AZRebalance", "AlarmNotification", "InstanceRefresh", launch, replaceUnhealthy, "ScheduledActions")
+}
+
 func (p *OldPool) planGroup() {
 	g := p.Group
-	// Each of the others can terminate a node that has not been drained.
-	now := record{g.Size, g.running("AZRebalance", "AlarmNotification", "InstanceRefresh", launch, "ScheduledActions")}
-	if !p.planRecord(g.resource(), now, map[string]string{taintKey: "true:NoSchedule"}) {
+	if !p.planRecord(g.resource(), record{g.Size, g.threats()}, map[string]string{taintKey: "true:NoSchedule"}) {
 		return
 	}
 	p.Freeze = append(p.Freeze, steps(g.Size.Max > p.Cap, ActionCap, g.object(), daytwo.NoDisruption,
@@ -165,7 +183,7 @@ func (p *OldPool) planNodeGroup() {
 	g := *p.NodeGroup
 	if g.Status != "DELETING" {
 		// The autoscaler resizes the Auto Scaling group, and EKS learns of that late.
-		if !p.planRecord(g.resource(), record{g.Size, p.Group.running(launch)}, nil) {
+		if !p.planRecord(g.resource(), record{g.Size, p.Group.threats()}, nil) {
 			return
 		}
 		p.Cap = max(p.Cap, 1, g.MaxUnavailable) // EKS allows no lower maximum

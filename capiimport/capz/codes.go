@@ -40,7 +40,7 @@ const (
 	// CodeCredentials: the manifests name credentials that they do not hold.
 	// Fix: create them in the namespace before adopting.
 	CodeCredentials daytwo.Code = "Credentials"
-	// CodeInputUnknown: the virtual network, a resource group or a password could not be read.
+	// CodeInputUnknown: the virtual network, a resource group, a password or the count of a pool's machines could not be read.
 	// Fix: supply its JSON, or the right to read it; where it blocks, you can accept the risk.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodePatched: the legacy API would send a value of its own, and a patch puts the live one back.
@@ -76,6 +76,12 @@ const (
 	// CodeBasicLoadBalancer: a cluster on the Basic load balancer can have only one pool.
 	// Fix: move it to the Standard load balancer first.
 	CodeBasicLoadBalancer daytwo.Code = "BasicLoadBalancer"
+	// CodeSizeMismatch: a new pool's VM size differs from the old one in a way that its settings or its pods depend on.
+	// Fix: choose another size, or prepare what the finding names.
+	CodeSizeMismatch daytwo.Code = "SizeMismatch"
+	// CodeSubnetFull: a subnet has too few free addresses for the new pools beside the old ones.
+	// Fix: give the new pools another subnet, fewer nodes or a lower maxPods.
+	CodeSubnetFull daytwo.Code = "SubnetFull"
 	// CodeLastSystemPool: no other System pool is ready to take the system pods.
 	// Fix: add a System pool and wait until it is ready.
 	CodeLastSystemPool daytwo.Code = "LastSystemPool"

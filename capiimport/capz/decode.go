@@ -183,8 +183,9 @@ func (found inventory) addSurroundings(s *Snapshot) error {
 		s.Groups = append(s.Groups, group)
 	}
 	type prefixes struct {
-		AddressPrefix   string
-		AddressPrefixes []string
+		AddressPrefix    string
+		AddressPrefixes  []string
+		IPConfigurations []struct{}
 	}
 	for _, entry := range found.ofKind("virtualnetworks") {
 		var body struct {
@@ -199,11 +200,15 @@ func (found inventory) addSurroundings(s *Snapshot) error {
 		if err := convert(entry.place, entry.body, &body); err != nil {
 			return err
 		}
-		network := Network{entry.id, body.AddressSpace.AddressPrefixes, body.Tags, map[string]string{}}
+		network := Network{entry.id, body.AddressSpace.AddressPrefixes, body.Tags, map[string]string{}, map[string]Addresses{}}
 		for _, subnet := range body.Subnets {
-			network.Subnets[subnet.Name] = cmp.Or(slices.Concat(
+			all := slices.Concat(
 				[]string{subnet.AddressPrefix, subnet.Properties.AddressPrefix},
-				subnet.AddressPrefixes, subnet.Properties.AddressPrefixes)...)
+				subnet.AddressPrefixes, subnet.Properties.AddressPrefixes)
+			network.Subnets[subnet.Name] = cmp.Or(all...)
+			network.Addresses[subnet.Name] = Addresses{
+				usableAddresses(slices.Compact(slices.Sorted(slices.Values(all)))...), len(subnet.IPConfigurations) + len(subnet.Properties.IPConfigurations),
+			}
 		}
 		s.Networks = append(s.Networks, network)
 	}

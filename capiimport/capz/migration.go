@@ -27,6 +27,8 @@ type record struct {
 	Autoscaled bool  `json:"autoscaled,omitempty"`
 	MinCount   int32 `json:"minCount,omitempty"`
 	MaxCount   int32 `json:"maxCount,omitempty"`
+	// Sizes holds the autoscale profiles of a VirtualMachines pool.
+	Sizes []string `json:"sizes,omitempty"`
 }
 
 // OldPool is an agent pool as a migration sees it.
@@ -69,8 +71,13 @@ func (o *OldPool) describe(p pool) {
 	if isOneOf(p.ProvisioningState, "Deleting") {
 		return
 	}
-	if !p.stopped() {
+	if o.Gateway = p.Mode == "Gateway"; !p.stopped() {
 		o.Size = p.size()
+	}
+	if p.hidesMachines() {
+		o.Findings = append(o.Findings, finding.Blocker(CodeInputUnknown, p.object(),
+			"AKS does not show how many machines of each size it has, so its autoscaling cannot be turned off without losing some.",
+			"Give it manual scale profiles yourself."))
 	}
 	recorded, err := p.record()
 	if err != nil {
@@ -81,7 +88,11 @@ func (o *OldPool) describe(p pool) {
 	o.FreezePatch, o.RestorePatch = p.freezePatch(recorded), p.restorePatch(recorded)
 	// An operation under way may be one of these, from a run that was cut off.
 	if o.FreezePatch != nil || p.busy() {
-		o.Freeze = step(capiimport.ActionFreeze, daytwo.NoDisruption, "record its sizes, turn autoscaling off and taint it")
+		description := "record its sizes and turn autoscaling off"
+		if p.takesTaint() {
+			description = "record its sizes, turn autoscaling off and taint it"
+		}
+		o.Freeze = step(capiimport.ActionFreeze, daytwo.NoDisruption, description)
 	}
 	if o.RestorePatch != nil {
 		o.Restore = step(capiimport.ActionRestore, daytwo.NoDisruption, "put its autoscaling back and remove the taint")
@@ -92,9 +103,12 @@ func (o *OldPool) describe(p pool) {
 	}
 }
 
+// takesTaint is false for a System pool, where AKS refuses ours. Only its Nodes get it.
+func (p pool) takesTaint() bool { return p.Mode != "System" }
+
 func (p pool) size() int {
 	size := int(p.Count)
-	for _, group := range list(p.body, "virtualMachineNodesStatus") {
+	for _, group := range list(p.body, nodesStatus) {
 		if count, _ := at(group, "count").(float64); p.Count == 0 {
 			size += int(count)
 		}
@@ -115,7 +129,7 @@ func (c *cluster) checkMigration(p pool, leaving []string) []daytwo.Finding {
 	if p.Mode == "System" && !isOneOf(p.ProvisioningState, "Deleting") && !slices.ContainsFunc(c.pools, func(other pool) bool {
 		return other.Mode == "System" && !isOneOf(other.name, leaving...) && other.size() > 0 && !other.stopped() &&
 			!other.failed() && !isOneOf(other.ProvisioningState, "Creating", "Deleting") &&
-			!slices.Contains(other.NodeTaints, migrationTaint)
+			!slices.Contains(other.NodeTaints, migrationTaint) && other.Tags[recordTag] == ""
 	}) {
 		findings = append(findings, finding.Blocker(CodeLastSystemPool, p.object(),
 			"No other System pool is ready to stay.", "Add a System pool and wait until it is ready."))
@@ -151,13 +165,19 @@ func (p pool) record() (*record, error) {
 // freezePatch writes the record in the same PUT as what it records.
 func (p pool) freezePatch(recorded *record) json.RawMessage {
 	patch := object{}
+	sizes := p.autoscaledSizes()
 	if recorded == nil {
-		patch["tags"] = object{recordTag: jsonText(record{recordVersion, p.EnableAutoScaling, p.MinCount, p.MaxCount})}
+		patch["tags"] = object{recordTag: jsonText(record{recordVersion, p.EnableAutoScaling, p.MinCount, p.MaxCount, sizes})}
+	} else if len(sizes) > 0 && len(recorded.Sizes) == 0 { // an earlier release did not see them
+		patch["tags"] = object{recordTag: jsonText(record{recordVersion, recorded.Autoscaled, recorded.MinCount, recorded.MaxCount, sizes})}
+	}
+	if len(sizes) > 0 {
+		patch["virtualMachinesProfile"] = object{"scale": object{"autoscale": nil, "manual": p.fixedScale()}}
 	}
 	if p.EnableAutoScaling {
 		patch["enableAutoScaling"], patch["minCount"], patch["maxCount"] = false, nil, nil
 	}
-	if !slices.Contains(p.NodeTaints, migrationTaint) {
+	if p.takesTaint() && !slices.Contains(p.NodeTaints, migrationTaint) {
 		patch["nodeTaints"] = append(slices.Clone(p.NodeTaints), migrationTaint)
 	}
 	return patchOrNil(patch)
@@ -170,6 +190,9 @@ func (p pool) restorePatch(recorded *record) json.RawMessage {
 	}
 	if recorded != nil && recorded.Autoscaled && !p.EnableAutoScaling {
 		patch["enableAutoScaling"], patch["minCount"], patch["maxCount"] = true, recorded.MinCount, recorded.MaxCount
+	}
+	if recorded != nil && len(recorded.Sizes) > 0 && len(p.autoscaledSizes()) == 0 {
+		patch["virtualMachinesProfile"] = p.autoscalePatch(recorded.Sizes)
 	}
 	if slices.Contains(p.NodeTaints, migrationTaint) {
 		// AKS takes an empty list as "no taints", and may take no list as "no change".

@@ -27,10 +27,16 @@ func (o *OldPool) bind(c *cluster, p pool) {
 	autoscaling := func(least, most int32) string { return fmt.Sprintf("on, from %d to %d nodes", least, most) }
 	tainted := slices.Contains(p.NodeTaints, migrationTaint)
 	change(p.EnableAutoScaling, capiimport.ActionFreeze, "autoscaling", autoscaling(p.MinCount, p.MaxCount), "off")
-	change(!tainted, capiimport.ActionFreeze, "taint "+capiimport.MigrationTaint, "", "set")
+	change(!tainted && p.takesTaint(), capiimport.ActionFreeze, "taint "+capiimport.MigrationTaint, "", "set")
 	change(tainted, capiimport.ActionRestore, "taint "+capiimport.MigrationTaint, "set", "")
 	if recorded != nil && recorded.Autoscaled {
 		change(!p.EnableAutoScaling, capiimport.ActionRestore, "autoscaling", "off", autoscaling(recorded.MinCount, recorded.MaxCount))
+	}
+	const profiles = "autoscale profiles"
+	sizes := strings.Join(p.autoscaledSizes(), ", ")
+	change(sizes != "", capiimport.ActionFreeze, profiles, sizes, "")
+	if recorded != nil && len(recorded.Sizes) > 0 {
+		change(sizes == "", capiimport.ActionRestore, profiles, "", strings.Join(recorded.Sizes, ", "))
 	}
 	// An agent pool has no UID, and one without Nodes has only this to be known by.
 	change(true, capiimport.ActionRemove, "kind", strings.TrimSpace(p.Mode+" pool "+strings.ToLower(p.VMSize)), "")

@@ -39,14 +39,15 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	}
 	var plan capiimport.PoolsPlan
 	old, plan.Replacements = oneSizeEach(old, o.Replace)
-	pools, err := c.successors(old, plan.Replacements)
+	lost := losses{lines: []string{}}
+	var checks finding.Coverage
+	pools, err := c.successors(old, plan.Replacements, &lost, &checks)
 	if err != nil {
 		return capiimport.PoolsPlan{}, err
 	}
-	lost := losses{lines: []string{}}
 	lost.addPools(pools)
 	plan.NotCarried = lost.lines
-	findings := append(lost.findings, c.checkAPI(o.Import.API, pools)...)
+	findings := slices.Concat(lost.findings, c.checkAPI(o.Import.API, pools), c.checkAddresses(pools, &checks))
 	if c.stopped() { // its pools then show a count of 0
 		findings = append(findings, c.stoppedBlocker())
 	}
@@ -58,6 +59,7 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	var manifests []manifest
 	var steps []daytwo.Step
 	for i, p := range pools {
+		findings = append(findings, p.checkSuccessor()...)
 		pair := w.asoPool(p, "")
 		if o.Import.API == Legacy {
 			var noted []daytwo.Finding
@@ -69,7 +71,6 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 			Description: fmt.Sprintf("%d %s nodes of %s, in place of %s", p.Count, p.Mode, p.VMSize, plan.Replacements[i].Old),
 		})
 	}
-	var checks finding.Coverage
 	checks.Check("the old pools' settings", "what the API can describe", "the cluster's load balancer and power state")
 	if plan.Plan = checks.Plan(findings, steps, o.Allow); plan.Err() == nil {
 		plan.Manifests, err = toYAML(manifests)
@@ -78,7 +79,7 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 }
 
 // successors builds the new pools, and fills in the replacements' defaults.
-func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement) ([]pool, error) {
+func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement, lost *losses, checks *finding.Coverage) ([]pool, error) {
 	if len(pools) == 0 {
 		return nil, input.Errorf("name at least one pool to replace")
 	}
@@ -101,7 +102,11 @@ func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement
 		for _, key := range []string{"powerState", "creationData"} {
 			delete(body, key)
 		}
-		set(body, "vmSize", r.MachineType)
+		about := pool{name: r.New}.object()
+		if !strings.EqualFold(r.MachineType, old.VMSize) {
+			lost.resize(about, body, r.MachineType)
+			checks.Skip("that "+r.MachineType+" is offered in the pool's zones, with its disk and security features", "Azure's list of VM sizes is not read")
+		}
 		pools[i] = pool{name: r.New, body: body}
 		if err := convert("pool "+old.name, body, &pools[i]); err != nil {
 			return nil, err
@@ -111,6 +116,19 @@ func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement
 		body["count"] = float64(pools[i].Count)
 	}
 	return pools, nil
+}
+
+// checkSuccessor reports what an old pool has that a new one cannot.
+func (p pool) checkSuccessor() (findings []daytwo.Finding) {
+	for _, refusal := range systemPoolRefusals(p.body) {
+		findings = append(findings, finding.Risk(capiimport.CodePredictedRejected, p.object(),
+			"AKS rejects a new System pool "+refusal+".", "Accept this, and change that in the manifests."))
+	}
+	if !isEmpty(p.body["localDNSProfile"]) && text(p.body, "localDNSProfile.mode") != "Disabled" {
+		findings = append(findings, finding.Warning(CodeNotCarried, p.object(),
+			"It will lack the old pool's localDNSProfile, for which ASO v2.18.0 has no field.", "Set it with az aks nodepool update, before you migrate."))
+	}
+	return findings
 }
 
 const poolNameRule = "A pool's name is a lower-case letter and up to 11 more letters or digits, or 5 for Windows."

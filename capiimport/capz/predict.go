@@ -140,6 +140,9 @@ func (in *intent) judgePool(r resource) error {
 	if r.deleted() && (!found || !owner.deleted()) {
 		in.doomed = append(in.doomed, "the pool "+r.azureName())
 	}
+	if r.written() && (!found || in.isOurs(owner)) {
+		in.judgeSystemPool(about, live, sent)
+	}
 	switch {
 	case found && !in.isOurs(owner):
 	case !found && !isOneOf(text(r.Spec, "owner.armId"), in.snapshot.Cluster.ID):

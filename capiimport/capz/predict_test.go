@@ -135,7 +135,7 @@ func TestLegacyPredictions(t *testing.T) {
 			manifest: edits{"5.spec.template.spec.version": "v1.33.1"},
 			want:     []string{"error Pool/work", "irreversible Pool/work"},
 		},
-		"no System pool":       {manifest: edits{"4.spec.mode": "User"}, want: []string{"error .*System", "mutate Pool/system mode"}},
+		"no System pool":       {manifest: edits{"4.spec.mode": "User"}, want: []string{"error .*System", "rejected .*last System pool", "mutate Pool/system mode"}},
 		"an extension":         {manifest: edits{controlPlane + "extensions": []object{{"name": "flux"}}}, want: []string{"unknown .*extensions"}},
 		"a patch in YAML":      {manifest: edits{noPatches: []string{"spec:\n  enableRBAC: false"}}, want: []string{"unknown .*enableRBAC"}},
 		"OIDC is turned on":    {manifest: edits{controlPlane + "oidcIssuerProfile.enabled": true}, want: []string{"irreversible .*oidc"}},

@@ -54,6 +54,9 @@ func (p pool) asScaleSets() (sets []pool) {
 func oneSizeEach(pools []pool, asked []capiimport.Replacement) (sets []pool, replacements []capiimport.Replacement) {
 	for i, p := range pools {
 		r := asked[i]
+		if body, err := p.unfrozen(); err == nil { // successors reports a record that cannot be read
+			p.body, p.Tags = body, nil
+		}
 		for _, set := range p.asScaleSets() {
 			sets, replacements = append(sets, set), append(replacements, r)
 			r.New = ""

@@ -46,6 +46,15 @@ type Network struct {
 	Tags     map[string]string `json:"tags,omitempty"`
 	// Subnets maps the name of each subnet to its first address prefix.
 	Subnets map[string]string `json:"subnets"`
+	// Addresses is keyed by the name of a subnet, and is optional.
+	Addresses map[string]Addresses `json:"addresses,omitempty"`
+}
+
+// Addresses counts a subnet's IPv4 addresses, in all its prefixes.
+type Addresses struct {
+	Usable int `json:"usable"`
+	// Used counts its IP configurations, whoever has them.
+	Used int `json:"used,omitempty"`
 }
 
 // Group is a resource group.

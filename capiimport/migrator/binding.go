@@ -183,7 +183,8 @@ func (b *binding) proveByDescriptions(now reading) error {
 		effect, lines := apply.Effect{Action: op.Action, Object: op.Object}, strings.Split(b.approved.Steps[i].Description, "\n")
 		fresh = append(fresh, effect)
 		for line := range strings.SplitSeq(op.Description, "\n") {
-			if op.Action != capiimport.ActionRemove && !slices.Contains(lines, line) { // a removal counts the machines that are left
+			// A removal counts the machines that are left, and that release's freeze missed some processes.
+			if op.Action != capiimport.ActionRemove && !strings.HasPrefix(line, "suspend ") && !slices.Contains(lines, line) {
 				effect.Unproven = "the plan did not show that it would " + line
 			}
 		}

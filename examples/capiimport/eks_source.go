@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/awscloud"
@@ -52,7 +55,15 @@ func (s *eksSource) importOptions() capa.ImportOptions {
 }
 
 func (s *eksSource) cloud(ctx context.Context) (awscloud.Cloud, error) {
-	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(s.region))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(s.region), config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+		if term.IsTerminal(int(os.Stdin.Fd())) {
+			o.TokenProvider = askForMFACode
+		}
+	}))
+	if _, needsMFA := errors.AsType[config.AssumeRoleTokenProviderNotSetError](err); needsMFA {
+		return awscloud.Cloud{}, errors.New("the AWS profile has mfa_serial, and there is no terminal on which to ask for the code; " +
+			`export its credentials first: eval "$(aws configure export-credentials --format env)"`)
+	}
 	if err != nil {
 		return awscloud.Cloud{}, fmt.Errorf("AWS settings: %w", err)
 	}
@@ -60,6 +71,13 @@ func (s *eksSource) cloud(ctx context.Context) (awscloud.Cloud, error) {
 		return awscloud.Cloud{}, errors.New("no AWS region is configured: give --region or set AWS_REGION")
 	}
 	return awscloud.Cloud{Config: settings, Progress: cli.Progress}, nil
+}
+
+// askForMFACode prompts on standard error, where the SDK's own prompt would spoil -o json.
+func askForMFACode() (code string, err error) {
+	fmt.Fprint(os.Stderr, "MFA code for AWS: ")
+	_, err = fmt.Scanln(&code)
+	return code, err
 }
 
 // connect gives the cloud the cluster's Kubernetes API, if that is at hand.

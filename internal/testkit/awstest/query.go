@@ -132,7 +132,7 @@ func (s *Server) write(action string, form url.Values) string {
 	}
 	name, instance := form.Get("AutoScalingGroupName")+form.Get("Tags.member.1.ResourceId"), form.Get("InstanceId")
 	group := lookup(s.state.AutoScalingGroups, func(g capa.AutoScalingGroup) bool {
-		return g.Name == name || slices.Contains(memberIDs(g), instance)
+		return g.Name == name || slices.Contains(memberIDs(g), instance) || slices.Contains(g.Retained, instance)
 	})
 	if group == nil {
 		return "ValidationError"
@@ -160,6 +160,11 @@ func (s *Server) write(action string, form url.Values) string {
 			}
 			group.Size.Desired--
 		}
+		if s.AbandonHooks && !slices.Contains(group.Retained, instance) {
+			group.Members = slices.DeleteFunc(group.Members, func(m capa.Member) bool { return m.ID == instance })
+			group.Retained = append(group.Retained, instance)
+			return ""
+		}
 		s.terminate(group, instance)
 	case "DeleteAutoScalingGroup":
 		s.terminate(group, memberIDs(*group)...)
@@ -185,8 +190,19 @@ func (s *Server) resize(group *capa.AutoScalingGroup, form url.Values) string {
 	}
 	size.Desired = bounded
 	group.Size = size
-	s.terminate(group, memberIDs(*group)[min(int(size.Desired), len(group.Members)):]...)
+	counted := memberIDs(capa.AutoScalingGroup{Members: slices.DeleteFunc(slices.Clone(group.Members), func(m capa.Member) bool { return m.Standby })})
+	s.terminate(group, counted[min(int(size.Desired), len(counted)):]...)
 	return ""
+}
+
+// FailHealthCheck has an instance terminated unless ReplaceUnhealthy is suspended, whatever Launch is.
+func (s *Server) FailHealthCheck(instance string) {
+	s.Edit(func(state *capa.Snapshot) {
+		group := lookup(state.AutoScalingGroups, func(g capa.AutoScalingGroup) bool { return slices.Contains(memberIDs(g), instance) })
+		if !slices.Contains(group.SuspendedProcesses, "ReplaceUnhealthy") {
+			s.terminate(group, instance)
+		}
+	})
 }
 
 func memberIDs(g capa.AutoScalingGroup) []string {
@@ -195,5 +211,6 @@ func memberIDs(g capa.AutoScalingGroup) []string {
 
 func (s *Server) terminate(group *capa.AutoScalingGroup, ids ...string) {
 	group.Members = slices.DeleteFunc(group.Members, func(m capa.Member) bool { return slices.Contains(ids, m.ID) })
+	group.Retained = slices.DeleteFunc(group.Retained, func(id string) bool { return slices.Contains(ids, id) })
 	s.state.Instances = slices.DeleteFunc(s.state.Instances, func(i capa.Instance) bool { return slices.Contains(ids, i.ID) })
 }

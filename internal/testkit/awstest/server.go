@@ -65,6 +65,8 @@ type Call struct {
 
 // Server serves one cluster. Set its fields while no request is in flight.
 type Server struct {
+	// AbandonHooks makes the first termination of each instance end in Terminating:Retained.
+	AbandonHooks bool
 	Endpoint
 	// Refuse returns the error code to answer a call with, or "" to serve it.
 	Refuse func(Call) string

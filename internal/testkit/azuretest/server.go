@@ -180,7 +180,7 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, key string) {
 	case key+"/" == s.poolKey(""): // two to a page
 		skip, _ := strconv.Atoi(r.URL.Query().Get("skip"))
 		rest := s.pools()[min(skip, len(s.pools())):]
-		page := Object{"value": rest[:min(2, len(rest))]}
+		page := Object{"value": asOf(r.URL.Query().Get("api-version"), rest[:min(2, len(rest))])}
 		if len(rest) > 2 {
 			page["nextLink"] = fmt.Sprintf("%s%s?api-version=%s&skip=%d", s.URL, r.URL.Path, r.URL.Query().Get("api-version"), skip+2)
 		}
@@ -190,6 +190,21 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request, key string) {
 	default:
 		reply(w, http.StatusOK, s.resources[key])
 	}
+}
+
+// asOf copies pools without the settings that only later API versions show.
+func asOf(version string, pools []Object) (shown []Object) {
+	data, _ := json.Marshal(pools)
+	_ = json.Unmarshal(data, &shown)
+	for _, pool := range shown {
+		if version < "2025-09-01" {
+			delete(properties(pool), "localDNSProfile")
+		}
+		if profile, _ := properties(pool)["virtualMachinesProfile"].(Object); profile != nil && version < "2026-05-01" {
+			delete(profile["scale"].(Object), "autoscale")
+		}
+	}
+	return shown
 }
 
 func (s *Server) patchTags(w http.ResponseWriter, r *http.Request) {
@@ -216,6 +231,12 @@ func (s *Server) putPool(w http.ResponseWriter, r *http.Request, pool Object) {
 	if autoscaled := sent["enableAutoScaling"] == true; err != nil || autoscaled != (sent["minCount"] != nil) ||
 		autoscaled && sent["count"] != properties(pool)["count"] {
 		Refuse(w, http.StatusBadRequest, "InvalidParameter")
+		return
+	}
+	if taints, _ := sent["nodeTaints"].([]any); sent["mode"] == "System" && slices.ContainsFunc(taints, func(taint any) bool {
+		return !strings.HasPrefix(taint.(string), "CriticalAddonsOnly") && !strings.HasSuffix(taint.(string), ":PreferNoSchedule")
+	}) {
+		Refuse(w, http.StatusBadRequest, "SystemPoolHasRestrictedTaint")
 		return
 	}
 	pool["properties"] = sent
