@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/resources/armresources/v3"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capz"
@@ -70,6 +71,9 @@ func (c Cloud) readCluster(ctx context.Context, id *arm.ResourceID) ([]daytwo.Fi
 	files := make([]daytwo.File, 1)
 	for pager := factory.NewAgentPoolsClient().NewListPager(id.ResourceGroupName, id.Name, nil); pager.More(); {
 		page, err := capture(ctx, id.String()+"/agentPools", pager.NextPage)
+		if err == nil { // the decoder refuses a page that points to more, but we read them all
+			page.Data, err = jsonpatch.MergePatch(page.Data, []byte(`{"nextLink":null}`))
+		}
 		if err != nil {
 			return nil, err
 		}
