@@ -82,12 +82,20 @@ func (s services) describeGroups(
 		})
 }
 
+func (o *observer) taggedGroups(ctx context.Context) ([]asgtypes.AutoScalingGroup, error) {
+	return o.describeGroups(ctx, autoscaling.DescribeAutoScalingGroupsInput{
+		Filters: []asgtypes.Filter{{Name: new("tag-key"), Values: []string{o.clusterKey()}}},
+	})
+}
+
 // readAutoScalingGroups reads those with the cluster's tag, those of its node
 // groups, and any others that are named.
 func (o *observer) readAutoScalingGroups(ctx context.Context, named ...string) error {
-	found, err := o.describeGroups(ctx, autoscaling.DescribeAutoScalingGroupsInput{
-		Filters: []asgtypes.Filter{{Name: new("tag-key"), Values: []string{o.clusterKey()}}},
-	})
+	return o.completeGroups(ctx, func() ([]asgtypes.AutoScalingGroup, error) { return o.taggedGroups(ctx) }, named)
+}
+
+func (o *observer) completeGroups(ctx context.Context, tagged func() ([]asgtypes.AutoScalingGroup, error), named []string) error {
+	found, err := tagged()
 	if err != nil {
 		return err
 	}

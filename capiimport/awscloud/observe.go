@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -59,10 +60,12 @@ func (c Cloud) observe(ctx context.Context, name string) (*observer, error) {
 	} {
 		parts.Go(func() { o.note(part, read(ctx)) })
 	}
+	tagged := sync.OnceValues(func() ([]asgtypes.AutoScalingGroup, error) { return o.taggedGroups(ctx) })
+	parts.Go(func() { _, _ = tagged() }) // early, since the launch templates wait for it
 	// The node groups name their roles and Auto Scaling groups.
 	o.note(capa.PartNodeGroups, o.readNodeGroups(ctx))
 	parts.Go(func() { o.note(capa.PartRoles, o.readRoles(ctx)) })
-	o.note(capa.PartAutoScalingGroups, o.readAutoScalingGroups(ctx))
+	o.note(capa.PartAutoScalingGroups, o.completeGroups(ctx, tagged, nil))
 	o.note(capa.PartLaunchTemplates, o.readLaunchTemplates(ctx))
 	parts.Wait()
 	if err := ctx.Err(); err != nil {

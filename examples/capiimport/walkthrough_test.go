@@ -53,6 +53,7 @@ func TestWalkthrough(t *testing.T) {
 		}, 200*time.Millisecond)
 	})
 	t.Run("a killed run resumes", func(t *testing.T) { t.Parallel(); killedEKSRunsResume(t, server) })
+	t.Run("unread pools stay paused", func(t *testing.T) { aRefusedEditStaysPausedWhileNodeGroupsAreUnread(t, server) })
 	kubectl := kubetest.Binary(t, "kubectl")
 	script.Run(t, "testdata/walkthrough", append(aws.Env(), "AWS_REGION="+sample.Region, "KUBECONFIG="+server.Kubeconfig, "KUBEBIN="+filepath.Dir(kubectl))...)
 }
