@@ -1,5 +1,5 @@
-// Package capa_test holds package capa's manifests and predictions against the
-// reconcilers of CAPA v2.13.0, run on moto and a real API server.
+// Package capa_test holds our manifests, predictions, adoption and release against the
+// controllers of CAPA v2.13.0 and Cluster API, run on moto and a real API server.
 package capa_test
 
 import (
@@ -38,11 +38,11 @@ type rig struct {
 	cases      int
 }
 
-func goTool(t *testing.T, args ...string) string {
+func goTool(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), "go", append([]string{"-C", "reconciler"}, args...)...)
-	command.Stderr = &stderr
+	command := exec.CommandContext(t.Context(), "go", args...)
+	command.Dir, command.Stderr = dir, &stderr
 	out, err := command.Output()
 	if err != nil {
 		t.Fatalf("go %v: %v\n%s", args, err, &stderr)
@@ -50,26 +50,35 @@ func goTool(t *testing.T, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// The folders of upstream's CRDs and webhook configurations.
+func coreConfig(t *testing.T) string {
+	return goTool(t, ".", "list", "-m", "-f", "{{.Dir}}/core/config", "sigs.k8s.io/cluster-api")
+}
+
+func capaConfig(t *testing.T) string {
+	return goTool(t, "reconciler", "list", "-m", "-f", "{{.Dir}}/config", "sigs.k8s.io/cluster-api-provider-aws/v2")
+}
+
 func newRig(t *testing.T) *rig {
-	r := &rig{moto: awstest.StartMoto(t), reconciler: filepath.Join(t.TempDir(), "reconciler")}
-	goTool(t, "build", "-ldflags=-s -w", "-o", r.reconciler, ".")
+	// A program that is kept need not be linked again.
+	reconciler, err := filepath.Abs("../../../.tools/capa-reconciler")
+	testkit.NoError(t, err)
+	goTool(t, "reconciler", "build", "-ldflags=-s -w", "-o", reconciler, ".")
 	var paths []string
-	for module, kinds := range map[string][]string{
-		"sigs.k8s.io/cluster-api": {"clusters", "machinepools", "machinedeployments", "machines"},
-		"sigs.k8s.io/cluster-api-provider-aws/v2": {
+	for dir, kinds := range map[string][]string{
+		coreConfig(t): {"clusters", "machinepools", "machinedeployments", "machinesets", "machines"},
+		capaConfig(t): {
 			"awsmanagedcontrolplanes", "awsmanagedclusters", "awsmanagedmachinepools", "awsclustercontrolleridentities",
 			"awsmachines", "awsmachinepools", "awsmachinetemplates", "nodeadmconfigtemplates",
 		},
 	} {
-		dir := goTool(t, "list", "-m", "-f", "{{.Dir}}", module)
 		for _, kind := range kinds {
-			found, err := filepath.Glob(filepath.Join(dir, "config/crd/bases/*_"+kind+".yaml"))
+			found, err := filepath.Glob(filepath.Join(dir, "crd/bases/*_"+kind+".yaml"))
 			testkit.NoError(t, err)
 			paths = append(paths, found[0])
 		}
 	}
-	r.kube = kubetest.Start(t, kubetest.Options{CRDPaths: paths})
-	return r
+	return &rig{moto: awstest.StartMoto(t), kube: kubetest.Start(t, kubetest.Options{CRDPaths: paths}), reconciler: reconciler}
 }
 
 // world is one EKS cluster.

@@ -6,6 +6,10 @@
 //
 // It plays the parts of CAPA's webhook server and of Cluster API's controllers,
 // which set owners and report the infrastructure as provisioned.
+//
+//	reconciler -kubeconfig FILE -webhook-port PORT -webhook-certs DIR
+//
+// plays no part: it keeps running, as CAPA's manager does, and logs.
 package main
 
 import (
@@ -39,6 +43,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	webhookserver "sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
@@ -63,11 +68,18 @@ func main() {
 	enableIAM := flag.Bool("enable-iam", false, "the feature gate EKSEnableIAM")
 	noNetworkTags := flag.Bool("no-network-tags", false, "turn the feature gate TagUnmanagedNetworkResources off")
 	remove := flag.Bool("delete", false, "after the pass, delete the objects and run another")
+	webhooks := webhookserver.Options{Host: "127.0.0.1"}
+	flag.IntVar(&webhooks.Port, "webhook-port", 0, "keep running, and serve the webhooks on this port")
+	flag.StringVar(&webhooks.CertDir, "webhook-certs", "", "the folder of the webhooks' tls.crt and tls.key")
 	flag.Parse()
-	ctrl.SetLogger(logr.Discard())
 	ctx, scheme := context.Background(), runtime.NewScheme()
 	check(errors.Join(clientscheme.AddToScheme(scheme), clusterv1.AddToScheme(scheme),
 		infrav1.AddToScheme(scheme), eksv1.AddToScheme(scheme), expv1.AddToScheme(scheme)))
+	if webhooks.Port != 0 {
+		serve(scheme, webhooks)
+		return
+	}
+	ctrl.SetLogger(logr.Discard())
 	c, err := client.New(ctrl.GetConfigOrDie(), client.Options{Scheme: scheme})
 	check(err)
 	w := &world{Client: c, outcome: outcome{Errors: map[string]string{}}}
