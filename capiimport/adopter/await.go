@@ -3,11 +3,12 @@ package adopter
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,35 +30,66 @@ func (r *adoption) await(ctx context.Context, step daytwo.Step, expectations []c
 			if err == nil {
 				err = meets(object, want)
 			}
-			if err != nil { // the provider may not have created it yet
-				pending = append(pending, fmt.Sprintf("%s/%s: %v", want.Kind, want.Name, err))
+			if err == nil {
+				continue
+			}
+			for _, why := range append([]string{err.Error()}, failures(object)...) { // the provider may not have created it yet
+				if text := fmt.Sprintf("%s/%s: %s", want.Kind, want.Name, why); !slices.Contains(pending, text) {
+					pending = append(pending, text)
+				}
 			}
 		}
 		return pending, nil
 	})
 }
 
+// condition has what Cluster API's v1beta1 and Azure Service Operator add to Kubernetes' own.
+type condition struct {
+	metav1.Condition `json:",inline"`
+	Severity         string `json:"severity"`
+}
+
+func (c condition) String() string {
+	return fmt.Sprintf("%s is %s: %s", c.Type, c.Status, strings.TrimSpace(c.Reason+" "+c.Message))
+}
+
+type withStatus struct {
+	Status struct {
+		ObservedGeneration int64       `json:"observedGeneration"`
+		Conditions         []condition `json:"conditions"`
+	} `json:"status"`
+}
+
+// failures returns the errors that the provider reports. They can be in any condition:
+// CAPA puts its failure to reach the cluster's Kubernetes API in SecondaryCidrsReady.
+func failures(object *unstructured.Unstructured) (texts []string) {
+	var body withStatus
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &body) // meets reports it
+	for _, c := range body.Status.Conditions {
+		if c.Status == metav1.ConditionFalse && c.Severity == "Error" {
+			texts = append(texts, c.String())
+		}
+	}
+	return texts
+}
+
 // meets returns an error that says what the object still lacks.
 func meets(object *unstructured.Unstructured, want capiimport.Expectation) error {
-	var body struct {
-		Status struct {
-			ObservedGeneration int64              `json:"observedGeneration"`
-			Conditions         []metav1.Condition `json:"conditions"`
-		} `json:"status"`
-	}
+	var body withStatus
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &body); err != nil {
 		return err
 	}
 	observed := []int64{body.Status.ObservedGeneration}
 	if want.Condition != "" {
-		condition := meta.FindStatusCondition(body.Status.Conditions, want.Condition)
-		if condition == nil {
+		i := slices.IndexFunc(body.Status.Conditions, func(c condition) bool { return c.Type == want.Condition })
+		if i < 0 {
 			return fmt.Errorf("no %s condition yet", want.Condition)
 		}
-		if condition.Status != metav1.ConditionTrue {
-			return fmt.Errorf("%s is %s: %s", want.Condition, condition.Status, strings.TrimSpace(condition.Reason+" "+condition.Message))
+		found := body.Status.Conditions[i]
+		if found.Status != metav1.ConditionTrue {
+			return errors.New(found.String())
 		}
-		observed = append(observed, condition.ObservedGeneration)
+		observed = append(observed, found.ObservedGeneration)
 	}
 	for _, generation := range observed {
 		if generation != 0 && generation < object.GetGeneration() {

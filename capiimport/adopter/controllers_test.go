@@ -75,6 +75,25 @@ func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
 		testkit.Equal(t, w.state(), released)
 	})
 
+	// CAPA v2.13.0, controlplane/eks/controllers: a pass that cannot reach the cluster's
+	// Kubernetes API says so only in a condition that Ready leaves out.
+	t.Run("a wait names the provider's error, whichever condition has it", func(t *testing.T) {
+		w := newWorld(t, server)
+		testkit.NoError(t, w.adopt(t.Context(), w.plain(), unguarded("observe")))
+		const failing = `{"status":{"conditions":[{"type":"Ready","status":"True"},
+			{"type":"EKSControlPlaneCreating","status":"False","severity":"Info","reason":"created"},
+			{"type":"SecondaryCidrsReady","status":"False","severity":"Error","reason":"Failed","message":"Unauthorized"}]}}`
+		testkit.NoError(t, w.admin.Status().Patch(t.Context(), w.object(sample.ControlPlane), client.RawPatch(client.Merge.Type(), []byte(failing))))
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		a := w.plain()
+		a.Client, a.Progress = server.Client, onWaiting(cancel)
+		testkit.Equal(t, testkit.ErrorAs[*daytwo.WaitError](t, w.adopt(ctx, a, none)).Pending, []string{
+			"AWSManagedControlPlane/prod: its status is of generation 1, not 2",
+			"AWSManagedControlPlane/prod: SecondaryCidrsReady is False: Failed Unauthorized",
+		})
+	})
+
 	t.Run("a stored object that the manifests omit is predicted too", func(t *testing.T) {
 		w := newWorld(t, server)
 		stray := w.object(sample.Infrastructure)

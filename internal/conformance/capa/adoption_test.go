@@ -2,6 +2,7 @@ package capa_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -164,6 +165,7 @@ func (m *managed) releasesQuietly(t *testing.T) {
 }
 
 // backsOut releases while CAPA retries a pass that fails, with its finalizer set.
+// The adoption is given up once it has named CAPA's reason.
 func (m *managed) backsOut(t *testing.T) {
 	workload := *sample.Cluster("prod").Workload
 	ctx, giveUp := context.WithCancel(bounded(t))
@@ -174,8 +176,8 @@ func (m *managed) backsOut(t *testing.T) {
 		case e.Action == capiimport.ActionUnpause && workload.AWSNode != nil:
 			workload.AWSNode = nil
 			m.setWorkload(t, workload)
-		case strings.HasPrefix(e.Message, "AWSManagedControlPlane/prod: no IAMAuthenticatorConfigured"):
-			giveUp() // it is Ready, and fails at the CNI
+		case strings.Contains(e.Message, "aws-node CNI daemonset missing"):
+			giveUp()
 		}
 	}
 	testkit.ErrorIs(t, m.adopt(ctx, t, a), context.Canceled)
@@ -186,12 +188,13 @@ func (m *managed) backsOut(t *testing.T) {
 // destroys shows that the other steps can fail: these controllers do write, and are counted.
 func (m *managed) destroys(t *testing.T) {
 	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: m.namespace, Name: "prod"}}
+	testkit.Contains(t, fmt.Sprint(m.management.Delete(t.Context(), cluster)), "daytwo.io' denied request")
 	testkit.NoError(t, m.management.DeleteAllOf(t.Context(), &admissionv1.ValidatingAdmissionPolicyBinding{}))
 	kubetest.Eventually(t, func() error { return m.management.Delete(t.Context(), cluster) })
 	var writes []awstest.Call
 	kubetest.Eventually(t, func() error {
 		if writes = append(writes, awstest.Writes(m.aws.Calls())...); len(writes) == 0 {
-			return fmt.Errorf("no write yet")
+			return errors.New("no write yet")
 		}
 		return nil
 	})
