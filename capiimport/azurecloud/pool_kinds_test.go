@@ -42,7 +42,7 @@ func TestTheAutoscaleProfilesOfAVirtualMachinesPoolAreFrozenAndRestored(t *testi
 	testkit.NoError(t, err)
 	replacement, err := capz.PlanPools(snapshot, capz.PoolsOptions{Replace: []capiimport.Replacement{{Old: "work"}}})
 	testkit.NoError(t, err)
-	testkit.Contains(t, replacement.Manifests, "maxCount: 9", "maxCount: 2")
+	testkit.Contains(t, replacement.Manifests, "vmSize: Standard_D8s_v5", "maxCount: 9", "maxCount: 2")
 	testkit.Equal(t, replacement.NotCarried, []string{})
 
 	_, err = f.apply(t, f.plan(t, true))

@@ -103,6 +103,7 @@ func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement
 			delete(body, key)
 		}
 		about := pool{name: r.New}.object()
+		set(body, "vmSize", old.VMSize) // a VirtualMachines pool has it elsewhere
 		if !strings.EqualFold(r.MachineType, old.VMSize) {
 			lost.resize(about, body, r.MachineType)
 			checks.Skip("that "+r.MachineType+" is offered in the pool's zones, with its disk and security features", "Azure's list of VM sizes is not read")
