@@ -55,6 +55,7 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 			with(`cni: none`, `additionalManifest: "chart: cilium"`), `rke: {` + draining + `}`,
 			`rke: {etcd: {s3: {endpoint: "minio.example.com:9000", bucket: a}}}`,
 			`rke: {additionalManifest: "a: ${HOME}", chartValues: {a: {format: "$host ${status}"}}, registries: {mirrors: {a: {rewrite: {b: "${REST}"}}}}}`,
+			`spec: {cloudCredentialSecretName: ""}, serversConfig: {secretKey: a}, workersConfig: {secretKey: a}`,
 			`workersConfig: {userdata: "echo ${HOME}"}`, `rke: {` + selected(`tier: web`, `selinux: true`) + `}`,
 			`rke: {` + selected(`cluster.x-k8s.io/deployment-name: shop-workers`, `selinux: true`) + `}`,
 			noPools + `rke: {` + selected(`gpu: "yes"`, `selinux: true`) + `}`,
@@ -127,6 +128,7 @@ func TestTheStepBetweenTwoConfigs(t *testing.T) {
 		controller = `additionalManifest: "chart: aws-cloud-controller-manager"`
 		off        = `[feature-gates=CSIMigrationAWS=false]`
 		inTree     = aws + `kubelet-arg: ` + off + `, kube-controller-manager-arg: ` + off + `, kube-scheduler-arg: ` + off
+		plugin     = `kube-apiserver-arg: [enable-admission-plugins=PodSecurityPolicy]`
 		badDrain   = `upgradeStrategy: {workerDrainOptions: {enabled: true}}`
 	)
 	for name, test := range map[string]struct {
@@ -153,6 +155,7 @@ func TestTheStepBetweenTwoConfigs(t *testing.T) {
 		"to CSI by a new default":               {at("1.22.17", aws, ``), at("1.23.17", aws, ``), "DrainRequired? DriverRequired UpgradeUnprotected", true},
 		"a profile that goes":                   {at("1.29.9", `profile: cis-1.23`, draining), now(`profile: cis-1.23`, draining), "SettingRefused!", true},
 		"an upgrade without snapshots":          {at("1.29.9", ``, `etcd: {disableSnapshots: true}`), now(``, `etcd: {disableSnapshots: true}, `+draining), "UpgradeUnprotected", true},
+		"a plugin that goes":                    {at("1.24.17", plugin, draining), at("1.25.16", plugin, draining), "UnknownAdmissionPlugin!", true},
 		"a patch without a drain":               {at("1.30.4", ``, ``), now(``, ``), "", true},
 		"it runs without a declared controller": {now(external, ``), now(external+`, selinux: true`, ``), "", true},
 		"a drain that nothing sets off":         {now(``, badDrain), now(``, badDrain+`, chartValues: {a: {}}`), "", false},

@@ -40,6 +40,9 @@ func (v *validator) checkPools() {
 	}
 }
 
+// loginFields let a driver log in without a cloud credential.
+var loginFields = []string{"accessToken", "applicationCredentialSecret", "clientSecret", "kubeconfigContent", "password", "secretKey", "token"}
+
 func (v *validator) checkPool(pool MachinePool) {
 	object := v.cluster.poolObject(pool.Name)
 	refuse := func(wrong bool, message, fix string) {
@@ -72,7 +75,9 @@ func (v *validator) checkPool(pool MachinePool) {
 	for key := range pool.Labels {
 		refuse(kubeletRefuses(key), "The kubelet does not start with the label "+key+", so the pool's nodes never become ready.", labelFix)
 	}
-	if pool.usesDriver() && pool.CloudCredentialSecretName+v.cluster.Spec.CloudCredentialSecretName == "" && pool.Size() > 0 {
+	config := v.configs[v.cluster.configObject(pool)]
+	logsIn := slices.ContainsFunc(loginFields, func(field string) bool { return !isEmpty(config.Fields[field]) })
+	if pool.usesDriver() && !logsIn && pool.CloudCredentialSecretName+v.cluster.Spec.CloudCredentialSecretName == "" && pool.Size() > 0 {
 		v.warn(CodeCredentialMissing, object, "Neither the pool nor the cluster has a cloud credential.",
 			"Set cloudCredentialSecretName, unless the driver logs in another way.")
 	}

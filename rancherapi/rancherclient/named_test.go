@@ -110,3 +110,11 @@ func TestNamedObjectsTakeOneListOfEachKind(t *testing.T) {
 	}
 	testkit.Equal(t, requests(withFiles(fleet(t, 200), "audit")), requests(fleet(t, 1))+3)
 }
+
+func TestAClusterThatAppearsBetweenTwoListsIsNotTakenForDeleted(t *testing.T) {
+	t.Parallel()
+	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
+	s, err := r.before(http.MethodGet, "/v3/cloudcredentials", func() { withShop(r) }).Observe(r.ctx, d)
+	testkit.NoError(t, err)
+	testkit.Equal(t, len(s.Clusters), 1)
+}

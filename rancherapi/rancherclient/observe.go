@@ -56,7 +56,29 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 	if err == nil {
 		err = c.observeNamed(ctx, &s, d)
 	}
+	if err == nil && c.ownerAppeared(ctx, s, d) {
+		return c.Observe(ctx, d)
+	}
 	return s, err
+}
+
+// ownerAppeared reports whether a declared cluster was created between the list of clusters and
+// that of its machine configs. The planner would take their owner for a deleted one.
+func (c *Client) ownerAppeared(ctx context.Context, s rancherapi.Snapshot, d rancherapi.Declaration) bool {
+	for _, config := range s.MachineConfigs {
+		for _, owner := range config.OwnerReferences {
+			key := types.NamespacedName{Namespace: config.Namespace, Name: owner.Name}
+			isOwner := func(cluster rancherapi.Cluster) bool { return cluster.Key() == key }
+			if s.Restricted || slices.ContainsFunc(s.Clusters, isOwner) || !slices.ContainsFunc(d.Clusters, isOwner) {
+				continue
+			}
+			// If this fails, the plan blocks until the config is gone or its owner is seen.
+			if now, err := c.Cluster(ctx, key); err == nil && now.UID == owner.UID {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // concernedClusters decodes the clusters that are declared, use a declared config or give

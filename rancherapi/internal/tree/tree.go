@@ -22,7 +22,7 @@ func Of(value any) (m Map, err error) {
 	return m, err
 }
 
-// From is [Of] for the fake and for tests. It returns nil for what is no JSON object.
+// From is [Of] for what was decoded from JSON, and so must encode. It returns nil for what is no JSON object.
 func From(value any) Map {
 	if m, err := Of(value); err == nil {
 		return m
