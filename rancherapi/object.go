@@ -106,8 +106,8 @@ func detach(v reflect.Value) {
 	case v.Type() == reflect.TypeFor[resource.Quantity](): // the one with a pointer that is not exported
 		v.Set(reflect.ValueOf(v.Interface().(resource.Quantity).DeepCopy()))
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			detach(v.Field(i))
+		for _, field := range v.Fields() {
+			detach(field)
 		}
 	case kind == reflect.Pointer:
 		v.Set(copied(v.Elem()).Addr())

@@ -133,7 +133,7 @@ func sameNodeConfig(before, after outcome) bool {
 	}
 	return slices.Equal(installer(before), installer(after)) && !slices.ContainsFunc(before.kinds, func(was machineKind) bool {
 		now, kept := after.kind(was.Name)
-		return kept && !(maps.EqualFunc(was.config, now.config, slices.Equal) && maps.Equal(forms(before, was), forms(after, now)))
+		return kept && (!maps.EqualFunc(was.config, now.config, slices.Equal) || !maps.Equal(forms(before, was), forms(after, now)))
 	})
 }
 
