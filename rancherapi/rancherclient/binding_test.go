@@ -237,7 +237,8 @@ func TestWhateverChangesAfterTheReviewOnlyWhatWasApprovedIsDone(t *testing.T) {
 		}
 		testkit.Equal(t, r.plan(declare(want)).Changes, []rancherapi.Change{})
 	})
-	testkit.Between(t, min(outcomes[true], outcomes[false]), 10, 1<<30)
+	draws := outcomes[true] + outcomes[false]
+	testkit.Between(t, min(outcomes[true], outcomes[false]), draws/20, draws)
 }
 
 // firstRelease loads what the first release wrote about the sample, into a struct that lacks none of its keys.
