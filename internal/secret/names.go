@@ -10,7 +10,7 @@ import (
 // secretNoun is what the name of a secret ends in.
 const secretNoun = `(?:passw(?:or)?ds?|passphrase|(?:root|admin|db|user|bind)pass|secrets?|tokens?|credentials?|kubeconfig|` +
 	`(?:api|private|licen[cs]e|encryption|account|access|secret|shared|signing|master|client|auth|app|session|hmac|` +
-	`subscription|routing|integration|storage|write)[-_]?keys?|authorization|connection[-_]?string|signature|cookie)`
+	`subscription|routing|integration|storage|write|join|ipsec)[-_]?keys?|authorization|connection[-_]?string|signature|cookie)`
 
 var (
 	secretKey = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|kubeconfig|` + secretNoun + `$|` +
@@ -19,7 +19,7 @@ var (
 		`encodedjson|dockerconfigjson|stackscriptdata|^cloud-provider-config\+?$|/applied$|/last-applied`)
 	// pointerKey says where a secret is or how it is used, such as tlsSecretName. "[...]" is a list item.
 	pointerKey = regexp.MustCompile(`(?i)(name|namespace|ref|path|group|provider|driver|ttl|timeout|interval|duration|expiration|` +
-		`issuer|audiences?|type|mode|enabled|existing\w*secret\w*|imagepullsecrets)$|^httpTokens$|^\[|id$`)
+		`period|version|strategy|syncs|issuer|audiences?|type|mode|enabled|existing\w*secret\w*|imagepullsecrets)$|^httpTokens$|^\[|id$`)
 	// vaultID is a secret, although it is called an ID.
 	vaultID = regexp.MustCompile(`(?i)^(vault_?)?secret[-_]?id$`)
 	// harmlessVariable holds the variables of Rancher's agents, RKE2, K3s and the AWS VPC CNI, and the usual settings.

@@ -48,6 +48,9 @@ func TestTextHidesWhatAMessageQuotes(t *testing.T) {
 		`sent Bearer «hunter2» and Basic «aHVudGVyMg==».`,
 		`Authorization: «Token hunter2»`,
 		`X-Vault-Token: «hunter2»`,
+		`curl -fsSu me:«hunter2» https://a/b`,
+		`curl https://a/b --proxy-user "me:«hunter2»"`,
+		`--vpn-auth=name=tailscale,joinKey=«hunter2»`,
 		`--client-secret=«hunter2» --v=2`,
 		`DB_PASS="«two words»" next`,
 		`{"user":"me","password":"«a \"b\" c»","port":1}`,
@@ -74,6 +77,7 @@ func TestTextLeavesSentencesAlone(t *testing.T) {
 		`a bearer token, and the Basic SKU`,
 		`is it https://rancher.example.com? Then go on.`,
 		`dedicated=gpu:NoSchedule`,
+		`curl -u me:$TOKEN https://a:8443/b | docker run -u 1000:1000 a`,
 	)
 }
 
@@ -81,7 +85,9 @@ func TestFlagsAndURLs(t *testing.T) {
 	check(t, secret.Flag,
 		`--token=«a b,c»`, `oidc-client-secret=«hunter2»`, `v=2`, `--anonymous-auth=false`, `authorization-mode=Node,RBAC`,
 		`token-auth-file=/etc/tokens.csv`, `image-credential-provider-config=/etc/ecr.yaml`, `v=2 --password «hunter2»`,
-		`service-account-max-token-expiration=24h`, `etcd-servers=https://«me:hunter2»@etcd`, `password=«/a/b»`, `--profiling`)
+		`service-account-max-token-expiration=24h`, `etcd-servers=https://«me:hunter2»@etcd`, `password=«/a/b»`, `--profiling`,
+		`authentication-token-webhook-version=v1`, `legacy-service-account-token-clean-up-period=8760h`, `ipsecKey=«hunter2»`,
+		`concurrent-serviceaccount-token-syncs=5`, `configMapAndSecretChangeDetectionStrategy=Watch`)
 	check(t, secret.URL, `http://«me:12/3»@proxy:3128`, `«me:hunter2»@proxy`, `https://a/b?«sig=1»`, `https://«a/b?sig=1&to=me@b»`, `proxy:3128`, ``)
 }
 

@@ -38,6 +38,7 @@ var (
 		// user:password@host, with no scheme. Images with a digest and ARNs look the same.
 		{needs: []string{"@"}, pattern: regexp.MustCompile(`(?:^|[\s"'=,(\[])([\w.%\\-]+:[^\s"/][^\s"]*)@[\w\[][\w.-]*:?`),
 			unless: regexp.MustCompile(`@sha\d+:$|^\W?(arn|mailto):`)},
+		{needs: []string{"curl "}, pattern: regexp.MustCompile(`\bcurl\b[^|;&\n]*? (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])\\?["']?[^\s:"']+:([^\s"'\\]+)`)},
 		{needs: []string{"bearer ", "basic "}, pattern: regexp.MustCompile(`\b(?:[Bb]earer|BEARER|Basic) +([\w.~+/:=-]*[\w~+/=-])`),
 			unless: regexp.MustCompile(`(?i) (tokens?|auth\w*|realm.*|sku|load|tier|is|and|or)$`)},
 		// Tokens that their makers have made recognisable: JWT, Rancher, RKE2 and K3s, GitHub, GitLab, Slack, Vault, Google, AWS.
