@@ -32,6 +32,8 @@ type SyncPlan struct {
 	MachineUIDs map[string]types.UID `json:"machineUIDs,omitempty"`
 	// Scope says in words what an apply may touch. It is empty if there are no steps.
 	Scope string `json:"scope,omitempty"`
+	// Salt goes into the digests of secret annotations. It is a Node's UID, so no two clusters share it.
+	Salt string `json:"salt,omitempty"`
 	// Options are those that the plan was made with, and the Cluster that was found.
 	Options SyncOptions `json:"options"`
 }
@@ -162,7 +164,7 @@ func (n *NodePlan) step() daytwo.Step {
 // anything else, more or less, the error is a [*daytwo.PlanChangedError]. Now may
 // differ, and so may the order of rules, confirmations and allowances.
 func (p SyncPlan) MadeWith(o SyncOptions) error {
-	var sealer secret.Sealer
+	sealer := secret.Sealer{Salt: p.Salt}
 	was, o := p.Options.sealed(&sealer), o.sealed(&sealer)
 	errs := []error{
 		apply.Same("whether rules are given", was.Rules != nil, o.Rules != nil),

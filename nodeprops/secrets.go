@@ -14,7 +14,7 @@ import (
 // overwrites bind by a digest. If a rule has one, set Options.Rules again to apply a stored plan.
 func (p SyncPlan) MarshalJSON() ([]byte, error) {
 	type plain SyncPlan
-	var sealer secret.Sealer
+	sealer := secret.Sealer{Salt: p.Salt}
 	p.Nodes, p.Skipped, p.Options = slices.Clone(p.Nodes), sealedChanges(&sealer, p.Skipped), p.Options.sealed(&sealer)
 	for i, n := range p.Nodes {
 		p.Nodes[i].Annotations, p.Nodes[i].Changes = shownAnnotations(n), sealedChanges(&sealer, n.Changes)
@@ -54,7 +54,7 @@ func sealedChanges(sealer *secret.Sealer, changes []Change) []Change {
 }
 
 func (o SyncOptions) sealed(sealer *secret.Sealer) SyncOptions {
-	if o.Rules == nil {
+	if o.Contested = sealedChanges(sealer, o.Contested); o.Rules == nil {
 		return o
 	}
 	o.Rules = &Rules{Rules: slices.Clone(o.Rules.Rules)}

@@ -77,6 +77,9 @@ func PlanSync(s Snapshot, o SyncOptions) (SyncPlan, error) {
 	if !p.plan.Empty() {
 		p.plan.Scope = scope
 	}
+	if len(p.nodes) > 0 {
+		p.plan.Salt = string(p.nodes[0].UID)
+	}
 	return p.plan, nil
 }
 

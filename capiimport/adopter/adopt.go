@@ -222,7 +222,7 @@ func (r *adoption) verify(ctx context.Context, stage int) error {
 		if err != nil || recorded == nil {
 			return apply.Changed("the annotation %s of %s was changed", record.AdoptionKey, nameOf(holder))
 		}
-		drift := judge.Drift(recorded.Baseline, prediction.Settings, r.plan.Options.Allow)
+		drift := judge.Drift(judge.SealedLike(recorded.Baseline, prediction.Settings, prediction.UID), prediction.Settings, r.plan.Options.Allow)
 		recorded.Verified, recorded.Baseline = stage+1, prediction.Settings
 		if recorded.Verified == len(r.stages) {
 			recorded.Baseline = nil

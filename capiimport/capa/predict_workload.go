@@ -38,7 +38,7 @@ func (p *pass) cni() bool {
 		}
 	default:
 		for _, variable := range p.spec.VPCCNI.Env {
-			if live.Env[variable.Name] != digest([]byte(variable.String())) {
+			if !live.has(variable) {
 				p.mutate("", awsNode, "Sets %s, which restarts its pods.", variable.Name)
 			}
 		}

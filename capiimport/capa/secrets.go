@@ -3,8 +3,10 @@ package capa
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
@@ -25,14 +27,14 @@ func holdsSecret(configuration string) bool {
 }
 
 // standIn is what a saved snapshot has in place of a configuration.
-func standIn(addon, configuration string) string {
-	return withheld + secret.Digest("addon/"+addon, configuration)
+func (a Addon) standIn(configuration string) string {
+	return withheld + secret.Digest(a.ARN+"/"+a.Name, configuration)
 }
 
 // hasConfiguration also knows a withheld one, by its digest or by the first release's.
 func (a Addon) hasConfiguration(text string) bool {
 	return a.Configuration == text || strings.HasPrefix(a.Configuration, withheld) &&
-		(a.Configuration == withheld+digest([]byte(text)) || a.Configuration == standIn(a.Name, text))
+		(a.Configuration == withheld+digest([]byte(text)) || a.Configuration == a.standIn(text))
 }
 
 // Format hides a configuration that seems to hold a credential from package fmt.
@@ -43,9 +45,33 @@ func (a Addon) Format(out fmt.State, _ rune) { secret.Format(out, a) }
 func (a Addon) MarshalJSON() ([]byte, error) {
 	type plain Addon
 	if holdsSecret(a.Configuration) {
-		a.Configuration = standIn(a.Name, a.Configuration)
+		a.Configuration = a.standIn(a.Configuration)
 	}
 	return json.Marshal(plain(a))
+}
+
+// saved returns what a saved snapshot has for a variable's quick digest.
+func (n AWSNode) saved(name, quick string) string {
+	if secret.IsDigest(quick) {
+		return quick
+	}
+	return secret.Digest(n.UID+"/"+name, quick)
+}
+
+// has also knows a variable of a saved snapshot.
+func (n AWSNode) has(variable corev1.EnvVar) bool {
+	live, quick := n.Env[variable.Name], digest([]byte(variable.String()))
+	return live == quick || secret.IsDigest(live) && live == n.saved(variable.Name, quick)
+}
+
+// MarshalJSON writes digests that are too slow to guess a value from.
+func (n AWSNode) MarshalJSON() ([]byte, error) {
+	type plain AWSNode
+	n.Env = maps.Clone(n.Env)
+	for name, quick := range n.Env {
+		n.Env[name] = n.saved(name, quick)
+	}
+	return json.Marshal(plain(n))
 }
 
 // redacted returns the manifests with a digest in place of each configuration that seems

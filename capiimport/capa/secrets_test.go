@@ -6,7 +6,10 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/capa"
+	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
+	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
 )
 
 func configured(text string) capa.Snapshot {
@@ -74,4 +77,48 @@ func TestAConfigurationThatTheFirstReleaseWithheldStillCompares(t *testing.T) {
 	prediction, err := capa.Predict(offline, []daytwo.File{file(plan.Manifests())}, capa.PredictOptions{})
 	testkit.NoError(t, err)
 	testkit.Equal(t, prediction.Steps, []daytwo.Step{})
+}
+
+func withCNI(t *testing.T, s capa.Snapshot, password string) capa.Snapshot {
+	dump := strings.ReplaceAll(string(testkit.File(t, "testdata/kube-system.yaml").Data), "hunter2", password)
+	workload, err := capa.DecodeWorkload(file(dump))
+	testkit.NoError(t, err)
+	s.Workload = &workload
+	return s
+}
+
+func TestASavedVariableComparesByASaltedSlowDigest(t *testing.T) {
+	s, manifests := adoptable(t, prod(), on(""))
+	s = withCNI(t, s, "hunter2")
+	node := s.Workload.AWSNode
+	testkit.Lacks(t, saved(t, s), node.Env["HTTPS_PROXY"])
+	offline, err := capa.DecodeSnapshot(file(saved(t, s)))
+	testkit.NoError(t, err)
+	testkit.Equal(t, saved(t, offline), saved(t, s))
+	for password, same := range map[string]bool{"hunter2": true, "hunter3": false} {
+		edit := sample.Mistake{ControlPlane: `vpcCni: {env: [{name: HTTPS_PROXY, value: "http://cni:` + password + `@proxy.example.com"}]}`}
+		for _, snapshot := range []capa.Snapshot{s, offline} { // the first release saved the former's digests
+			testkit.Equal(t, predict(t, snapshot, edit.Spoil(t, manifests), capa.Controller{}).Empty(), same)
+		}
+	}
+	node.UID = "of-another-cluster"
+	testkit.Lacks(t, saved(t, s), offline.Workload.AWSNode.Env["HTTPS_PROXY"])
+}
+
+func TestSettingsHoldNoQuickDigestOfASecretAndStillCompareWithTheFirstReleases(t *testing.T) {
+	s, manifests := adoptable(t, prod(), on(""))
+	const configuration, env = "Addon/coredns configurationDigest", "DaemonSet/kube-system/aws-node envDigest"
+	live := withCNI(t, s, "hunter2").Workload.AWSNode.Env
+	baseline := map[string]string{
+		configuration: "f8a178e0213a2d96",
+		env:           fingerprint.Of([]byte("HTTPS_PROXY=" + live["HTTPS_PROXY"] + ", WARM_IP_TARGET=" + live["WARM_IP_TARGET"])),
+	}
+	for password, differences := range map[string]int{"hunter2": 0, "hunter3": 2} {
+		s = withCNI(t, s, password)
+		s.Addons[0].Configuration = "password: " + password
+		prediction := predict(t, s, manifests, capa.Controller{})
+		now := map[string]string{configuration: prediction.Settings[configuration], env: prediction.Settings[env]}
+		testkit.Lacks(t, testkit.JSON(t, prediction), baseline[configuration], baseline[env])
+		testkit.Equal(t, len(judge.Drift(judge.SealedLike(baseline, now, prediction.UID), now, nil).Findings), differences)
+	}
 }

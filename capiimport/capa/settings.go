@@ -3,6 +3,7 @@ package capa
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/daytwo/daytwo/capiimport/internal/judge"
 )
@@ -40,6 +41,9 @@ func (s Snapshot) settings() map[string]string {
 		f.set(a.resource().object, map[string]any{
 			"version": a.Version, "role": a.ServiceAccountRoleARN, "configurationDigest": digest([]byte(a.Configuration)),
 		})
+		if holdsSecret(a.Configuration) || strings.HasPrefix(a.Configuration, withheld) {
+			judge.Seal(f, c.uid(), a.resource().object+" configurationDigest")
+		}
 	}
 	for _, g := range s.NodeGroups {
 		f.tags(g.resource())
@@ -63,7 +67,9 @@ func (s Snapshot) settings() map[string]string {
 	if s.knows(PartWorkload) {
 		f.set("Namespace/kube-system", map[string]any{"aws-node": s.Workload.AWSNode != nil, "kube-proxy": s.Workload.KubeProxy})
 		if node := s.Workload.AWSNode; node != nil {
-			f[awsNode+" envDigest"] = digest([]byte(pairs(node.Env)))
+			if f[awsNode+" envDigest"] = digest([]byte(pairs(node.Env))); len(node.Env) > 0 {
+				judge.Seal(f, c.uid(), awsNode+" envDigest")
+			}
 		}
 	}
 	if auth := s.auth(); auth != nil {

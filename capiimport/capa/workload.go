@@ -26,6 +26,7 @@ type Workload struct {
 
 // AWSNode is the DaemonSet of the Amazon VPC CNI.
 type AWSNode struct {
+	UID    string            `json:"uid,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	// Env holds a digest of each variable, since a value may be a secret.
 	Env map[string]string `json:"env,omitempty"`
@@ -55,7 +56,7 @@ func NewWorkload(daemonSets []appsv1.DaemonSet, configMaps []corev1.ConfigMap) (
 	for _, set := range daemonSets {
 		w.KubeProxy = w.KubeProxy || is(set.ObjectMeta, "kube-proxy")
 		if is(set.ObjectMeta, "aws-node") {
-			w.AWSNode = &AWSNode{Labels: set.Labels, Env: map[string]string{}}
+			w.AWSNode = &AWSNode{UID: string(set.UID), Labels: set.Labels, Env: map[string]string{}}
 			container, _ := find(set.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name == "aws-node" })
 			for _, variable := range container.Env {
 				w.AWSNode.Env[variable.Name] = digest([]byte(variable.String()))

@@ -14,8 +14,13 @@ import (
 func Digest(salt, value string) string {
 	const passes, threads, length = 5, 1, 16
 	key := argon2.IDKey([]byte(value), []byte("daytwo.io/"+salt), passes, kibibytes, threads, length)
-	return "argon2id:" + base64.RawURLEncoding.EncodeToString(key)
+	return digestPrefix + base64.RawURLEncoding.EncodeToString(key)
 }
+
+const digestPrefix = "argon2id:"
+
+// IsDigest reports whether a value came from [Digest].
+func IsDigest(value string) bool { return strings.HasPrefix(value, digestPrefix) }
 
 // kibibytes, with five passes, is one of OWASP's settings for Argon2id.
 var kibibytes uint32 = 7 << 10
@@ -25,10 +30,14 @@ var kibibytes uint32 = 7 << 10
 func WeakenDigests() { kibibytes = 8 }
 
 // Sealer hides values that a stored plan must bind one by one. It remembers its digests, and
-// so the secrets: keep it for one job. The zero value is ready, and goroutines can share it.
-type Sealer struct{ sealed sync.Map }
+// so the secrets: keep it for one job. Goroutines can share it.
+type Sealer struct {
+	// Salt sets the job apart from those of other clusters, as an object's UID does.
+	Salt   string
+	sealed sync.Map
+}
 
-const sealPrefix = Hidden + " argon2id:"
+const sealPrefix = Hidden + " " + digestPrefix
 
 // Seal returns an ordinary or a sealed value as it is, and a secret as [Hidden] and its digest.
 func (s *Sealer) Seal(key, value string) string {
@@ -37,7 +46,7 @@ func (s *Sealer) Seal(key, value string) string {
 	}
 	sealed := value
 	if !IsSealed(value) && Value(key, value) != value {
-		sealed = Hidden + " " + Digest(key, value)
+		sealed = Hidden + " " + Digest(s.Salt+"/"+key, value)
 	}
 	s.sealed.Store([2]string{key, value}, sealed)
 	return sealed

@@ -30,7 +30,7 @@ type binding struct {
 }
 
 func bind(approved nodeprops.SyncPlan) binding {
-	b := binding{plan: approved, nodes: map[string]*nodeprops.NodePlan{}, records: map[string]nodeprops.Record{}, sealer: &secret.Sealer{}}
+	b := binding{plan: approved, nodes: map[string]*nodeprops.NodePlan{}, records: map[string]nodeprops.Record{}, sealer: &secret.Sealer{Salt: approved.Salt}}
 	for i := range approved.Nodes {
 		b.nodes[approved.Nodes[i].Name] = &approved.Nodes[i]
 	}

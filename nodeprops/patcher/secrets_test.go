@@ -31,6 +31,11 @@ func TestASecretAnnotationBindsWithoutBeingSaved(t *testing.T) {
 	testkit.NoError(t, json.Unmarshal([]byte(text), &saved))
 	testkit.NoError(t, saved.MadeWith(options("hunter2")))
 	testkit.ErrorIs(t, saved.MadeWith(options("hunter3")), daytwo.ErrPlanChanged)
+	snapshot.Nodes[0].UID = "of-another-cluster"
+	elsewhere, err := nodeprops.PlanSync(snapshot, options("hunter2"))
+	testkit.NoError(t, err)
+	elsewhere.Options.Contested = plan.Nodes[0].Changes
+	testkit.Lacks(t, testkit.JSON(t, elsewhere), "hunter", saved.Nodes[0].Changes[0].Value, *saved.Nodes[0].Changes[0].Was)
 
 	refused := func(target error) {
 		t.Helper()
