@@ -66,8 +66,11 @@ func TestNoTypePrintsItsSecret(t *testing.T) {
 
 // A new type with a text field that is named like a secret must join the test above.
 func TestEveryTypeWithASecretIsTried(t *testing.T) {
-	// These name a Secret or a key, or say why one could not be read.
-	pointers := []string{"capz.ImportOptions.Credentials", "capa.Cluster.EncryptionKey", "rancherapi.ReadErrors.Credentials"}
+	// These name a Secret or a key, or say why one could not be read or whether one is required.
+	pointers := []string{
+		"capz.ImportOptions.Credentials", "capa.Cluster.EncryptionKey", "capa.Disk.EncryptionKey", "capa.Metadata.Tokens",
+		"rancherapi.ReadErrors.Credentials", "rancherapi.ReadErrors.Secrets",
+	}
 	packages, _ := filepath.Glob(root + "/[cinr]*/*.go")
 	below, _ := filepath.Glob(root + "/[cinr]*/*/*.go")
 	tried := holders(t)

@@ -42,6 +42,7 @@ func TestKeeps(t *testing.T) {
 		test func(*testing.T, *kubetest.Server)
 	}{
 		{"its own cluster", keepsItsOwnCluster}, {"beside other keepers", backsOffFromAFight},
+		{"secrets out of Events", keepsSecretsOutOfEvents},
 		{"while a pass is stuck", repairsDuringAPass}, {"workload clusters", keepsWorkloadClusters},
 	} {
 		testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &corev1.Node{}))
