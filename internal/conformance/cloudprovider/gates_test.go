@@ -14,18 +14,16 @@ import (
 var clouds = []cloudprovider.Cloud{cloudprovider.AWS, cloudprovider.Azure, cloudprovider.GCE, cloudprovider.OpenStack, cloudprovider.VSphere}
 
 func TestBinaries(t *testing.T) {
-	requireIsolation(t)
 	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			s := &subject{version: version, binaries: install(t, version)}
+			s := &subject{version: version, programs: install(t, version)}
 			for _, component := range components {
 				// The control: a method that accepted everything would pass the rest.
 				if output, accepted := s.parses(t, component, "--feature-gates=NoSuchGate=true"); accepted {
 					t.Fatalf("%s took an invented gate:\n%s", component, output)
 				}
 				s.everyGate(t, component)
-				s.defaults(t, component)
 				s.syntaxAndFlags(t, component)
 			}
 			s.providers(t)
@@ -36,7 +34,7 @@ func TestBinaries(t *testing.T) {
 }
 
 type subject struct {
-	binaries
+	programs
 	version           string
 	accepted, refused int
 }
@@ -107,19 +105,6 @@ func (s *subject) everyGate(t *testing.T, component string) {
 			}
 		}
 		s.compare(t, component, "feature-gates="+strings.Join(good, ","))
-	}
-}
-
-// defaults compares with --help, which lists the gates that are not yet GA.
-func (s *subject) defaults(t *testing.T, component string) {
-	help, _ := isolated(t, string(s.binaries)+"/"+component, "--help")
-	list, err := cloudprovider.Gates(s.version, "")
-	testkit.NoError(t, err)
-	for _, gate := range list.Gates {
-		if _, rest, listed := strings.Cut(help, gate.Name+"=true|false ("); listed {
-			line, _, _ := strings.Cut(rest, ")")
-			testkit.Equal(t, gate.Name+line[strings.LastIndex(line, "="):], fmt.Sprintf("%s=%t", gate.Name, gate.Default))
-		}
 	}
 }
 

@@ -1,4 +1,5 @@
-module github.com/daytwo/daytwo/internal/conformance/cloudprovider
+// The path lets this module import the packages under cloudprovider/internal.
+module github.com/daytwo/daytwo/cloudprovider/internal/conformance
 
 go 1.26.0
 
@@ -11,6 +12,7 @@ require (
 )
 
 require (
+	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
 	github.com/fxamacker/cbor/v2 v2.9.0 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
@@ -31,6 +33,7 @@ require (
 	sigs.k8s.io/json v0.0.0-20250730193827-2d320260d730 // indirect
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
+	sigs.k8s.io/yaml v1.6.0 // indirect
 )
 
 require github.com/daytwo/daytwo v0.0.0
