@@ -34,7 +34,7 @@ linters:
             - {pkg: net/http, desc: planners are pure}
         # Inside cloudprovider, a package imports only those below it: catalog, source, model, release.
         cloudprovider-release-is-lowest:
-          files: ["!$test", "${base-path}/cloudprovider/internal/{release,yamlfile}/*.go"]
+          files: ["!$test", "${base-path}/cloudprovider/internal/{release,workload,yamlfile}/*.go"]
           deny:
             - {pkg: github.com/daytwo/daytwo/cloudprovider, desc: it is the lowest layer}
         cloudprovider-model-knows-no-distribution:

@@ -103,6 +103,15 @@ const (
 	// CodeDriverMissing: volumes need a CSI driver that is not registered on some or all nodes.
 	// Fix: install the driver, or turn CSI migration off while the version allows it.
 	CodeDriverMissing daytwo.Code = "DriverMissing"
+	// CodeDriverDown: a CSI driver's controller or node plugin is missing, or its pods are not ready.
+	// Fix: remove the cause that the finding names, or read the pods' events and logs.
+	CodeDriverDown daytwo.Code = "DriverDown"
+	// CodeClaimPending: a CSI driver has been asked for a volume and has not made it, for no visible reason.
+	// Fix: read the claim's events.
+	CodeClaimPending daytwo.Code = "ClaimPending"
+	// CodeImageGone: a workload names an image that cannot be pulled, because its registry is gone or its tag was never published.
+	// Fix: change it to the image that the finding names.
+	CodeImageGone daytwo.Code = "ImageGone"
 	// CodeDriverRequired: a configuration depends on a CSI driver, and cannot show whether it is installed.
 	// Fix: install the driver, or diagnose the running cluster.
 	CodeDriverRequired daytwo.Code = "DriverRequired"

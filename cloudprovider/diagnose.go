@@ -22,5 +22,6 @@ func Diagnose(s Snapshot, o CheckOptions) (Diagnosis, error) {
 		return Diagnosis{}, err
 	}
 	findings := slices.Concat(c.judgeInputs(), c.judgeUnseenProvider(path), c.judgeUnread(len(path) > 0), c.judgeController(), c.judgeProviderIDs())
+	findings = slices.Concat(findings, c.judgeDriverPods(), c.seen.judgeClassZones(), c.seen.judgeImages())
 	return c.diagnosis(findings, c.coverage(path), path, o), nil
 }

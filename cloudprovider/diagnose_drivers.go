@@ -3,6 +3,7 @@ package cloudprovider
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
@@ -22,14 +23,8 @@ func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
 		return []daytwo.Finding{finding.Warning(CodeDriverRequired, driver,
 			fmt.Sprintf("The driver must be installed, since %s. Without it claims stay Pending.", need), fix)}
 	}
-	if registered := c.seen.drivers[m.Driver]; registered.Len() > 0 {
-		lacking := slices.DeleteFunc(slices.Clone(m.on[release.Kubelet]), registered.Has)
-		if len(lacking) == 0 {
-			return nil
-		}
-		return []daytwo.Finding{finding.Warning(CodeDriverMissing, driver,
-			fmt.Sprintf("The driver is not registered on %s, so its volumes cannot be used there.", some(lacking)),
-			"Let the driver's node pods tolerate their taints, if pods with volumes run there.")}
+	if c.seen.drivers[m.Driver].Len() > 0 {
+		return c.judgeNodePlugin(m)
 	}
 	severity, message := daytwo.Blocker, fmt.Sprintf("The driver is not installed on any node, yet %s.", need)
 	if len(m.on[release.ControllerManager]) > 0 || !m.needsDriver() {
@@ -38,6 +33,16 @@ func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
 			message += ", like " + some(sorted(pending))
 		}
 		message += "."
+	}
+	if plugins := c.seen.nodePlugins(m.Driver); len(plugins) > 0 {
+		plugin := slices.MaxFunc(plugins, byPods)
+		_, rest, _ := strings.Cut(message, ", yet ")
+		message, fix = "The driver is not registered on any node, yet "+rest, readPods(plugin)
+		if plugin.Ready == 0 {
+			var why string
+			why, fix = c.seen.whyDown(plugin)
+			message += "\n" + why
+		}
 	}
 	unread := c.seen.Unread[kindVolume]+c.seen.Unread[kindClass] != ""
 	if !c.seen.uses(m.Name) && !c.seen.uses(m.Driver) && (c.seen.Volumes != nil || c.seen.StorageClasses != nil) && !unread {

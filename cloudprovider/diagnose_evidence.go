@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
+	"github.com/daytwo/daytwo/cloudprovider/internal/workload"
 )
 
 // evidence is a snapshot, indexed.
@@ -27,12 +28,18 @@ type evidence struct {
 	volumes map[string][]*corev1.PersistentVolume
 	classes map[string][]string
 	pending map[string][]string
+	// asked holds the pending claims that a provisioner has been asked to serve. The others wait for a pod.
+	asked     map[string][]string
+	workloads []workload.Workload
+	// labels holds the nodes' values of the labels that have been asked about.
+	labels map[string][]string
 }
 
 func gather(s Snapshot) *evidence {
 	e := &evidence{
 		Snapshot: s, migrated: map[string][]string{}, drivers: map[string]sets.Set[string]{},
 		volumes: map[string][]*corev1.PersistentVolume{}, classes: map[string][]string{}, pending: map[string][]string{},
+		asked: map[string][]string{}, workloads: workload.All(s.DaemonSets, s.Deployments),
 	}
 	for i := range s.Nodes {
 		e.nodes = append(e.nodes, &s.Nodes[i])
@@ -55,8 +62,9 @@ func gather(s Snapshot) *evidence {
 	for _, claim := range s.Claims {
 		if claim.Status.Phase == corev1.ClaimPending {
 			class := cmp.Or(claim.Spec.StorageClassName, new(""))
-			provisioner := cmp.Or(provisioners[*class], claim.Annotations[source.AnnotationProvisioner])
-			e.pending[provisioner] = append(e.pending[provisioner], claim.Namespace+"/"+claim.Name)
+			asked := cmp.Or(claim.Annotations[source.AnnotationProvisioner], claim.Annotations[source.AnnotationBetaProvisioner])
+			provisioner, name := cmp.Or(provisioners[*class], asked), claim.Namespace+"/"+claim.Name
+			e.pending[provisioner], e.asked[asked] = append(e.pending[provisioner], name), append(e.asked[asked], name)
 		}
 	}
 	return e

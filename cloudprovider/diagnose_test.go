@@ -144,7 +144,7 @@ func TestUninitializedNodes(t *testing.T) {
 	node := newNode("a", "1.30.1", Server, Settings{source.KeyProviderName: {external}})
 	node.Spec.Taints = []corev1.Taint{{Key: taintUninitialized}}
 	for says, sets := range map[string][]appsv1.DaemonSet{
-		"It is inferred": nil, "No DaemonSet or Deployment": {}, `control-plane: "true"`: {controllerSet(0, 0)},
+		"It is inferred": nil, "No DaemonSet or Deployment": {}, "do not tolerate": {controllerSet(0, 0)},
 		"has no ready pod": {controllerSet(1, 0)}, "runs and has not cleared it": {controllerSet(1, 1)},
 	} {
 		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.trimmed(), CheckOptions{})

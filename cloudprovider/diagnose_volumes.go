@@ -1,7 +1,9 @@
 package cloudprovider
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
+	"github.com/daytwo/daytwo/cloudprovider/internal/workload"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 // nodeIndex finds the nodes that an affinity could match without trying all.
@@ -126,30 +130,119 @@ func (c *cluster) judgeVolumes(m rollout) []daytwo.Finding {
 			p.plain.add(node)
 		}
 	}
-	verdicts, names := map[string]fit{}, map[fit][]string{}
+	type group struct {
+		fit
+		first *corev1.PersistentVolume
+		names []string
+	}
+	var groups []*group
+	byPlacement := map[string]*group{}
 	var key []byte // reused, as there are many volumes and few placements
 	for _, pv := range volumes {
 		if pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed {
 			continue // no pod can claim it
 		}
 		key = appendPlacement(key[:0], pv)
-		verdict, known := verdicts[string(key)]
-		if !known {
-			verdict = p.place(pv)
-			verdicts[string(key)] = verdict
+		g := byPlacement[string(key)]
+		if g == nil {
+			g = &group{fit: p.place(pv), first: pv}
+			byPlacement[string(key)], groups = g, append(groups, g)
 		}
-		names[verdict] = append(names[verdict], pv.Name)
+		if g.fit != fits {
+			g.names = append(g.names, pv.Name)
+		}
+	}
+	var lost []string
+	nowhere := map[string][]string{} // by what the volumes ask for
+	for _, g := range groups {
+		switch affinity := g.first.Spec.NodeAffinity; {
+		case g.fit == lostInTranslation:
+			lost = append(lost, g.names...)
+		case g.fit == noNode && affinity != nil && affinity.Required != nil:
+			asks := c.seen.contrast(affinity.Required)
+			nowhere[asks] = append(nowhere[asks], g.names...)
+		}
 	}
 	const symptom = `Pods get "volume node affinity conflict": `
 	fix := "Install the driver, which adds that label, or turn the gate off in the scheduler and the kubelets."
 	if m.Fixed(c.newest()) {
 		fix = "Install the driver on the nodes of that zone. It adds the label."
 	}
-	return slices.Concat(
-		groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", names[lostInTranslation],
-			symptom+"the scheduler rewrites the volume's zone to\n"+m.ZoneKey+", a label that no node in that zone has.", fix),
-		groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", names[noNode],
-			symptom+"no node has the labels that the volume asks for.",
-			"Add a node where the volume is, or restore the volume from a snapshot elsewhere."),
-	)
+	findings := groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", lost,
+		symptom+"the scheduler rewrites the volume's zone to\n"+m.ZoneKey+", a label that no node in that zone has.", fix)
+	for _, asks := range slices.Sorted(maps.Keys(nowhere)) {
+		fix = "Add a node where the volume is, or restore the volume from a snapshot elsewhere."
+		if m.ZoneKey != "" && strings.Contains(asks, m.ZoneKey) && c.seen.labelValues(m.ZoneKey) == nil {
+			fix = "Install the driver on the nodes of that zone. It adds the label."
+		} else if Cloud(m.Cloud) == OpenStack {
+			fix = "If Cinder's zones have other names than Nova's, set ignore-volume-az = true under [BlockStorage] in the driver's cloud.conf.\n" +
+				"A volume that exists keeps its affinity: retain it, and give it a new PersistentVolume.\n" +
+				"If the names are the same, add a node in the volume's zone."
+		}
+		findings = append(findings, groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", nowhere[asks],
+			symptom+"no node has the labels that the volume asks for.\n"+asks, fix)...)
+	}
+	return findings
+}
+
+// labelValues returns the values that the nodes have for a label.
+func (e *evidence) labelValues(key string) []string {
+	if e.labels == nil {
+		e.labels = map[string][]string{}
+	}
+	values, known := e.labels[key]
+	if !known {
+		for _, node := range e.nodes {
+			if value, found := node.Labels[key]; found {
+				values = append(values, value)
+			}
+		}
+		values = sorted(values)
+		e.labels[key] = values
+	}
+	return values
+}
+
+// contrast sets what a selector asks for against what the nodes have.
+func (e *evidence) contrast(selector *corev1.NodeSelector) string {
+	var keys []string
+	for _, term := range selector.NodeSelectorTerms {
+		for _, expression := range term.MatchExpressions {
+			keys = append(keys, expression.Key)
+		}
+	}
+	text := "It asks for " + workload.Describe(selector) + "."
+	for _, key := range sorted(keys) {
+		if values := e.labelValues(key); values == nil {
+			text += "\nNo node has the label " + key + "."
+		} else {
+			text += "\nThe nodes have " + key + " " + atMost(6, values) + "."
+		}
+	}
+	return text
+}
+
+// judgeClassZones finds StorageClasses that make volumes only where there is no node.
+func (e *evidence) judgeClassZones() (findings []daytwo.Finding) {
+	for _, class := range e.StorageClasses {
+		// Without the driver, its labels are missing too, and that is reported.
+		if len(class.AllowedTopologies) == 0 || e.drivers[class.Provisioner].Len() == 0 {
+			continue
+		}
+		selector := &corev1.NodeSelector{}
+		for _, allowed := range class.AllowedTopologies {
+			var term corev1.NodeSelectorTerm
+			for _, r := range allowed.MatchLabelExpressions {
+				term.MatchExpressions = append(term.MatchExpressions,
+					corev1.NodeSelectorRequirement{Key: r.Key, Operator: corev1.NodeSelectorOpIn, Values: r.Values})
+			}
+			selector.NodeSelectorTerms = append(selector.NodeSelectorTerms, term)
+		}
+		if matcher, err := nodeaffinity.NewNodeSelector(selector); err != nil || !slices.ContainsFunc(e.nodes, matcher.Match) {
+			findings = append(findings, finding.Warning(CodeVolumeUnschedulable, object(kindClass, class.Name),
+				"No node is within its allowedTopologies, so no pod can use its volumes.\n"+e.contrast(selector),
+				"Create the StorageClass again with the nodes' zones, or add a node there."))
+		}
+	}
+	return findings
 }

@@ -44,7 +44,7 @@ func (m *migrator) travel(path []release.Version) []Hop {
 			next = path[i]
 		}
 		// A plan that is made just after an upgrade has that upgrade's update still to do.
-		behind := i == 0 && slices.ContainsFunc(m.seen.controllers(), func(c controller) bool { return c.behind(now) })
+		behind := i == 0 && slices.ContainsFunc(m.seen.controllers(), builtBefore(now))
 		if now.Minor > previous.Minor || behind {
 			m.updateParts()
 		}

@@ -5,13 +5,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo/daytwo/cloudprovider/internal/workload"
 )
 
 // The annotations that are read.
 const (
-	AnnotationDrivers     = "csi.volume.kubernetes.io/nodeid"
-	AnnotationMigratedTo  = "pv.kubernetes.io/migrated-to"
-	AnnotationProvisioner = "volume.beta.kubernetes.io/storage-provisioner"
+	AnnotationDrivers    = "csi.volume.kubernetes.io/nodeid"
+	AnnotationMigratedTo = "pv.kubernetes.io/migrated-to"
+	// A claim gets these when its provisioner is asked for a volume. Before 1.23 there is only the second.
+	AnnotationProvisioner     = "volume.kubernetes.io/storage-provisioner"
+	AnnotationBetaProvisioner = "volume.beta.kubernetes.io/storage-provisioner"
 )
 
 func identity(meta metav1.ObjectMeta, annotations ...string) metav1.ObjectMeta {
@@ -54,14 +58,14 @@ func TrimVolume(pv corev1.PersistentVolume) corev1.PersistentVolume {
 
 // TrimClaim keeps what a claim waits for.
 func TrimClaim(c corev1.PersistentVolumeClaim) (out corev1.PersistentVolumeClaim) {
-	out.ObjectMeta, out.Status.Phase = identity(c.ObjectMeta, AnnotationProvisioner), c.Status.Phase
-	out.Spec.StorageClassName = c.Spec.StorageClassName
+	out.ObjectMeta, out.Status.Phase = identity(c.ObjectMeta, AnnotationProvisioner, AnnotationBetaProvisioner), c.Status.Phase
+	out.Spec.StorageClassName, out.Spec.VolumeName = c.Spec.StorageClassName, c.Spec.VolumeName
 	return out
 }
 
-// TrimClass keeps the provisioner.
+// TrimClass keeps the provisioner and the zones.
 func TrimClass(c storagev1.StorageClass) storagev1.StorageClass {
-	return storagev1.StorageClass{ObjectMeta: identity(c.ObjectMeta), Provisioner: c.Provisioner}
+	return storagev1.StorageClass{ObjectMeta: identity(c.ObjectMeta), Provisioner: c.Provisioner, AllowedTopologies: c.AllowedTopologies}
 }
 
 // TrimCSINode keeps the drivers and the migrated plugins.
@@ -80,6 +84,7 @@ func TrimDaemonSet(d appsv1.DaemonSet) (out appsv1.DaemonSet) {
 func TrimDeployment(d appsv1.Deployment) (out appsv1.Deployment) {
 	out.ObjectMeta, out.Spec.Template, out.Spec.Replicas = identity(d.ObjectMeta), trimTemplate(d.Spec.Template), d.Spec.Replicas
 	out.Status.Replicas, out.Status.ReadyReplicas = d.Status.Replicas, d.Status.ReadyReplicas
+	out.Status.Conditions = workload.Refusals(d.Status)
 	return out
 }
 
@@ -87,7 +92,12 @@ func trimTemplate(template corev1.PodTemplateSpec) (out corev1.PodTemplateSpec) 
 	pod := template.Spec
 	out.Spec = corev1.PodSpec{NodeSelector: pod.NodeSelector, Affinity: pod.Affinity, Tolerations: pod.Tolerations, HostNetwork: pod.HostNetwork}
 	for _, c := range pod.Containers {
-		out.Spec.Containers = append(out.Spec.Containers, corev1.Container{Name: c.Name, Image: c.Image})
+		out.Spec.Containers = append(out.Spec.Containers, corev1.Container{Name: c.Name, Image: c.Image, Args: workload.ArgsRead(c)})
+	}
+	for _, volume := range pod.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			out.Spec.Volumes = append(out.Spec.Volumes, volume)
+		}
 	}
 	return out
 }
