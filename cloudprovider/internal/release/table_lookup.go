@@ -54,8 +54,9 @@ type Entry struct {
 
 // Lookup returns an Entry with no Added if the component never had the name.
 func (b Binary) Lookup(kind NameKind, name string) Entry {
-	if kind == FlagName {
-		name = strings.ReplaceAll(name, "_", "-") // as every component does
+	// Components read _ as -, but until 1.21 the controller manager spelt one flag with it.
+	if kind == FlagName && !entryAt(loadTable().steps(kind, name, b.Component), b.Minor, b.Patch).Known {
+		name = strings.ReplaceAll(name, "_", "-")
 	}
 	steps := loadTable().steps(kind, name, b.Component)
 	entry := entryAt(steps, b.Minor, b.Patch)
@@ -96,7 +97,7 @@ func entryAt(steps []nameStep, minor, patch int) (entry Entry) {
 // Entries lists the names of one kind that the binary knows, in alphabetical order.
 func (b Binary) Entries(kind NameKind) (entries []Entry) {
 	for _, name := range loadTable().names[kind] {
-		if entry := b.Lookup(kind, name); entry.Known {
+		if entry := b.Lookup(kind, name); entry.Known && entry.Name == name {
 			entries = append(entries, entry)
 		}
 	}

@@ -51,6 +51,10 @@ func TestTableRefusals(t *testing.T) {
 		{at(api, 33).GateError("SidecarContainers", false), "cannot set feature gate SidecarContainers to false, feature is locked to true"},
 		{at(kubelet, 25).FlagError("log_file"), ""},
 		{at(kubelet, 26).FlagError("log_file"), "unknown flag: --log_file"},
+		{at("kube-controller-manager", 20).FlagError("concurrent_rc_syncs"), ""},
+		{at("kube-controller-manager", 21).FlagError("concurrent_rc_syncs"), ""},
+		{Binary{Component: api, Minor: 27, Patch: 6}.GateError("UnauthenticatedHTTP2DOSMitigation", true), "unrecognized feature gate: UnauthenticatedHTTP2DOSMitigation"},
+		{Binary{Component: api, Minor: 27, Patch: 7}.GateError("UnauthenticatedHTTP2DOSMitigation", true), ""},
 		{at(kubelet, 37).FlagError("housekeeping-interval"), ""},
 		{at(api, 23).FlagError("insecure-port"), ""}, // which --help hides
 		{at(api, 25).PluginError(PluginFlags[1], "PodSecurityPolicy"), `disable-admission-plugins plugin "PodSecurityPolicy" is unknown`},
