@@ -99,7 +99,7 @@ func (s Set) Parses(ctx context.Context, component string, args ...string) (outp
 		return output, strings.Contains(strings.ToLower(output), "failed to load kubelet config file"), err
 	case Proxy:
 		output, _, err = s.Run(ctx, component, append(args, "--oom-score-adj=-5000")...)
-		return output, strings.Contains(output, "must be within the range [-1000, 1000]"), err
+		return output, strings.Contains(output, ": must be within the range [-1000, 1000]"), err
 	}
 	return s.Run(ctx, component, append(args, "--version")...)
 }
