@@ -75,8 +75,8 @@ func TestARefusedListBlocksTheChangesThatNeedIt(t *testing.T) {
 
 func TestAConfigurationSaysWhatItCannotShow(t *testing.T) {
 	agent := decode(t, "1.36", Agent, files("kubelet-arg: max-pods=9")...)
-	testkit.Contains(t, check(t, agent, "1.37").String(), "Checked: "+checkArguments+"; the upgrade to 1.37.",
-		"Not checked: "+checkServers, "Not checked: the values of other flags", "Not checked: volumes", "Not checked: what changed after 1.36")
+	testkit.Contains(t, check(t, agent, "1.38").String(), "Checked: "+checkArguments+"; the upgrade to 1.38.",
+		"Not checked: "+checkServers, "Not checked: the values of other flags", "Not checked: volumes", "Not checked: what changed after 1.37")
 	broken := server(t, "1.27", "cloud-provider-name: aws")
 	testkit.Contains(t, migrate(t, broken, MigrationOptions{UpgradeTo: "1.28"}).String(), "Not checked: the upgrade to 1.28")
 }

@@ -141,6 +141,46 @@ func TestKubeadmRewritesItsManifestsOnAnUpgrade(t *testing.T) {
 	expect(t, checkFiles(t, CheckOptions{UpgradeTo: "1.33"}, dump).Plan, daytwo.Blocker, "UnknownFlag Flag/kube-apiserver/cloud-provider")
 }
 
+func TestAClosedPortThatTheUserStoredComesBack(t *testing.T) {
+	dump := sample(t, "kubeadm-dump", "--secure-port=6443", "--insecure-port=0", "{audit-log-maxage: '30'", "{insecure-port: '0'")
+	dump.Data = bytes.ReplaceAll(dump.Data, []byte("v1.28.15"), []byte("v1.23.17"))
+	testkit.Contains(t, checkFiles(t, CheckOptions{UpgradeTo: "1.24"}, dump).String(), "On 1.24: kube-apiserver does not start: unknown flag: --insecure-port")
+}
+
+func TestKubeadmsConfigMapsAreReadWithoutNodes(t *testing.T) {
+	stored := func(name, gate string) daytwo.File {
+		return daytwo.File{Name: name + ".yaml", Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: " + name +
+			"}, data: {kubelet: '{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, featureGates: {" + gate + ": true}}'}}")}
+	}
+	d := checkFiles(t, CheckOptions{UpgradeTo: "1.30"}, sample(t, "static-pods"),
+		stored("kubelet-config-1.22", "DynamicKubeletConfig"), stored("kubelet-config", "SeccompDefault"))
+	expect(t, d.Plan, daytwo.Blocker, "UnknownGate FeatureGate/kubelet/SeccompDefault")
+	testkit.Contains(t, d.Findings[0].Fix, "in the ConfigMap kube-system/kubelet-config")
+}
+
+func TestGatesInTheFilesOfClusterAPI(t *testing.T) {
+	with := func(indent, group, kind string) string {
+		return indent + "files: [{path: /run.sh, content: 'a: b: c'}, {path: /etc/gates.yaml, content: '{apiVersion: " + group +
+			".config.k8s.io/v1, kind: " + kind + ", featureGates: {SeccompDefault: true}}'}]\n"
+	}
+	const servers, workers = "    clusterConfiguration:", "      joinConfiguration:"
+	for _, tt := range []struct{ before, files, component string }{
+		{workers, with("      ", "kubelet", "KubeletConfiguration"), "kubelet"},
+		{servers, with("    ", "kubelet", "KubeletConfiguration"), "kubelet"},
+		{servers, with("    ", "kubeproxy", "KubeProxyConfiguration"), "kube-proxy"},
+	} {
+		file := sample(t, "cluster-api", tt.before, tt.files+tt.before)
+		expect(t, checkFiles(t, CheckOptions{}, file).Plan, daytwo.Blocker)
+		d := checkFiles(t, CheckOptions{UpgradeTo: "1.30"}, file)
+		expect(t, d.Plan, daytwo.Blocker, "UnknownGate FeatureGate/"+tt.component+"/SeccompDefault")
+		testkit.Contains(t, d.Findings[0].Fix, "featureGates of /etc/gates.yaml in spec.")
+	}
+}
+
+func TestTheNewestMinorIsTheTables(t *testing.T) {
+	testkit.Equal(t, release.NewestMinor, release.NewestInTable())
+}
+
 func TestAKubeadmSnapshotHoldsNoSecretAndIsNotMigrated(t *testing.T) {
 	s, err := DecodeSnapshot(sample(t, "kubeadm-dump"))
 	testkit.NoError(t, err)

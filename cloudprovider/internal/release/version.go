@@ -16,7 +16,7 @@ import (
 // The minors that the tables cover.
 const (
 	OldestMinor = 17
-	NewestMinor = 36
+	NewestMinor = 37
 	// NewestPatch stands for a patch number that was left out.
 	NewestPatch = math.MaxInt32
 	// Never is the minor of something that has not happened yet.

@@ -98,7 +98,7 @@ func (all *capiObjects) readClass(class *linked) error {
 }
 
 // touchesArguments matches a patch that can change what a component is started with.
-var touchesArguments = regexp.MustCompile(`xtraArgs|cloudProvider|disableComponents`)
+var touchesArguments = regexp.MustCompile(`xtraArgs|featureGates|cloudProvider|disableComponents`)
 
 // patch applies the patches that every cluster of the class gets alike, and lists the others as unread.
 func (s classSpec) patch(m member, workers string, c *Cluster) member {

@@ -122,9 +122,11 @@ func (s storedConfiguration) stored(component release.Component, r release.Versi
 // storedAs adds what kubeadm will write into the manifest on an upgrade, whatever is there now.
 func (c command) storedAs(stored model.Process) command {
 	for _, a := range stored.Args {
-		if i := slices.IndexFunc(c.Args, func(now model.Arg) bool { return now.Name == a.Name && now.Value == a.Value }); i >= 0 {
+		i := slices.IndexFunc(c.Args, func(now model.Arg) bool { return now.Name == a.Name && now.Value == a.Value })
+		if i >= 0 {
 			c.Args[i].Place = a.Place + ", and " + c.Args[i].Place
-		} else {
+		}
+		if i < 0 || c.byKubeadm && closesPort(a) { // kubeadm drops only its own
 			c.onUpgrade = append(c.onUpgrade, a)
 		}
 	}

@@ -66,11 +66,15 @@ func (c command) start(h *Host) model.Process {
 	if p.Release = release.Later(h.Release, c.Release); !h.upgraded {
 		return p
 	}
-	// kubeadm closed the insecure ports by itself, until those flags were gone.
 	p.Args = append(slices.DeleteFunc(slices.Clone(p.Args), func(a model.Arg) bool {
-		return c.byKubeadm && a.Value == "0" && (a.Name == "port" || a.Name == "insecure-port")
+		return c.byKubeadm && closesPort(a)
 	}), c.onUpgrade...)
 	return p
+}
+
+// closesPort matches what kubeadm added by itself, until those flags were gone.
+func closesPort(a model.Arg) bool {
+	return a.Value == "0" && (a.Name == "port" || a.Name == "insecure-port")
 }
 
 // HowToRead says how to supply a component that no host runs.

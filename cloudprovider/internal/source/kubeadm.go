@@ -40,6 +40,7 @@ func ofKind(objects []input.Object, kinds ...schema.GroupKind) (found []input.Ob
 // readKubeadm reads kubeadm's configurations and the static pods that it writes. They are of
 // one cluster, unless there are several ClusterConfigurations: then each file is a cluster.
 func readKubeadm(objects []input.Object) (clusters []*Cluster, err error) {
+	objects = slices.Concat(objects, storedWithoutNode(objects))
 	byFile, files := len(ofKind(objects, clusterKind)) > 1, map[string][]input.Object{}
 	for _, o := range append(ofKind(objects, clusterKind, initKind, joinKind, kubeletKind, proxyKind), podsWithoutNode(objects)...) {
 		file := ""

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
@@ -48,6 +49,33 @@ func embedded(m corev1.ConfigMap) (o input.Object, key string, found bool) {
 		return o, "", false
 	}
 	return objects[0], key, true
+}
+
+// storedWithoutNode returns the configurations in kubeadm's ConfigMaps, unless those are part of a dump of their cluster.
+func storedWithoutNode(objects []input.Object) (stored []input.Object) {
+	if hasNode(objects) {
+		return nil
+	}
+	var kubelets []input.Object
+	for _, holder := range ofKind(objects, schema.GroupKind{Kind: "ConfigMap"}) {
+		var m corev1.ConfigMap
+		if holder.Decode(&m) != nil {
+			continue
+		}
+		o, _, found := embedded(m)
+		o.Name, o.Place = "in the ConfigMap kube-system/"+m.Name, holder.Place
+		if found && o.Is(kubeletKind) {
+			kubelets = append(kubelets, o)
+		} else if found {
+			stored = append(stored, o)
+		}
+	}
+	if len(kubelets) == 0 {
+		return stored
+	}
+	// Upgrades leave the ConfigMaps of earlier minors behind. The one with no minor in its name is the newest.
+	newest := slices.MaxFunc(kubelets, func(a, b input.Object) int { return strings.Compare(a.Name+"~", b.Name+"~") })
+	return append(stored, slices.DeleteFunc(kubelets, func(o input.Object) bool { return o.Name != newest.Name })...)
 }
 
 // TrimConfigMap keeps the flags and gates of kubeadm's ConfigMaps. One that cannot be

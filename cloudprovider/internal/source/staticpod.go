@@ -95,9 +95,13 @@ func podCommands(pod *corev1.Pod, place string) (commands []command) {
 	return commands
 }
 
+func hasNode(objects []input.Object) bool {
+	return slices.ContainsFunc(objects, func(o input.Object) bool { return o.Is(schema.GroupKind{Kind: "Node"}) })
+}
+
 // podsWithoutNode returns the Pods that are not part of a dump of their cluster.
 func podsWithoutNode(objects []input.Object) []input.Object {
-	if !slices.ContainsFunc(objects, func(o input.Object) bool { return o.Is(schema.GroupKind{Kind: "Node"}) }) {
+	if !hasNode(objects) {
 		return ofKind(objects, podKind)
 	}
 	return slices.DeleteFunc(ofKind(objects, podKind), func(o input.Object) bool {
