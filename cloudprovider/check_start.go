@@ -21,7 +21,7 @@ func refusal(p model.Process, code daytwo.Code, kind, name, says, fix string) da
 // judgeStart returns every reason, among its gates, flags and admission plugins, why
 // the process would not start.
 func judgeStart(p model.Process) []daytwo.Finding {
-	findings := slices.Concat(judgeGateSyntax(p), judgeGateNeeds(p), judgePluginOverlap(p), judgeProvider(p))
+	findings := slices.Concat(judgeGateSyntax(p), judgeGateNeeds(p), judgePluginOverlap(p), judgeRuntime(p), judgeProvider(p))
 	for _, r := range refusedNames(p) {
 		f := refusal(p, r.code, objectKinds[r.kind], r.name, r.says, r.fix())
 		if r.entry.Added == 0 && p.Release.Minor > release.NewestMinor {
@@ -42,6 +42,8 @@ type refusedName struct {
 	binary      release.Binary
 	kind        release.NameKind
 	name, place string
+	// value is a flag's.
+	value string
 	// on is a gate's value, or whether a plugin is enabled.
 	on    bool
 	entry release.Entry
@@ -53,7 +55,7 @@ func refusedNames(p model.Process) (refused []refusedName) {
 	b := p.Binary()
 	add := func(kind release.NameKind, code daytwo.Code, name, place string, on bool, says string) {
 		if says != "" && !model.HasVariable(name) {
-			refused = append(refused, refusedName{b, kind, name, place, on, b.Lookup(kind, name), code, says})
+			refused = append(refused, refusedName{b, kind, name, place, p.Flag(name), on, b.Lookup(kind, name), code, says})
 		}
 	}
 	for _, a := range p.Args {
@@ -160,6 +162,17 @@ func judgeGateNeeds(p model.Process) (findings []daytwo.Finding) {
 			fmt.Sprintf("In %s, set %s to true, or %s to false.", cmp.Or(gates[max(cause, 0)].Place, p.Home), prose(need.Off), need.Gate)))
 	}
 	return findings
+}
+
+// judgeRuntime follows the kubelet's ValidateKubeletFlags: the flag outlived its value by three minors.
+func judgeRuntime(p model.Process) []daytwo.Finding {
+	a := p.Last(release.FlagRuntime)
+	if a.Value != "docker" || p.Release.Minor < release.DockerRemoved || !p.Component.Takes(a.Name, p.Release) {
+		return nil
+	}
+	return []daytwo.Finding{refusal(p, CodeSettingRefused, objectKinds[release.FlagName], a.Name,
+		`unsupported CRI runtime: "docker", only "remote" is currently supported`,
+		fmt.Sprintf("Move the node to containerd or cri-dockerd first. Then write remote in %s, and set container-runtime-endpoint.", a.Place))}
 }
 
 // judgePluginOverlap follows AdmissionOptions.Validate of k8s.io/apiserver.

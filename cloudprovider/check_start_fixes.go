@@ -69,7 +69,7 @@ func (r refusedName) correction() string {
 func (r refusedName) loss() (text string, safe bool) {
 	const isSafe, changes = "That is safe", "That changes behaviour: "
 	cloudGate, isCloudGate := catalog.GateNamed(r.name)
-	removal, described := release.Removals[r.entry.Name]
+	removal, described := release.RemovalOf(r.entry.Name, r.value)
 	switch gate := r.kind == release.GateName; {
 	case gate && r.on == r.entry.Default:
 		if first := r.since(func(e release.Entry) bool { return e.Default == r.on }); first > r.entry.Added {

@@ -35,6 +35,11 @@ func TestTheVerdictOnAnyName(t *testing.T) {
 			"UnknownFlag Flag/kube-controller-manager/pod-eviction-timeout", []string{"unknown flag: --pod-eviction-timeout", "removed in 1.27", "That is safe"}},
 		"a flag whose loss counts": {"1.29", "1.30", kubeletArg + "azure-container-registry-config=/etc/a.json",
 			"UnknownFlag Flag/kubelet/azure-container-registry-config", []string{"changes behaviour", "acr-credential-provider"}},
+		"a runtime that is gone": {"1.23+k3s", "1.24", kubeletArg + "container-runtime=docker", "SettingRefused Flag/kubelet/container-runtime",
+			[]string{"On 1.24: kubelet does not start: unsupported CRI runtime", "cri-dockerd"}},
+		"a port that is open":   {"1.19+k3s", "1.24", serverArg + "insecure-port=8080", "UnknownFlag Flag/kube-apiserver/insecure-port", []string{"changes behaviour"}},
+		"a port that is closed": {"1.23+k3s", "1.24", serverArg + "insecure-port=0", "UnknownFlag Flag/kube-apiserver/insecure-port", []string{"That is safe"}},
+
 		"another component's flag": {"1.30", "", serverArg + "max-pods=5", "UnknownFlag Flag/kube-apiserver/max-pods", []string{"It belongs to kubelet."}},
 		"a flag that never was":    {"1.30", "", kubeletArg + "max-pod=5", "UnknownFlag Flag/kubelet/max-pod", []string{"The nearest is max-pods."}},
 		"a flag that RKE2 takes":   {"1.30", "", kubeletArg + "[log-file=/var/log/k, max_pods=5]", "", nil},

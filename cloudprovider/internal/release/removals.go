@@ -12,14 +12,31 @@ var (
 	noPort     = Removal{true, "the port that it closed is gone."}
 )
 
-// Removals holds those of which more is known than the table says, from each flag's last
+// FlagRuntime takes only "remote" from DockerRemoved on.
+const (
+	FlagRuntime   = "container-runtime"
+	DockerRemoved = 24
+)
+
+// RemovalOf returns what it means to do without a name that has this value.
+func RemovalOf(name, value string) (removal Removal, known bool) {
+	switch removal, known = removals[name]; {
+	case name == FlagRuntime && value == "docker":
+		removal = dockershim
+	case removal == noPort && value != "0":
+		removal = Removal{false, "whatever uses that port must move to the secure one, with credentials."}
+	}
+	return removal, known
+}
+
+// removals holds those of which more is known than the table says, from each flag's last
 // --help and its deprecation notice.
-var Removals = map[string]Removal{
+var removals = map[string]Removal{
 	FlagProvider: leftToCCM, FlagCloudConfig: leftToCCM,
 	"insecure-port": noPort, "port": noPort,
 	"network-plugin": dockershim, "cni-bin-dir": dockershim, "cni-conf-dir": dockershim, "docker-endpoint": dockershim,
 	"image-pull-progress-deadline":    dockershim,
-	"container-runtime":               {true, "remote has been its default and its only value since 1.24. Keep container-runtime-endpoint."},
+	FlagRuntime:                       {true, "remote has been its default and its only value since 1.24. Keep container-runtime-endpoint."},
 	"pod-infra-container-image":       {true, "the kubelet asks the container runtime for the sandbox image."},
 	"azure-container-registry-config": {false, "pulls from ACR then need acr-credential-provider on the node."},
 	"pod-eviction-timeout": {true, "eviction goes by taints, and ignores it. For faster eviction, set the API server's " +
