@@ -69,9 +69,6 @@ func (c *cluster) diagnosis(findings []daytwo.Finding, coverage finding.Coverage
 	if c.oldest().Minor < catalog.ProvidersOff { // later, there is no registry login left to lose
 		findings = append(findings, c.judgeUnknownCloud(path)...)
 	}
-	if c.hasStaticController() {
-		findings = slices.DeleteFunc(findings, func(f daytwo.Finding) bool { return f.Code == CodeControllerMissing })
-	}
 	findings = append(findings, beyondTables(c.lastOn(path))...)
 	return Diagnosis{Plan: coverage.Plan(findings, nil, o.Allow), Cloud: c.cloud, Effective: c.effective()}
 }

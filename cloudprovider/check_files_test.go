@@ -218,6 +218,10 @@ func TestAControllerCanBeAStaticPod(t *testing.T) {
 	pod.Name, pod.Status.Phase = "cloud-controller-manager-server-1", corev1.PodRunning
 	s.Pods = append(s.Pods, pod)
 	expect(t, diagnose(t, s, CheckOptions{}).Plan, daytwo.Warning)
+	s.Nodes[0].Spec.Taints = []corev1.Taint{{Key: taintUninitialized, Effect: corev1.TaintEffectNoSchedule}}
+	d := diagnose(t, s, CheckOptions{})
+	expect(t, d.Plan, daytwo.Blocker)
+	testkit.Contains(t, d.String(), "A cloud controller manager runs and has not cleared it.")
 }
 
 func FuzzManifests(f *testing.F) {

@@ -57,7 +57,8 @@ func (c *cluster) controllerTrouble() trouble {
 		install += ", with bootstrap: true in its HelmChart"
 	}
 	switch {
-	case slices.ContainsFunc(c.hosts, func(h *source.Host) bool { return h.Embedded }), slices.ContainsFunc(controllers, hasReadyPod):
+	case slices.ContainsFunc(c.hosts, func(h *source.Host) bool { return h.Embedded }), slices.ContainsFunc(controllers, hasReadyPod),
+		c.hasStaticController():
 		return trouble{}
 	case len(controllers) > 0:
 		why, fix := c.seen.whyDown(slices.MaxFunc(controllers, byPods))

@@ -65,6 +65,11 @@ func TestEachHopCarriesItsConfigAndManifests(t *testing.T) {
 	}
 }
 
+func TestAnUpdateOfVSpheresControllerNamesItsVersion(t *testing.T) {
+	plan := migrate(t, server(t, "1.32", "cloud-provider-name: external"), MigrationOptions{UpgradeTo: "1.33", Cloud: VSphere, Values: allValues})
+	testkit.Contains(t, plan.String(), "update it to version 1.33.0 of the chart vsphere-cpi, with the image registry.k8s.io/")
+}
+
 func TestDefaultsArePinnedWhateverTheSchedulerHas(t *testing.T) {
 	config := server(t, "1.22", "cloud-provider-name: aws\nkube-scheduler-arg: feature-gates=CSIMigrationAWS=true")
 	plan := migrate(t, config, MigrationOptions{UpgradeTo: "1.23"})

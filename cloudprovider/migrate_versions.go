@@ -141,7 +141,9 @@ func (m *migrator) updateParts() {
 	theirs := !ours && m.cloud != "" && m.wantsExternal() && !onlyEmbedded && !source.Bundled[m.lead().ProviderName()]
 	if minor := m.oldest().Minor; theirs || ours && len(m.installed[partController].Manifests) == 0 {
 		version := "its release for this minor"
-		if c := catalog.ControllerCharts[string(m.cloud)]; c.Images.At(minor) != "" {
+		if c := catalog.ControllerCharts[string(m.cloud)]; m.cloud == VSphere && c.Versions.At(minor) != "" { // its images are repositories
+			version = fmt.Sprintf("version %s of the chart %s, with the image %s", c.Versions.At(minor), c.Name, c.Images.At(minor))
+		} else if c.Images.At(minor) != "" {
 			version = "the image tag " + c.Images.At(minor)
 		} else if c.Versions.At(minor) != "" {
 			version = fmt.Sprintf("version %s of the chart %s", c.Versions.At(minor), c.Name)
