@@ -63,6 +63,7 @@ func (s standing) pendingMachines(doomed []string) (pending []string) {
 	for _, pool := range c.Pools() {
 		machines := byPool[pool.Name]
 		all = append(all, machines...)
+		delete(byPool, pool.Name)
 		running, machineSets := 0, sets.New[string]()
 		for _, m := range machines {
 			machineSets.Insert(m.Labels[rke.MachineSetLabel])
@@ -74,6 +75,12 @@ func (s standing) pendingMachines(doomed []string) (pending []string) {
 		if !pool.Paused && (!sized || len(machines) != running || len(machineSets) > 1) {
 			pending = append(pending, fmt.Sprintf("pool %s to settle at a size of %d (%d exist, %d are running and current)",
 				pool.Name, pool.Size(), len(machines), running))
+		}
+	}
+	// Rancher's planner passes over deleting workers, so only their Machines show that a removed pool is still there.
+	for _, name := range slices.Sorted(maps.Keys(byPool)) {
+		if labels := byPool[name][0].Labels; labels[rke.PoolLabel] != "" && labels[rke.MachineSetLabel] != "" {
+			pending = append(pending, fmt.Sprintf("the Machines of the removed pool %s to go (%d left)", name, len(byPool[name])))
 		}
 	}
 	// A kubelet does not always report the build that it came with.

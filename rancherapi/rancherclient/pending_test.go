@@ -25,6 +25,10 @@ func TestPendingLooksPastTrueConditions(t *testing.T) {
 			s.cluster.Generation, s.cluster.Status.ObservedGeneration, s.cluster.Pools()[0].Labels = 2, 2, map[string]string{"a": "b"}
 			s.cluster.Annotations = map[string]string{restartingAnnotation: `{"version":1,"updated":"earlier","generation":2}`}
 		},
+		"removed pool old to go (1 left)": func(s *standing) {
+			s.machines = append(s.machines, worker("draining", "Deleting"))
+			s.machines[2].Labels = map[string]string{rke.PoolLabel: "old", rke.MachineSetLabel: "shop-old-1"}
+		},
 		"config not found": func(s *standing) {
 			s.cluster.Status.Conditions = append(s.cluster.Status.Conditions,
 				rancherapi.Condition{Type: "RKECluster", Status: "False", Message: "config not found"})
