@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,6 +56,28 @@ func moveFleet(ctx context.Context, m mover.Mover, namespace string) (string, er
 		words = append(words, o.Name+":"+string(o.Result))
 	}
 	return strings.Join(words, " "), err
+}
+
+func TestObservingMoreClustersMakesNoMoreRequests(t *testing.T) {
+	c := initnodetest.Fake()
+	var requests atomic.Int32
+	m := mover.Mover{Client: interceptor.NewClient(c, interceptor.Funcs{
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, opts ...client.GetOption) error {
+			requests.Add(1)
+			return c.Get(ctx, key, o, opts...)
+		},
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+			requests.Add(1)
+			return c.List(ctx, list, opts...)
+		},
+	})}
+	const kinds = 5
+	for i := range 3 {
+		initnodetest.Create(t, c, initnodetest.Small("ns", fmt.Sprint("c", i)))
+		fleet, err := m.ObserveAll(t.Context(), "ns", nil)
+		testkit.NoError(t, err)
+		testkit.Equal(t, []int{len(fleet), int(requests.Swap(0))}, []int{i + 1, kinds})
+	}
 }
 
 func TestFleetMovesACanaryAloneAndThenAFewAtATime(t *testing.T) {
