@@ -44,7 +44,16 @@ func (s server) ciliumServes() bool {
 	return s.cni() == "cilium" && slices.Contains([]string{"true", "strict"}, s.value("rke2-cilium", "kubeProxyReplacement"))
 }
 
-var providerConfigFile = regexp.MustCompile(`/cloud-(provider-)?config|cloud\.conf|azure\.json|vsphere\.conf`)
+// bundledController returns the chart that RKE2 installs for the provider, if any.
+func (s server) bundledController() string {
+	return map[string]string{"harvester": "harvester-cloud-provider", "rancher-vsphere": "rancher-vsphere-cpi"}[s.provider()]
+}
+
+var (
+	providerConfigFile = regexp.MustCompile(`/cloud-(provider-)?config|cloud\.conf|azure\.json|vsphere\.conf`)
+	cloudController    = regexp.MustCompile(
+		`cloud-?controller|\b(ccm|cpi)\b|-cloud-provider\b|cloud-provider-(aws|azure|gcp|harvester|kubevirt|openstack|vsphere)`)
+)
 
 const uninitialized = " Nodes keep the taint node.cloudprovider.kubernetes.io/uninitialized, and Rancher waits for its cluster agent."
 
@@ -89,11 +98,18 @@ var needs = []need{
 		CodeProviderIncomplete,
 		func(s server) bool {
 			return s.provider() == "external" || s.flag("kubelet-arg", "cloud-provider") == "external" &&
-				(s.provider() == "aws" || s.provider() == "" && s.on("disable-cloud-controller"))
+				s.bundledController() == "" && (s.provider() != "" || s.on("disable-cloud-controller"))
 		},
-		regexp.MustCompile(`cloud-?controller|\b(ccm|cpi)\b|-cloud-provider\b|cloud-provider-(aws|azure|gcp|harvester|kubevirt|openstack|vsphere)`),
+		cloudController,
 		"The cloud provider is external, and nothing declared installs a cloud controller manager." + uninitialized,
 		"Add its HelmChart, with bootstrap: true, to additionalManifest. Or install it on a server by hand.",
+	},
+	{ // validateCloudProvider in pkg/cli/cmds/root.go of rancher/rke2
+		CodeNothingReplaces,
+		func(s server) bool { return s.bundledController() != "" && s.lists("disable", s.bundledController()) },
+		cloudController,
+		"The provider's bundled cloud controller manager is off, and nothing declared installs another." + uninitialized,
+		"Take its chart out of disable, or add another's HelmChart, with bootstrap: true, to additionalManifest.",
 	},
 	{ // rancher/rke2#4862
 		CodeNothingReplaces,

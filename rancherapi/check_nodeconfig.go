@@ -60,11 +60,15 @@ var dispensableKeys = map[string]string{
 	"etcd-disable-snapshots":      "Set etcd.disableSnapshots instead.",
 	"token":                       "Remove it: Rancher makes the token.",
 	"agent-token":                 "Remove it: Rancher makes the token.",
+	"node-label":                  onMachines,
 	// Both distributions pass this flag to the controller manager by themselves.
 	"use-service-account-credentials": "Remove it.",
 }
 
-const dropIn = "Remove it, or deliver it with machineSelectorFiles under config.yaml.d."
+const (
+	dropIn     = "Remove it, or deliver it with machineSelectorFiles under config.yaml.d."
+	onMachines = "Set labels and taints on the pool, or in the command that registers a custom node."
+)
 
 // checkKey follows filterField in Rancher's pkg/capr/planner/filter.go. The key reaches the
 // selected machines, and may take the place of an earlier value.
@@ -89,6 +93,8 @@ func (v *validator) checkKey(path, key string, value any, selected []machineKind
 	case value == nil && overrides:
 		v.warn(CodeConfigDropped, object, path+" is null, so nodes lose the value that the key would have without it.", "Leave it out, or give it a value.")
 	case value == nil:
+	case key == "node-label" || key == "node-taint": // addLabels and addTaints in pkg/capr/planner/config.go
+		dropped("it writes the machine's own list there", onMachines)
 	case len(releases) > 0 && !known.forAgents && !known.forServers:
 		dropped("its metadata for this release has no such key", "Correct the spelling, or deliver it with machineSelectorFiles under config.yaml.d.")
 	case !isText && !isList && !isBool:

@@ -38,7 +38,12 @@ func loud(p daytwo.Plan) string {
 }
 
 func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
-	const external = `cloud-provider-name: external, disable-cloud-controller: true`
+	const (
+		external     = `cloud-provider-name: external, disable-cloud-controller: true`
+		ownHarvester = `cloud-provider-name: harvester, cloud-provider-config: a, disable: [harvester-cloud-provider]`
+		outOfTree    = `[cloud-provider=external]`
+		azure        = `cloud-provider-name: azure, kubelet-arg: ` + outOfTree + `, kube-controller-manager-arg: ` + outOfTree + `, kube-apiserver-arg: ` + outOfTree
+	)
 	with := func(config, rest string) string { return `rke: {machineGlobalConfig: {` + config + `}, ` + rest + `}` }
 	k3s := `spec: {kubernetesVersion: v1.30.5+k3s1}, `
 	for want, edits := range map[string][]string{
@@ -60,6 +65,8 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 			`rke: {` + selected(`cluster.x-k8s.io/deployment-name: shop-workers`, `selinux: true`) + `}`,
 			noPools + `rke: {` + selected(`gpu: "yes"`, `selinux: true`) + `}`,
 			with(`cni: canal`, selected(onWorkers, `cni: canal`)),
+			`rke: {registries: {mirrors: {docker.io: {endpoint: ["https://a"]}}}}`,
+			with(ownHarvester, `additionalManifest: "chart: harvester-cloud-provider"`), with(azure, `additionalManifest: "chart: cloud-provider-azure"`),
 		},
 		"InvalidValue!": {
 			`workers: {labels: {node-role.kubernetes.io/worker: ""}}`, `workers: {labels: {a.k8s.io/b: c}}`,
@@ -71,6 +78,8 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 			`rke: {etcd: {s3: {endpoint: "https://minio.example.com", bucket: a}}}`, `rke: {etcd: {s3: {endpoint: minio.example.com/a, bucket: a}}}`,
 			`rke: {etcd: {s3: {bucket: "s3://a"}}}`, `rke: {etcd: {s3: {endpoint: a}}}`, global(`system-default-registry: "https://a"`),
 			`spec: {localClusterAuthEndpoint: {enabled: true, fqdn: "https://a"}}`,
+			`rke: {registries: {mirrors: {"https://docker.io": {endpoint: [a]}}}}`, `rke: {registries: {configs: {"https://a": {insecureSkipVerify: true}}}}`,
+			with(`cloud-provider-name: rancher-vsphere`, `chartValues: {rancher-vsphere-cpi: {vCenter: {host: "https://a"}}}`),
 		},
 		"SettingRefused!": {
 			global(`profile: cis-1.23`), global(`profile: cis-1.6`), global(`profile: etcd`), k3s + global(`flannel-backend: ipsec`),
@@ -79,13 +88,13 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 		},
 		"SettingRefused?": {global(`cni: weave`), global(`cni: multus`)},
 		"ProviderIncomplete": {
-			global(external), global(`cloud-provider-name: harvester`), global(`cloud-provider-name: rancher-vsphere`),
+			global(external), global(azure), global(`cloud-provider-name: harvester`), global(`cloud-provider-name: rancher-vsphere`),
 			k3s + global(`disable-cloud-controller: true, kubelet-arg: [cloud-provider=external]`),
 			global(`cloud-provider-name: harvester`) + `, serversConfig: {userdata: "#cloud-config"}`,
 		},
 		"NothingReplaces": {
 			global(`disable-kube-proxy: true`), k3s + global(`disable-kube-proxy: true`), global(`cni: none`), k3s + global(`flannel-backend: none`),
-			global(`cni: canal, disable: [rke2-canal]`), global(`disable: [rke2-coredns]`),
+			global(`cni: canal, disable: [rke2-canal]`), global(`disable: [rke2-coredns]`), global(ownHarvester),
 			with(`cni: cilium, disable-kube-proxy: true`, `chartValues: {rke2-cilium: {kubeProxyReplacement: true}}`),
 		},
 		"ProbeNeverPasses?": {global(`disable-scheduler: true`)},
@@ -105,7 +114,7 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 			noPools + `rke: {` + selected(`kubernetes.io/hostname: a`, `selinux: true`) + `}`,
 			`rke: {machineSelectorFiles: [{machineLabelSelector: {matchLabels: {a: b}}, fileSources: [{secret: {name: a}}]}]}`,
 		},
-		"ConfigDropped": {global(`write-kubeconfig-mode: 384`), global(`etcd-snapshot-retention: 9`)},
+		"ConfigDropped": {global(`write-kubeconfig-mode: 384`), global(`etcd-snapshot-retention: 9`), global(`node-label: [a=b]`)},
 	} {
 		for _, edit := range edits {
 			s := live(t, "")
@@ -169,6 +178,14 @@ func TestTheStepBetweenTwoConfigs(t *testing.T) {
 				t.Errorf("want %q and restarts: %t, got\n%s", test.want, test.restarts, p)
 			}
 		})
+	}
+}
+
+func TestLabelsAndTaintsInTheNodeConfigAreLostWhateverTheRelease(t *testing.T) {
+	for key, want := range map[string]string{"node-label": "ConfigDropped", "node-taint": "ConfigDropped?"} {
+		s := live(t, "")
+		s.Releases = nil
+		testkit.Equal(t, loud(plan(t, s, declare(t, global(key+`: ["a=b"]`))).Plan), want)
 	}
 }
 

@@ -3,6 +3,7 @@ package rancherapi
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,6 +45,18 @@ func (v *validator) checkHosts() {
 	// pkg/kubeconfig of Rancher puts https:// before it.
 	if ace := c.Spec.LocalClusterAuthEndpoint; ace.Enabled && strings.Contains(ace.FQDN, "://") {
 		v.checkHost(c.object(), "localClusterAuthEndpoint.fqdn", ace.FQDN, "Kubeconfigs would get an address that does not work.")
+	}
+	// configForHost and getHostConfigs, in pkg/agent/containerd/config.go of k3s-io/k3s, take the keys for hosts.
+	registries := c.rke().Registries
+	for _, host := range slices.AppendSeq(slices.Collect(maps.Keys(registries.Mirrors)), maps.Keys(registries.Configs)) {
+		if strings.Contains(host, "://") {
+			v.checkHost(c.object(), "A registry's name in registries", host, "No image or endpoint matches it, so its entry is never used.")
+		}
+	}
+	// NewClient, in pkg/common/vclib/connection.go of kubernetes/cloud-provider-vsphere, joins it with the port.
+	if host := tree.Get[string](tree.Map(c.rke().ChartValues), "rancher-vsphere-cpi", "vCenter", "host"); strings.Contains(host, "://") {
+		v.warn(CodeInvalidValue, c.object(), "chartValues.rancher-vsphere-cpi.vCenter.host is written as a URL."+uninitialized,
+			"Write only the host. A port goes in vCenter.port.")
 	}
 	for _, kind := range c.kinds {
 		// Rancher puts it before the name of the installer's image: pkg/provisioningv2/image.

@@ -53,7 +53,7 @@ const (
 	// CodeProviderIncomplete: a cloud provider is declared without its configuration, credentials or controller.
 	// Fix: declare what the finding names, or supply it on the nodes by hand.
 	CodeProviderIncomplete daytwo.Code = "ProviderIncomplete"
-	// CodeNothingReplaces: kube-proxy, the CNI or CoreDNS is turned off, and nothing declared takes its place.
+	// CodeNothingReplaces: kube-proxy, the CNI, CoreDNS or a bundled cloud controller is turned off, and nothing declared takes its place.
 	// Fix: turn it on again, or declare its replacement.
 	CodeNothingReplaces daytwo.Code = "NothingReplaces"
 	// CodeProbeNeverPasses: Rancher would wait for the health probe of something that the node does not run.
