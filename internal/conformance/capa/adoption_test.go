@@ -49,7 +49,7 @@ func TestAdoptAndRelease(t *testing.T) {
 		{"adoption writes nothing", m.adoptsQuietly},
 		{"release writes nothing", m.releasesQuietly},
 		{"release of an adoption that CAPA cannot finish writes nothing", m.backsOut},
-		{"a released cluster is adopted again", m.adoptsQuietly},
+		{"a released cluster is adopted again, and its pool later", m.addsAPool},
 		{"deleting the Cluster instead is seen to destroy", m.destroys},
 	} {
 		if !t.Run(step.name, step.run) {
@@ -74,8 +74,12 @@ func (m *managed) addNodes(t *testing.T) {
 	testkit.Equal(t, m.nodes, 2)
 }
 
-func (m *managed) plan(t *testing.T) capa.ImportPlan {
-	return planImport(t, m.observe(t, "prod"), capa.Controller{}, m.namespace)
+func (m *managed) plan(t *testing.T, leftOut ...string) capa.ImportPlan {
+	plan, err := capa.PlanImport(m.observe(t, "prod"), capa.ImportOptions{
+		Namespace: m.namespace, Migrate: leftOut, Allow: []daytwo.Allowance{{Code: capa.CodeTagOverwrite}},
+	})
+	testkit.NoError(t, err)
+	return plan
 }
 
 func (m *managed) tags(t *testing.T) {
@@ -104,8 +108,8 @@ func bounded(t *testing.T) context.Context {
 	return ctx
 }
 
-func (m *managed) adopt(ctx context.Context, t *testing.T, a adopter.Adopter) error {
-	imported := m.plan(t)
+func (m *managed) adopt(ctx context.Context, t *testing.T, a adopter.Adopter, leftOut ...string) error {
+	imported := m.plan(t, leftOut...)
 	a.Predict = m.cloud.Predictor(imported)
 	snapshot, err := a.Observe(ctx, m.namespace)
 	testkit.NoError(t, err)
@@ -135,6 +139,14 @@ func (m *managed) adoptsQuietly(t *testing.T) {
 		return nil
 	})
 	m.wroteNothing(t)
+}
+
+func (m *managed) addsAPool(t *testing.T) {
+	testkit.NoError(t, m.adopt(bounded(t), t, m.adopter(t), "web"))
+	var pools clusterv1.MachinePoolList
+	testkit.NoError(t, m.management.List(t.Context(), &pools))
+	testkit.Equal(t, len(pools.Items), 0)
+	m.adoptsQuietly(t)
 }
 
 func (m *managed) releasesQuietly(t *testing.T) {
