@@ -11,7 +11,7 @@ import (
 )
 
 const head = `# Every feature gate, flag and admission plugin of Kubernetes' five components. Do not edit:
-#   go -C internal/conformance/cloudprovider run ./generate
+#   go -C internal/conformance/cloudprovider run ./generate -source KUBERNETES_CLONE
 #
 # A "minor" row names the patch whose binaries were asked or whose source was read, and
 # the newest patch that was compared with it. Every other row is one name's life: its kind,

@@ -1,6 +1,6 @@
 // Command generate writes the table of feature gates, flags and admission plugins.
 //
-//	go -C internal/conformance/cloudprovider run ./generate
+//	go -C internal/conformance/cloudprovider run ./generate -source KUBERNETES_CLONE
 //
 // It asks the binaries of each minor that conda-forge has. For the other minors, and for
 // changes within a minor, it reads the source, and applies what changed there to what
@@ -73,8 +73,12 @@ type minorRows struct {
 
 func main() {
 	out := flag.String("o", "../../../cloudprovider/internal/release/table.tsv", "the file to write")
+	from := flag.String("source", "", "the absolute path of a clone of kubernetes/kubernetes, with its tags")
 	flag.Parse()
-	minors, err := survey(context.Background())
+	if *from == "" {
+		log.Fatal("give -source")
+	}
+	minors, err := survey(context.Background(), clone(*from))
 	if err == nil {
 		err = os.WriteFile(*out, []byte(format(minors)), 0o644)
 	}
@@ -83,7 +87,7 @@ func main() {
 	}
 }
 
-func survey(ctx context.Context) ([]minorRows, error) {
+func survey(ctx context.Context, from clone) ([]minorRows, error) {
 	minors := make([]minorRows, len(newest))
 	err := forEach(minors, func(i int, m *minorRows) (err error) {
 		minor := oldestMinor + i
@@ -93,7 +97,7 @@ func survey(ctx context.Context) ([]minorRows, error) {
 				m.anchor.measured = true
 			}
 		}
-		if m.source, err = readSource(ctx, m.anchor.version, m.anchor.version); err == nil && m.anchor.measured {
+		if m.source, err = from.readSource(ctx, m.anchor.version); err == nil && m.anchor.measured {
 			m.anchor.names, err = measure(ctx, m.anchor.version, m.source)
 		}
 		log.Println(m.anchor.version)
@@ -111,7 +115,7 @@ func survey(ctx context.Context) ([]minorRows, error) {
 		}
 	}
 	return minors, errors.Join(err, forEach(minors, func(_ int, m *minorRows) error {
-		return m.findPoints(ctx)
+		return m.findPoints(ctx, from)
 	}))
 }
 

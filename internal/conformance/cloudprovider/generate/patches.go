@@ -10,7 +10,7 @@ import (
 
 // findPoints finds each patch of the minor that changes a name, by bisection. A patch whose
 // source cannot be had is taken to accept what either of its neighbours does.
-func (m *minorRows) findPoints(ctx context.Context) error {
+func (m *minorRows) findPoints(ctx context.Context, from clone) error {
 	seen := map[int]snapshot{m.anchor.patch: m.anchor.names}
 	var unread []int
 	// readOne reads the first of the patches that can be had, and returns -1 if none can.
@@ -20,8 +20,8 @@ func (m *minorRows) findPoints(ctx context.Context) error {
 				return patch, nil
 			}
 			v := version{m.anchor.minor, patch}
-			src, err := readSource(ctx, v, m.anchor.version)
-			if !errors.Is(err, errNotServed) {
+			src, err := from.readSource(ctx, v)
+			if !errors.Is(err, errNoTag) {
 				seen[patch] = carry(m.anchor.names, m.source, src)
 				return patch, err
 			}

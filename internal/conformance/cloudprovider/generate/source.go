@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/token"
 	"maps"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -18,8 +19,13 @@ import (
 // such as flags for Windows and none of klog's, so only its changes are used.
 type source snapshot
 
-func readSource(ctx context.Context, v, anchor version) (source, error) {
-	dirs, err := download(ctx, v, anchor)
+func (c clone) readSource(ctx context.Context, v version) (source, error) {
+	folder, err := os.MkdirTemp("", "kubernetes-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(folder) }()
+	dirs, err := c.unpack(ctx, v, folder)
 	if err != nil {
 		return nil, err
 	}
