@@ -63,17 +63,18 @@ func (v *survey) checkLoadBalancers() (findings []daytwo.Finding) {
 				"Take the label "+corev1.LabelNodeExcludeBalancers+" off the new pools.\nOr accept this if the load balancer targets pods."))
 			continue
 		}
-		if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(service.Spec.Selector) == 0 {
+		if len(service.Spec.Selector) == 0 {
 			continue
 		}
-		served, stays := false, false
+		local, served, stays := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, false, false
 		for _, pod := range serving.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector}) {
-			served = served || oldTargets.Has(pod.Spec.NodeName)
-			stays = stays || targets.Has(pod.Spec.NodeName) || moving.Has(pod) && readiness.Workload(pod) != ""
+			node := pod.Spec.NodeName // without Local, any target forwards to it
+			served = served || oldTargets.Has(node) || !local && v.isOld[node]
+			stays = stays || targets.Has(node) || !local && !v.isOld[node] || moving.Has(pod) && readiness.Workload(pod) != ""
 		}
 		if served && !stays {
 			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
-				"Its externalTrafficPolicy is Local, and the only Nodes that serve it are old ones, whose pods will not move. It would go down.",
+				"The only Nodes that serve it are old ones, whose pods will not move. It would go down.",
 				"Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."))
 		}
 	}

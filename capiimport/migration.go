@@ -140,7 +140,7 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	survey.coverage.Check("the records of an earlier migration")
 	if !o.Abort {
 		phases = migrationPhases()
-		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to), survey.checkWorkloads(o.Allow))
+		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to), survey.checkWorkloads(o))
 		if o.Until == "" {
 			findings = slices.Concat(findings, survey.checkLoadBalancers(), survey.checkGateways())
 		} else {

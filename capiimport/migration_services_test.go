@@ -24,6 +24,11 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 	}
 	daemon := func(c *cluster) { c.Pods[0].OwnerReferences[0].Kind = "DaemonSet" }
 	onNew := func(c *cluster) { c.Pods = append(c.Pods, sample.Pod("web-2", "new", "1")) }
+	onExcluded := func(c *cluster) {
+		node := sample.Node("excluded")
+		node.Labels[corev1.LabelNodeExcludeBalancers] = ""
+		c.Nodes, c.Pods = append(c.Nodes, node), append(c.Pods, sample.Pod("web-2", node.Name, "1"))
+	}
 	unread := func(list string) func(*cluster) {
 		return func(c *cluster) { c.Unread = map[string]string{list: "denied"} }
 	}
@@ -54,7 +59,11 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 		changes    changes
 		want, says string
 	}{
-		"a load balancer":             {changes{service("Cluster"), daemon}, "[] []", "take old out of the load balancers"},
+		"a load balancer":             {changes{service("Cluster")}, "[] []", "take old out of the load balancers"},
+		"pods that do not move":       {changes{service("Cluster"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
+		"pods on new Nodes too":       {changes{service("Cluster"), daemon, onNew}, "[] []", ""},
+		"pods behind another target":  {changes{service("Cluster"), daemon, onExcluded}, "[] []", ""},
+		"local pods on no target":     {changes{service("Local"), daemon, onExcluded}, "[NoLoadBalancerTarget] []", ""},
 		"local pods that move":        {changes{service("Local")}, "[] []", ""},
 		"local pods that do not":      {changes{service("Local"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
 		"local pods on new Nodes too": {changes{service("Local"), daemon, onNew}, "[] []", ""},

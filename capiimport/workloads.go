@@ -84,7 +84,7 @@ func (v *survey) wanted(workload string, t *tally) int {
 }
 
 // checkWorkloads holds each workload against what the old Nodes' records say it had.
-func (v *survey) checkWorkloads(allow []daytwo.Allowance) (findings []daytwo.Finding) {
+func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) {
 	if !v.machinesLeft() {
 		return nil // waiting would save nothing now
 	}
@@ -97,6 +97,8 @@ func (v *survey) checkWorkloads(allow []daytwo.Allowance) (findings []daytwo.Fin
 	for name := range v.readyBefore {
 		v.workloads.of(name)
 	}
+	// A run that stops after the drain then has no step before which it could wait.
+	stepsLeft := o.Until == "" || slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionDrain) })
 	for name, t := range v.workloads {
 		fix := fmt.Sprintf("Mend that, or go back with --abort.\nOr go on without it: --allow %s=%s", CodeWorkloadNotReady, name)
 		if _, recorded := v.readyBefore[name]; !recorded {
@@ -108,7 +110,7 @@ func (v *survey) checkWorkloads(allow []daytwo.Allowance) (findings []daytwo.Fin
 		} else if wanted := v.wanted(name, t); t.ready < wanted {
 			state := fmt.Sprintf("It has %d of the %d Ready pods that it had. %s", t.ready, wanted, t.why())
 			f := finding.Risk(CodeWorkloadNotReady, name, state, fix)
-			if !slices.ContainsFunc(allow, func(a daytwo.Allowance) bool { return finding.Allows(a, f) }) {
+			if stepsLeft && !slices.ContainsFunc(o.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, f) }) {
 				// It does not block, so that a run that is resumed waits as the first one did.
 				f = finding.Warning(f.Code, name, state+" Nothing more is evicted or removed until it recovers.", fix)
 			}

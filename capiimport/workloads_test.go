@@ -78,3 +78,17 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 		})
 	}
 }
+
+func TestAMigrationUntilTheDrainIsNotDoneWhileAMovedWorkloadIsDown(t *testing.T) {
+	for node, want := range map[string]string{"old": "[] [WorkloadNotReady]", "new": "[WorkloadNotReady] []"} {
+		snapshot := smallCluster()
+		snapshot.Nodes[0].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue","ready":{"ReplicaSet/default/web":2}}`}
+		snapshot.ReplicaSets = []appsv1.ReplicaSet{{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(2))},
+		}}
+		snapshot.Pods[0].Spec.NodeName = node // on the old one, a drain is left that can wait
+		plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{Until: capiimport.ActionDrain})
+		testkit.NoError(t, err)
+		testkit.Equal(t, codes(plan.Plan), want)
+	}
+}
