@@ -23,7 +23,6 @@ linters:
             - "${base-path}/{internal/input,cloudprovider/internal/*,examples/tour}/*.go"
           deny:
             - {pkg: k8s.io/client-go, desc: planners are pure}
-            - {pkg: k8s.io/kubectl, desc: planners are pure}
             - {pkg: sigs.k8s.io/controller-runtime, desc: planners are pure}
             - {pkg: github.com/Azure, desc: planners are pure}
             - {pkg: github.com/aws/aws-sdk-go-v2/config, desc: planners are pure}
@@ -56,7 +55,7 @@ linters:
             - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/model, desc: the catalog knows no cluster}
             - {pkg: github.com/daytwo/daytwo/internal/finding, desc: only cloudprovider itself judges}
         aws-stays-with-eks:
-          files: ["$all", "!**/capiimport/{awscloud,capa}/**", "!**/examples/capiimport/**", "!**/internal/testkit/**"]
+          files: ["$all", "!**/capiimport/{awscloud,capa}/**", "!**/examples/capiimport/**", "!**/internal/{testkit,acceptance}/**"]
           deny:
             - {pkg: github.com/aws, desc: only users of awscloud should link AWS code}
         azure-stays-with-aks:

@@ -211,15 +211,15 @@ func (e *evidence) contrast(selector *corev1.NodeSelector) string {
 			keys = append(keys, expression.Key)
 		}
 	}
-	text := "It asks for " + workload.Describe(selector) + "."
+	lines := []string{"It asks for " + workload.Describe(selector) + "."}
 	for _, key := range sorted(keys) {
 		if values := e.labelValues(key); values == nil {
-			text += "\nNo node has the label " + key + "."
+			lines = append(lines, "No node has the label "+key+".")
 		} else {
-			text += "\nThe nodes have " + key + " " + atMost(6, values) + "."
+			lines = append(lines, "The nodes have "+key+" "+atMost(6, values)+".")
 		}
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // judgeClassZones finds StorageClasses that make volumes only where there is no node.

@@ -109,15 +109,15 @@ func TestDiagnosisNamesTheCause(t *testing.T) {
 			[]string{"warning ImageGone", "registry.k8s.io/csi-vsphere"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dump := ""
+			var dump []byte
 			for _, key := range []string{"cp", "w", "pv", "claim", "ccm", "controller", "plugin", "app", "manager", "class"} {
 				text, changed := c.change[key]
 				if !changed {
 					text = healthy[key]
 				}
-				dump += "---\n" + text + "\n"
+				dump = append(dump, "---\n"+text+"\n"...)
 			}
-			s, err := DecodeSnapshot(daytwo.File{Name: "dump.yaml", Data: []byte(dump)})
+			s, err := DecodeSnapshot(daytwo.File{Name: "dump.yaml", Data: dump})
 			testkit.NoError(t, err)
 			if strings.Contains(fmt.Sprint(s.Deployments), "hunter2") {
 				t.Error("an argument's secret is in the snapshot")

@@ -59,7 +59,7 @@ func TestNoTypePrintsItsSecret(t *testing.T) {
 		pointer := reflect.New(reflect.TypeOf(value))
 		pointer.Elem().Set(reflect.ValueOf(value))
 		for _, verb := range []string{"%v", "%+v", "%#v", "%s"} {
-			testkit.Lacks(t, fmt.Sprintf("%T "+verb+verb, value, value, pointer.Interface()), canary, strings.Trim(fmt.Sprint([]byte(canary)), "[]"))
+			testkit.Lacks(t, fmt.Sprintf("%T "+verb+verb, value, value, pointer.Interface()), canary, strings.Trim(fmt.Sprintf("%d", []byte(canary)), "[]"))
 		}
 	}
 }

@@ -71,11 +71,11 @@ func TestKubernetesChecksWorkOnRanchersErrorsAndNotOnAProxys(t *testing.T) {
 	}
 }
 
-// before runs a function once, just before the first request that matches.
-func (r *rig) before(method, path string, then func()) *rancherclient.Client {
+// beforeCredentials runs a function once, just before the first request that matches.
+func (r *rig) beforeCredentials(method string, then func()) *rancherclient.Client {
 	once := sync.OnceFunc(then)
 	return connect(r.t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.Method == method && request.URL.Path == path {
+		if request.Method == method && request.URL.Path == "/v3/cloudcredentials" {
 			once()
 		}
 		r.fake.ServeHTTP(w, request)
@@ -91,7 +91,7 @@ func TestTwoAppliesAtOnceEndWithOneCredential(t *testing.T) {
 	}
 	t.Run("the other is done first", func(t *testing.T) {
 		r := newRig(t, ranchertest.Recorded).standardUser()
-		one(t, r, r.before(http.MethodPost, path, func() { withShop(r) }).Apply(r.ctx, r.plan(sample(t, "amazonec2"))))
+		one(t, r, r.beforeCredentials(http.MethodPost, func() { withShop(r) }).Apply(r.ctx, r.plan(sample(t, "amazonec2"))))
 	})
 	t.Run("both have looked before either writes", func(t *testing.T) {
 		r := newRig(t, ranchertest.Recorded)
@@ -99,7 +99,7 @@ func TestTwoAppliesAtOnceEndWithOneCredential(t *testing.T) {
 		looked.Add(2)
 		errs := make([]error, 2)
 		for i := range errs {
-			plan, client := r.plan(sample(t, "amazonec2")), r.as(r.token).before(http.MethodPost, path, func() { looked.Done(); looked.Wait() })
+			plan, client := r.plan(sample(t, "amazonec2")), r.as(r.token).beforeCredentials(http.MethodPost, func() { looked.Done(); looked.Wait() })
 			done.Go(func() { errs[i] = client.Apply(r.ctx, plan) })
 		}
 		done.Wait()
@@ -121,7 +121,7 @@ func TestTwoAppliesAtOnceEndWithOneCredential(t *testing.T) {
 	t.Run("the other has other secrets", func(t *testing.T) {
 		r, theirs := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
 		theirs.Credentials[0].Secrets["secretKey"] = "theirs"
-		err := r.before(http.MethodPost, path, func() { r.write(theirs) }).Apply(r.ctx, r.plan(sample(t, "amazonec2")))
+		err := r.beforeCredentials(http.MethodPost, func() { r.write(theirs) }).Apply(r.ctx, r.plan(sample(t, "amazonec2")))
 		testkit.ErrorIs(t, err, daytwo.ErrPlanChanged, "CloudCredential/shop-aws")
 		one(t, r)
 	})

@@ -114,7 +114,7 @@ func TestNamedObjectsTakeOneListOfEachKind(t *testing.T) {
 func TestAClusterThatAppearsBetweenTwoListsIsNotTakenForDeleted(t *testing.T) {
 	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
-	s, err := r.before(http.MethodGet, "/v3/cloudcredentials", func() { withShop(r) }).Observe(r.ctx, d)
+	s, err := r.beforeCredentials(http.MethodGet, func() { withShop(r) }).Observe(r.ctx, d)
 	testkit.NoError(t, err)
 	testkit.Equal(t, len(s.Clusters), 1)
 }

@@ -228,6 +228,7 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 		manifests = append(manifests, pools.Manifests)
 	}
 	did := w.reconcile(t, strings.Join(manifests, "---\n"), capa.Controller{})
+	t.Logf("CAPA's errors: %v", did.Errors)
 	writes := awstest.Writes(did.calls)
 	testkit.Equal(t, len(take(t, writes, "CreateNodegroup", "batch-capi")), 0)
 	for _, want := range []string{`"instanceTypes":["m5.large"]`, `"desiredSize":2`, `"maxSize":4`, "AL2023_x86_64_STANDARD", "role/nodes"} {

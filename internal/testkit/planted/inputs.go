@@ -71,13 +71,14 @@ func (t *Trial) AKSManifests() daytwo.File {
 // Rancher is a sample of the rancherapi program.
 func (t *Trial) Rancher(sample string) daytwo.File {
 	settings := func(o object) {
-		if o["kind"] == "Cluster" {
+		switch o["kind"] {
+		case "Cluster":
 			config := at(o, "spec", "rkeConfig")
 			at(o, "spec")["agentEnvVars"], at(config, "chartValues")["mine"] = t.Env(), t.Values("")
 			config["additionalManifest"] = "kind: ConfigMap\ndata: {a: " + t.Secret() + "}\n# token: " + t.Secret()
 			at(config, "machineGlobalConfig")["kube-apiserver-arg"] = []any{t.Flag()}
 			at(config, "registries", "mirrors", "docker.io")["endpoint"] = []any{"https://me:" + t.Secret() + "@mirror"}
-		} else if o["kind"] == "Amazonec2Config" {
+		case "Amazonec2Config":
 			o["userdata"], o["secretKey"] = "#!/bin/sh\necho "+t.Text(), t.Secret()
 		}
 	}

@@ -67,7 +67,7 @@ func (t *Trial) pair() (name, value string) {
 }
 
 // Values returns a secret and an ordinary value, under keys with this prefix.
-func (t *Trial) Values(prefix string) object {
+func (t *Trial) Values(prefix string) map[string]any {
 	name, value := t.pair()
 	return object{prefix + name: value, prefix + "beside": Ordinary}
 }
