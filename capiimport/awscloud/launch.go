@@ -59,7 +59,10 @@ func (s services) launchTemplate(ctx context.Context, name, version string) (cap
 	} else if err != nil || len(out.LaunchTemplateVersions) == 0 {
 		return capa.LaunchTemplate{}, err
 	}
-	in := value(out.LaunchTemplateVersions[0].LaunchTemplateData)
+	return toTemplate(name, version, value(out.LaunchTemplateVersions[0].LaunchTemplateData)), nil
+}
+
+func toTemplate(name, version string, in types.ResponseLaunchTemplateData) capa.LaunchTemplate {
 	metadata, market := value(in.MetadataOptions), value(in.InstanceMarketOptions)
 	t := capa.LaunchTemplate{
 		Name: name, Version: version, ImageID: value(in.ImageId), InstanceType: string(in.InstanceType), SSHKeyName: value(in.KeyName),
@@ -73,13 +76,18 @@ func (s services) launchTemplate(ctx context.Context, name, version string) (cap
 			otherSettings(in, "ImageId", "InstanceType", "KeyName", "SecurityGroupIds", "UserData", "InstanceMarketOptions",
 				"MetadataOptions", "BlockDeviceMappings", "NetworkInterfaces", "TagSpecifications", "IamInstanceProfile")),
 	}
+	if behaviour := value(market.SpotOptions).InstanceInterruptionBehavior; behaviour != "" && behaviour != types.InstanceInterruptionBehaviorTerminate {
+		t.Other = append(t.Other, "InstanceInterruptionBehavior")
+	}
 	for _, card := range in.NetworkInterfaces {
+		t.Other = append(t.Other, turnedOff("AssociatePublicIpAddress", card.AssociatePublicIpAddress)...)
 		t.SecurityGroupIDs = append(t.SecurityGroupIDs, card.Groups...)
 		t.Other = append(t.Other, otherSettings(card, "Groups", "DeleteOnTermination", "Description", "SubnetId")...)
 	}
 	for _, mapping := range in.BlockDeviceMappings {
+		t.Other = append(t.Other, otherSettings(mapping, "DeviceName", "Ebs")...)
 		if disk := mapping.Ebs; disk != nil {
-			t.Other = append(t.Other, otherSettings(*disk, diskSettings...)...)
+			t.Other = slices.Concat(t.Other, otherSettings(*disk, diskSettings...), turnedOff("DeleteOnTermination", disk.DeleteOnTermination))
 			t.Disks = append(t.Disks, capa.Disk{
 				Device: value(mapping.DeviceName), Size: value(disk.VolumeSize), Type: string(disk.VolumeType), IOPS: value(disk.Iops),
 				Throughput: value(disk.Throughput), Encrypted: value(disk.Encrypted), EncryptionKey: value(disk.KmsKeyId),
@@ -88,7 +96,15 @@ func (s services) launchTemplate(ctx context.Context, name, version string) (cap
 	}
 	t.Tags = ec2Tags(slices.Concat(convert(in.TagSpecifications, func(s types.LaunchTemplateTagSpecification) []types.Tag { return s.Tags })...))
 	t.SecurityGroupIDs, t.Other = distinct(t.SecurityGroupIDs), distinct(t.Other)
-	return t, nil
+	return t
+}
+
+// turnedOff names a setting for which false is a choice, since the default can be true.
+func turnedOff(name string, setting *bool) []string {
+	if setting == nil || *setting {
+		return nil
+	}
+	return []string{name + "=false"}
 }
 
 var diskSettings = []string{"VolumeSize", "VolumeType", "Iops", "Throughput", "Encrypted", "KmsKeyId", "DeleteOnTermination"}
@@ -109,9 +125,11 @@ func (s services) launchConfiguration(ctx context.Context, name string) (capa.La
 			PlacementTenancy, MaxPrice                         *string
 		}{in.AssociatePublicIpAddress, in.EbsOptimized, value(in.InstanceMonitoring).Enabled, in.PlacementTenancy, in.SpotPrice}),
 	}
+	t.Other = append(t.Other, turnedOff("AssociatePublicIpAddress", in.AssociatePublicIpAddress)...)
 	for _, mapping := range in.BlockDeviceMappings {
+		t.Other = append(t.Other, otherSettings(mapping, "DeviceName", "Ebs")...)
 		if disk := mapping.Ebs; disk != nil {
-			t.Other = append(t.Other, otherSettings(*disk, diskSettings...)...)
+			t.Other = slices.Concat(t.Other, otherSettings(*disk, diskSettings...), turnedOff("DeleteOnTermination", disk.DeleteOnTermination))
 			t.Disks = append(t.Disks, capa.Disk{
 				Device: value(mapping.DeviceName), Size: value(disk.VolumeSize), Type: value(disk.VolumeType), IOPS: value(disk.Iops),
 				Throughput: value(disk.Throughput), Encrypted: value(disk.Encrypted),
@@ -136,6 +154,11 @@ func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
 	if template := cmp.Or(in.LaunchTemplate, mixed.LaunchTemplateSpecification); template != nil {
 		launch.Template = cmp.Or(value(template.LaunchTemplateName), value(template.LaunchTemplateId))
 		launch.Version = cmp.Or(value(template.Version), defaultVersion)
+	}
+	if launch.SpotPercent > 0 {
+		launch.Other = append(launch.Other, otherSettings(asgtypes.InstancesDistribution{
+			SpotAllocationStrategy: distribution.SpotAllocationStrategy, SpotMaxPrice: distribution.SpotMaxPrice,
+		})...)
 	}
 	if unit := value(in.DesiredCapacityType); unit != "units" {
 		launch.CapacityUnit = unit

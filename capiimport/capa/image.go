@@ -14,7 +14,7 @@ import (
 const lastAL2 = "1.32"
 
 var (
-	nvidiaType   = regexp.MustCompile(`^(p\d|g\d(dn|e|f|g)?\.|gr\d)`)
+	nvidiaType   = regexp.MustCompile(`^(p\d|g\d(dn|e|f|g|s)?\.|gr\d)`)
 	neuronType   = regexp.MustCompile(`^(inf|trn)\d`)
 	gravitonType = regexp.MustCompile(`^(a1\.|[a-z]+\d+g|p\d+e-gb)`)
 )

@@ -17,6 +17,7 @@ const leastDisk = 20
 var harmlessSettings = []string{
 	"Monitoring", "EbsOptimized", "CreditSpecification", "DisableApiTermination", "DisableApiStop",
 	"InstanceInitiatedShutdownBehavior", "MaintenanceOptions", "MaxPrice",
+	"AssociatePublicIpAddress=false", "DeleteOnTermination=false", "InstanceInterruptionBehavior",
 }
 
 // fromTemplate takes what the launch template says, and prefers what a running instance shows.

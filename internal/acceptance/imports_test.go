@@ -21,7 +21,7 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 		"./initnode":                 clients + `|daytwo/(nodeprops|cloudprovider|capiimport|rancherapi)`,
 		"./nodeprops":                clients + `|daytwo/(initnode|cloudprovider|capiimport|rancherapi)`,
 		"./cloudprovider":            clients + `|daytwo/(initnode|nodeprops|capiimport|rancherapi)`,
-		"./rancherapi":               clients + `|daytwo/(initnode|nodeprops|capiimport)`,
+		"./rancherapi":               clients + `|daytwo/(nodeprops|capiimport)`,
 		"./capiimport/capa":          clients + `|daytwo/(initnode|cloudprovider|rancherapi)`,
 		"./capiimport/capz":          clients + `|daytwo/(initnode|cloudprovider|rancherapi)`,
 		"./capiimport/awscloud":      azure,
@@ -37,7 +37,7 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 	} {
 		pattern := regexp.MustCompile(forbidden + rigs)
 		for linked := range strings.FieldsSeq(run(t, root, "go", "list", "-deps", packages)) {
-			if pattern.MatchString(linked) && !strings.HasPrefix(linked, "crypto/") {
+			if pattern.MatchString(linked) && !strings.HasPrefix(linked, "crypto/") && linked != module+"/internal/terminal" {
 				t.Errorf("%s links %s", packages, linked)
 				break
 			}

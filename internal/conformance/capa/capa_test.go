@@ -217,14 +217,27 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 	plan := planImport(t, w.observe(t, "prod"), capa.Controller{}, r.namespace(t))
 	testkit.NoError(t, w.cloud.Apply(t.Context(), plan))
 	manifests := []string{plan.Manifests()}
-	for _, o := range []capa.PoolsOptions{
+	for i, o := range []capa.PoolsOptions{
 		{Replace: []capiimport.Replacement{{Old: "batch"}}},
+		{Replace: []capiimport.Replacement{{Old: "batch", New: "templated"}}},
 		{Replace: []capiimport.Replacement{{Old: "web"}}, MachineDeployments: true},
 	} {
 		o.Import = plan.Options
-		pools, err := capa.PlanPools(w.observe(t, "prod"), o)
+		s := w.observe(t, "prod")
+		// The first has nothing that needs a launch template. The second has, and passes CAPA's CRDs and
+		// webhooks, but no node group is made for it: no bootstrap controller runs here.
+		if i == 0 {
+			for j, template := range s.LaunchTemplates {
+				s.LaunchTemplates[j] = capa.LaunchTemplate{Name: template.Name, Version: template.Version, InstanceType: template.InstanceType}
+			}
+			for j := range s.Instances {
+				s.Instances[j].SecurityGroupIDs, s.Instances[j].Metadata = nil, capa.Metadata{}
+			}
+		}
+		pools, err := capa.PlanPools(s, o)
 		testkit.NoError(t, err)
 		testkit.NoError(t, pools.Err())
+		testkit.Equal(t, strings.Count(pools.Manifests, "awsLaunchTemplate:"), i%2)
 		manifests = append(manifests, pools.Manifests)
 	}
 	did := w.reconcile(t, strings.Join(manifests, "---\n"), capa.Controller{})

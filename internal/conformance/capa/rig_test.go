@@ -69,7 +69,7 @@ func newRig(t *testing.T) *rig {
 		coreConfig(t): {"clusters", "machinepools", "machinedeployments", "machinesets", "machines"},
 		capaConfig(t): {
 			"awsmanagedcontrolplanes", "awsmanagedclusters", "awsmanagedmachinepools", "awsclustercontrolleridentities",
-			"awsmachines", "awsmachinepools", "awsmachinetemplates", "nodeadmconfigtemplates",
+			"awsmachines", "awsmachinepools", "awsmachinetemplates", "nodeadmconfigs", "nodeadmconfigtemplates",
 		},
 	} {
 		for _, kind := range kinds {
