@@ -120,6 +120,9 @@ const (
 	// CodeDoNotDisrupt: a pod asks autoscalers or Cluster API not to evict it, and a migration would.
 	// Fix: wait until it has finished, or accept its interruption.
 	CodeDoNotDisrupt daytwo.Code = "DoNotDisrupt"
+	// CodeJobWouldFail: a Job counts evicted pods as failed, and has too few retries left for that.
+	// Fix: wait until it has finished, or accept that and run it again.
+	CodeJobWouldFail daytwo.Code = "JobWouldFail"
 	// CodeVolumeDriverMissing: some new Nodes lack the CSI driver of a pod's volume, and the scheduler may still choose them.
 	// Fix: run the driver there, or keep the pod off those Nodes.
 	CodeVolumeDriverMissing daytwo.Code = "VolumeDriverMissing"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
+	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -20,11 +21,6 @@ func hasNodePorts(service corev1.Service) bool {
 // balanced reports whether a load balancer may send traffic to the Nodes themselves.
 func (s MigrationSnapshot) balanced() bool {
 	return s.Unread[listServices] != "" || slices.ContainsFunc(s.Services, hasNodePorts)
-}
-
-func excluded(node *corev1.Node) bool {
-	_, labelled := node.Labels[corev1.LabelNodeExcludeBalancers]
-	return labelled
 }
 
 // checkLoadBalancers makes sure that each Service keeps a target once the old Nodes have left.
@@ -40,9 +36,9 @@ func (v *survey) checkLoadBalancers() (findings []daytwo.Finding) {
 	for i := range v.Nodes {
 		switch node := &v.Nodes[i]; {
 		case !ready(node):
-		case v.isOld[node.Name] && (!excluded(node) || v.excludedByUs[node.Name]):
+		case v.isOld[node.Name] && (!record.Excludes(node.Labels) || v.excludedByUs[node.Name]):
 			oldTargets.Insert(node.Name)
-		case !excluded(node) && !isVirtual(node):
+		case !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) && !isVirtual(node): // to some controllers, any value excludes
 			targets.Insert(node.Name)
 		}
 	}

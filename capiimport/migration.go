@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -26,21 +27,25 @@ type MigrationSnapshot struct {
 	Pods    []corev1.Pod                   `json:"pods"`
 	Volumes []corev1.PersistentVolume      `json:"volumes"`
 	Budgets []policyv1.PodDisruptionBudget `json:"budgets"`
-	// ReplicaSets and StatefulSets tell a workload that was scaled down from one that lacks pods.
+	// ReplicaSets, StatefulSets and Jobs tell a workload that was scaled down from one that lacks pods.
 	ReplicaSets  []appsv1.ReplicaSet  `json:"replicaSets,omitempty"`
 	StatefulSets []appsv1.StatefulSet `json:"statefulSets,omitempty"`
+	Jobs         []batchv1.Job        `json:"jobs,omitempty"`
 	Services     []corev1.Service     `json:"services,omitempty"`
 	CSINodes     []storagev1.CSINode  `json:"csiNodes,omitempty"`
 	// StaticGatewayConfigurations is needed only if a pool is a gateway.
 	StaticGatewayConfigurations []EgressGateway `json:"staticGatewayConfigurations,omitempty"`
 	// Unread says why a list that follows Budgets could not be read, by the name of its field.
 	Unread map[string]string `json:"unread,omitempty"`
+	// ReadyBefore is how many Ready pods each workload had, as a run remembers it from Nodes that may have gone.
+	ReadyBefore map[string]int `json:"readyBefore,omitempty"`
 }
 
 // The keys of [MigrationSnapshot.Unread].
 const (
 	listReplicaSets  = "ReplicaSets"
 	listStatefulSets = "StatefulSets"
+	listJobs         = "Jobs"
 	listServices     = "Services"
 	listCSINodes     = "CSINodes"
 	listGateways     = "StaticGatewayConfigurations"
@@ -140,7 +145,7 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	survey.coverage.Check("the records of an earlier migration")
 	if !o.Abort {
 		phases = migrationPhases()
-		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkFit(to), survey.checkWorkloads(o))
+		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkJobs(), survey.checkFit(to), survey.checkWorkloads(o))
 		if o.Until == "" {
 			findings = slices.Concat(findings, survey.checkLoadBalancers(), survey.checkGateways())
 		} else {

@@ -3,6 +3,7 @@ package capiimport
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,10 +32,13 @@ type survey struct {
 	workloads    tallies
 	// readyBefore is the most Ready pods that an old Node's record gives each workload.
 	readyBefore map[string]int
+	// unwatched says that the first release, which recorded no readiness, may have evicted pods.
+	unwatched bool
 }
 
 func newSurvey(s MigrationSnapshot, abort bool) *survey {
 	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, excludedByUs: map[string]bool{}, readyBefore: map[string]int{}}
+	maps.Copy(v.readyBefore, s.ReadyBefore)
 	for _, pod := range sorted(s.Pods, func(p *corev1.Pod) string { return p.Namespace + "/" + p.Name }) {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			v.pods, v.podsOn[pod.Spec.NodeName] = append(v.pods, pod), append(v.podsOn[pod.Spec.NodeName], pod)
@@ -65,6 +69,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 		}
 		if v.isOld[node.Name] = true; recorded != nil {
 			v.excludedByUs[node.Name] = recorded.Excluded
+			v.unwatched = v.unwatched || recorded.Ready == nil && node.Spec.Unschedulable
 			for workload, ready := range recorded.Ready {
 				v.readyBefore[workload] = max(v.readyBefore[workload], ready)
 			}
@@ -84,7 +89,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			{ActionTaint, !abort && (!tainted || recorded == nil)},
 			{ActionCordon, !abort && !node.Spec.Unschedulable},
 			{ActionDrain, len(old.Pods) > 0},
-			{ActionExclude, !abort && inCloud && balanced && !excluded(node)},
+			{ActionExclude, !abort && inCloud && balanced && !record.Excludes(node.Labels)},
 			{ActionRemove, !abort && inCloud},
 			{ActionDeleteNodes, !abort},
 			{ActionUncordon, abort && (tainted || recorded != nil)},

@@ -18,6 +18,10 @@ import (
 // tally is a workload as it is now.
 type tally struct {
 	ready, pods int
+	// unreadyOnOld counts the pods that are not Ready, and have not moved.
+	unreadyOnOld int
+	// available is what its controllers count as such, and minReadySeconds how long a pod is Ready before that.
+	available, minReadySeconds int32
 	// leaving says that one of its Ready pods is on an old Node.
 	leaving bool
 	// unready is a pod that is not Ready, outside the old Nodes if there is one.
@@ -47,18 +51,24 @@ func (v *survey) tallyWorkloads() tallies {
 		t := all.of(name)
 		if t.pods++; readiness.Ready(pod) {
 			t.ready, t.leaving = t.ready+1, t.leaving || v.isOld[pod.Spec.NodeName]
-		} else if t.unready == nil || v.isOld[t.unready.Spec.NodeName] {
+			continue
+		}
+		if v.isOld[pod.Spec.NodeName] {
+			t.unreadyOnOld++
+		}
+		if t.unready == nil || v.isOld[t.unready.Spec.NodeName] {
 			t.unready = pod
 		}
 	}
-	ask := func(workload string, replicas *int32) *tally {
+	ask := func(workload string, replicas *int32, available, minReadySeconds int32) *tally {
 		t := all.of(workload)
+		t.available, t.minReadySeconds = t.available+available, max(t.minReadySeconds, minReadySeconds)
 		t.replicas = new(ptr.Deref(t.replicas, 0) + int(ptr.Deref(replicas, 1)))
 		return t
 	}
 	for i := range v.ReplicaSets {
 		set := &v.ReplicaSets[i]
-		t := ask(readiness.Name("ReplicaSet", set.Namespace, set.Name, set.Labels), set.Spec.Replicas)
+		t := ask(readiness.Name("ReplicaSet", set.Namespace, set.Name, set.Labels), set.Spec.Replicas, set.Status.AvailableReplicas, set.Spec.MinReadySeconds)
 		for _, c := range set.Status.Conditions {
 			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
 				t.refusal = max(t.refusal, c.Message)
@@ -67,7 +77,12 @@ func (v *survey) tallyWorkloads() tallies {
 	}
 	for i := range v.StatefulSets {
 		set := &v.StatefulSets[i]
-		ask(daytwo.ObjectName("StatefulSet", set.Namespace, set.Name), set.Spec.Replicas)
+		ask(daytwo.ObjectName("StatefulSet", set.Namespace, set.Name), set.Spec.Replicas, set.Status.AvailableReplicas, set.Spec.MinReadySeconds)
+	}
+	for i := range v.Jobs {
+		job := &v.Jobs[i]
+		t := all.of(daytwo.ObjectName("Job", job.Namespace, job.Name))
+		t.replicas, t.refusal = jobDemand(job)
 	}
 	return all
 }
@@ -81,6 +96,21 @@ func (v *survey) wanted(workload string, t *tally) int {
 		return min(v.readyBefore[workload], ptr.Deref(t.replicas, t.pods))
 	}
 	return v.readyBefore[workload]
+}
+
+// shortfall says what a workload lacks, if anything.
+func (v *survey) shortfall(workload string, t *tally) string {
+	wanted, asked := v.wanted(workload, t), ptr.Deref(t.replicas, t.pods)
+	switch {
+	case t.ready < wanted:
+		return fmt.Sprintf("It has %d of the %d Ready pods that it had. %s", t.ready, wanted, t.why())
+	case t.minReadySeconds > 0 && int(t.available) < wanted:
+		return fmt.Sprintf("Only %d of its %d pods have been Ready for its minReadySeconds of %d.", t.available, wanted, t.minReadySeconds)
+	case strings.HasPrefix(workload, "Job/") && t.refusal != "": // it may have failed long ago
+	case v.unwatched && t.ready+t.unreadyOnOld < asked:
+		return fmt.Sprintf("It has %d of %d pods Ready, and the release that began this migration did not record how many it had. %s", t.ready, asked, t.why())
+	}
+	return ""
 }
 
 // checkWorkloads holds each workload against what the old Nodes' records say it had.
@@ -101,14 +131,12 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 	stepsLeft := o.Until == "" || slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionDrain) })
 	for name, t := range v.workloads {
 		fix := fmt.Sprintf("Mend that, or go back with --abort.\nOr go on without it: --allow %s=%s", CodeWorkloadNotReady, name)
-		if _, recorded := v.readyBefore[name]; !recorded {
-			// An earlier, aborted migration may have left it so.
-			if pod := t.unready; t.ready == 1 && t.leaving && pod != nil && pod.Spec.NodeName != "" && !v.isOld[pod.Spec.NodeName] {
-				findings = append(findings, finding.Risk(CodeWorkloadNotReady, name,
-					"Its only Ready pod is on an old Node, so an eviction may leave it none. "+t.why(), fix))
-			}
-		} else if wanted := v.wanted(name, t); t.ready < wanted {
-			state := fmt.Sprintf("It has %d of the %d Ready pods that it had. %s", t.ready, wanted, t.why())
+		_, recorded := v.readyBefore[name]
+		// An earlier, aborted migration may have left it so.
+		if pod := t.unready; !recorded && t.ready == 1 && t.leaving && pod != nil && pod.Spec.NodeName != "" && !v.isOld[pod.Spec.NodeName] {
+			findings = append(findings, finding.Risk(CodeWorkloadNotReady, name,
+				"Its only Ready pod is on an old Node, so an eviction may leave it none. "+t.why(), fix))
+		} else if state := v.shortfall(name, t); state != "" {
 			f := finding.Risk(CodeWorkloadNotReady, name, state, fix)
 			if stepsLeft && !slices.ContainsFunc(o.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, f) }) {
 				// It does not block, so that a run that is resumed waits as the first one did.

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,6 +28,30 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 	}
 	ownedBy := func(kind string) func(*cluster) {
 		return func(c *cluster) { had(c, kind+"/default/web"); c.Pods[0].OwnerReferences[0].Kind = kind }
+	}
+	job := func(spec batchv1.JobSpec, status batchv1.JobStatus) func(*cluster) {
+		return func(c *cluster) {
+			ownedBy("Job")(c)
+			spec.Parallelism, spec.Completions = new(int32(2)), new(int32(5))
+			c.Jobs = []batchv1.Job{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: spec, Status: status}}
+		}
+	}
+	lastPod := batchv1.JobStatus{Succeeded: 4}
+	ignoring := &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
+		{Action: "Ignore", OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: "DisruptionTarget", Status: "True"}}},
+	}}
+	available := func(count int32) func(*cluster) {
+		return func(c *cluster) {
+			successor(c, "")
+			c.ReplicaSets[0].Spec.MinReadySeconds, c.ReplicaSets[0].Status.AvailableReplicas = 30, count
+		}
+	}
+	drained := func(fields, reason string) func(*cluster) {
+		return func(c *cluster) {
+			c.Nodes[0].Annotations["daytwo.io/migration"] = `{"version":1,"pool":"blue"` + fields + `}`
+			c.Nodes[0].Spec.Unschedulable, c.Pods, *c.ReplicaSets[0].Spec.Replicas = true, nil, 1
+			successor(c, reason)
+		}
 	}
 	const waits, goesOn = "[] [WorkloadNotReady]", "[] []"
 	for name, test := range map[string]struct {
@@ -59,6 +84,22 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 			c.Nodes[0].Annotations["daytwo.io/migration"] = `{"version":1,"pool":"blue"}`
 			successor(c, "CrashLoopBackOff")
 		}, "[WorkloadNotReady] []", "only Ready pod"},
+		"drained by the first release, and down": {drained("", "Error"), waits, "0 of 1 pods Ready"},
+		"drained by the first release, and well": {drained("", ""), goesOn, ""},
+		"down, and never on an old Node":         {drained(`,"ready":{}`, "Error"), goesOn, ""},
+		"drained by the first release, beside a failed Job": {func(c *cluster) {
+			job(batchv1.JobSpec{}, batchv1.JobStatus{Conditions: []batchv1.JobCondition{{Type: "Failed", Status: "True"}}})(c)
+			drained("", "")(c)
+		}, goesOn, ""},
+		"briefly Ready":                {available(1), waits, "minReadySeconds of 30"},
+		"Ready for long enough":        {available(2), goesOn, ""},
+		"a Job without a successor":    {job(batchv1.JobSpec{}, batchv1.JobStatus{}), waits, "1 of the 2"},
+		"a Job near its end":           {job(batchv1.JobSpec{}, lastPod), goesOn, ""},
+		"a suspended Job":              {job(batchv1.JobSpec{Suspend: new(true)}, batchv1.JobStatus{}), goesOn, ""},
+		"a Job with one retry left":    {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 5}), goesOn, ""},
+		"a Job with none left":         {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 6}), "[JobWouldFail] []", "backoffLimit of 6"},
+		"an index without retries":     {job(batchv1.JobSpec{BackoffLimitPerIndex: new(int32(0))}, lastPod), "[JobWouldFail] []", "PerIndex of 0"},
+		"a Job that ignores evictions": {job(batchv1.JobSpec{BackoffLimit: new(int32(0)), PodFailurePolicy: ignoring}, lastPod), goesOn, ""},
 		"unready beforehand": {func(c *cluster) {
 			c.Nodes[0].Annotations, c.Pods[0].Status.Conditions = nil, nil
 			successor(c, "Error")

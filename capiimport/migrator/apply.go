@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
+	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
@@ -24,6 +25,10 @@ type migration struct {
 	first map[string]string
 	// deregistered is set once this run has given the load balancers their time.
 	deregistered bool
+	// healthChecked is set once they have had that time to find the pods that moved last.
+	healthChecked bool
+	// readyBefore is the most Ready pods that a record has given each workload.
+	readyBefore map[string]int
 	// latest is the last reading, and begun the operation taken since, if any.
 	latest reading
 	begun  *capiimport.MigrationOperation
@@ -46,6 +51,7 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 	m.DeregisterWait = cmp.Or(m.DeregisterWait, time.Minute)
 	m.Progress = apply.Serial(m.Progress)
 	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps), first: map[string]string{}}
+	r.readyBefore = map[string]int{}
 	err := plan.Err()
 	if err == nil && !plan.Empty() {
 		err = r.run(ctx)
@@ -67,12 +73,16 @@ func (r *migration) run(ctx context.Context) error {
 		switch turn := fmt.Sprint(op, state); {
 		case op.Action == capiimport.ActionRemove && !r.deregistered && r.latest.leavingLoadBalancers():
 			// A resumed run waits again, since it cannot tell how long the last one did.
-			const awaited = "the load balancers to drop the old Nodes"
-			apply.Report(r.Progress, daytwo.Waiting, op.Step, fmt.Sprintf("%s, for %s", awaited, r.DeregisterWait))
-			if err := apply.Sleep(ctx, op.Step, r.DeregisterWait, awaited); err != nil {
+			if err := r.awaitLoadBalancers(ctx, op.Step, "the load balancers to drop the old Nodes"); err != nil {
 				return err
 			}
 			r.deregistered = true
+			continue
+		case op.Action == capiimport.ActionDrain && !r.healthChecked && r.shiftsLocalTraffic(op):
+			if err := r.awaitLoadBalancers(ctx, op.Step, "the load balancers' health checks to pass on the new Nodes"); err != nil {
+				return err
+			}
+			r.healthChecked = true
 			continue
 		case op.Action == capiimport.ActionDrain: // each Node has a limit of its own
 		case turn == previous: // reads can lag behind writes
@@ -94,10 +104,23 @@ func (r *migration) run(ctx context.Context) error {
 	}
 }
 
+func (r *migration) awaitLoadBalancers(ctx context.Context, step daytwo.Step, awaited string) error {
+	apply.Report(r.Progress, daytwo.Waiting, step, fmt.Sprintf("%s, for %s", awaited, r.DeregisterWait))
+	return apply.Sleep(ctx, step, r.DeregisterWait, awaited)
+}
+
 func (r *migration) read(ctx context.Context) (now reading, err error) {
-	if now.snapshot, err = r.Observe(ctx, r.approved.Pools...); err == nil {
-		now.plan, err = capiimport.PlanMigration(now.snapshot, r.approved.Options)
+	if now.snapshot, err = r.Observe(ctx, r.approved.Pools...); err != nil {
+		return now, err
 	}
+	for _, node := range now.snapshot.Nodes {
+		recorded, _ := record.Read[record.Migration](node.Annotations, record.MigrationKey) // the plan reports it
+		if recorded != nil && slices.Contains(r.approved.Pools, recorded.Pool) {
+			r.remember(recorded.Ready)
+		}
+	}
+	now.snapshot.ReadyBefore = r.readyBefore
+	now.plan, err = capiimport.PlanMigration(now.snapshot, r.approved.Options)
 	return now, err
 }
 
@@ -110,6 +133,7 @@ func (r *migration) replan(ctx context.Context) error {
 			return nil, err
 		}
 		r.latest, r.begun = now, nil
+		r.healthChecked = r.healthChecked && len(now.recovering()) == 0
 		if busy := now.busy(); len(busy) > 0 {
 			return busy, nil
 		}
@@ -209,13 +233,14 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 	case capiimport.ActionFreeze:
 		return r.Pools.Freeze(ctx, op.Pool)
 	case capiimport.ActionTaint:
-		return r.editNodes(ctx, op.Action, nodes, r.latest.noteReadiness(), taint)
+		return r.editNodes(ctx, op.Action, nodes, r.noteReadiness(), taint)
 	case capiimport.ActionCordon:
 		if err := apply.Sleep(ctx, op.Step, r.ScanWait, "the autoscaler's next scan"); err != nil {
 			return err
 		}
 		return r.editNodes(ctx, op.Action, nodes, cordon)
 	case capiimport.ActionDrain:
+		r.healthChecked = false
 		return r.drainNodes(ctx, nodes)
 	case capiimport.ActionExclude:
 		r.deregistered = false

@@ -11,7 +11,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/capiimport"
@@ -45,11 +47,35 @@ func (r *migration) nextRound(nodes []capiimport.OldNode) (round []capiimport.Ol
 	return round, nil
 }
 
+// shiftsLocalTraffic reports whether the next round may take a pod of a Service with the policy Local
+// that has another outside the old Nodes. A load balancer uses that one only once its Node passes the health checks.
+func (r *migration) shiftsLocalTraffic(op capiimport.MigrationOperation) bool {
+	old, leaving, nodes := sets.New[string](), sets.New[types.UID](), r.latest.nodes(op)
+	for _, node := range r.latest.plan.Nodes {
+		old.Insert(node.Name)
+	}
+	for _, node := range nodes[:min(len(nodes), r.Concurrency)] {
+		leaving.Insert(node.Pods...)
+	}
+	return slices.ContainsFunc(r.latest.snapshot.Services, func(service corev1.Service) bool {
+		if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(service.Spec.Selector) == 0 {
+			return false
+		}
+		selector, leaves, moved := labels.SelectorFromSet(service.Spec.Selector), false, false
+		for i := range r.latest.snapshot.Pods {
+			if pod := &r.latest.snapshot.Pods[i]; pod.Namespace == service.Namespace && readiness.Ready(pod) && selector.Matches(labels.Set(pod.Labels)) {
+				leaves, moved = leaves || leaving.Has(pod.UID), moved || !old.Has(pod.Spec.NodeName)
+			}
+		}
+		return leaves && moved
+	})
+}
+
 // drainNodes evicts one round of pods. The next reading shows whether their successors work.
 func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) error {
 	nodes, err := r.nextRound(nodes)
 	if err == nil {
-		err = r.editNodes(ctx, capiimport.ActionDrain, nodes, r.latest.noteReadiness())
+		err = r.editNodes(ctx, capiimport.ActionDrain, nodes, r.noteReadiness())
 	}
 	if err != nil {
 		return err

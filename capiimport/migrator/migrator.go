@@ -8,6 +8,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -36,7 +37,8 @@ type Migrator struct {
 	// autoscaler must scan once. The default is 20 seconds, twice its interval.
 	ScanWait time.Duration
 	// DeregisterWait is the time that load balancers get to drop the old Nodes before
-	// a machine is removed. The default is 60 seconds, as when EKS replaces a node.
+	// a machine is removed, and to find a moved pod of a Service whose external traffic
+	// policy is Local. The default is 60 seconds, as when EKS replaces a node.
 	DeregisterWait time.Duration
 	Progress       daytwo.Progress
 }
@@ -69,10 +71,13 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 	apps := m.Client.AppsV1()
 	if err := cmp.Or(
 		optional(ctx, &s, "ReplicaSets", &s.ReplicaSets, apps.ReplicaSets("").List, func(set *appsv1.ReplicaSet) {
-			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: set.Spec.Replicas}
+			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: set.Spec.Replicas, MinReadySeconds: set.Spec.MinReadySeconds}
 		}),
 		optional(ctx, &s, "StatefulSets", &s.StatefulSets, apps.StatefulSets("").List, func(set *appsv1.StatefulSet) {
-			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: set.Spec.Replicas}
+			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: set.Spec.Replicas, MinReadySeconds: set.Spec.MinReadySeconds}
+		}),
+		optional(ctx, &s, "Jobs", &s.Jobs, m.Client.BatchV1().Jobs("").List, func(job *batchv1.Job) {
+			job.Annotations, job.ManagedFields, job.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
 		}),
 		optional(ctx, &s, "Services", &s.Services, core.Services("").List, func(service *corev1.Service) {
 			service.Annotations, service.ManagedFields = nil, nil

@@ -92,10 +92,16 @@ func amend(node *corev1.Node, old capiimport.OldNode, change func(*record.Migrat
 	return nil
 }
 
-// noteReadiness records how ready the workloads on a Node are. Each old Node keeps its
-// own copy, since an autoscaler may take away one that has been drained.
-func (now reading) noteReadiness() nodeEdit {
-	byNode := readiness.ByNode(now.snapshot.Pods)
+// remember keeps readiness counts in the run, since an autoscaler may take away a drained Node with its record.
+func (r *migration) remember(ready map[string]int) {
+	for workload, count := range ready {
+		r.readyBefore[workload] = max(r.readyBefore[workload], count)
+	}
+}
+
+// noteReadiness records how ready the workloads on a Node are.
+func (r *migration) noteReadiness() nodeEdit {
+	byNode := readiness.ByNode(r.latest.snapshot.Pods)
 	return func(node *corev1.Node, old capiimport.OldNode) error {
 		return amend(node, old, func(recorded *record.Migration) {
 			ready := map[string]int{}
@@ -104,6 +110,7 @@ func (now reading) noteReadiness() nodeEdit {
 				ready[workload] = max(ready[workload], count)
 			}
 			recorded.Ready = ready
+			r.remember(ready)
 		})
 	}
 }
@@ -127,18 +134,21 @@ func excludedByUs(node corev1.Node) bool {
 }
 
 func exclude(node *corev1.Node, old capiimport.OldNode) error {
-	if metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) {
+	if record.Excludes(node.Labels) {
 		return nil
 	}
+	label := node.Labels[corev1.LabelNodeExcludeBalancers]
 	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, "true")
-	return amend(node, old, func(recorded *record.Migration) { recorded.Excluded = true })
+	return amend(node, old, func(recorded *record.Migration) { recorded.Excluded, recorded.Label = true, label })
 }
 
 func uncordon(node *corev1.Node, _ capiimport.OldNode) error {
 	before, err := record.Read[record.Migration](node.Annotations, record.MigrationKey)
 	if before != nil {
 		node.Spec.Unschedulable = node.Spec.Unschedulable && before.Cordoned
-		if before.Excluded {
+		if before.Label != "" {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelNodeExcludeBalancers, before.Label)
+		} else if before.Excluded {
 			delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 		}
 	}

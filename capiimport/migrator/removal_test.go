@@ -55,6 +55,45 @@ func TestNodesLeaveTheLoadBalancersAfterTheDrainAndWellBeforeTheyGo(t *testing.T
 	testkit.Equal(t, w.state(t), migrated)
 }
 
+func TestANodeWhoseExclusionLabelIsFalseIsExcludedAndGetsItBack(t *testing.T) {
+	c := inProcess()
+	w := newWorld(t, c, 1)
+	w.editNode(t, "old-0", func(n *corev1.Node) { n.Labels[corev1.LabelNodeExcludeBalancers] = "false" })
+	testkit.NoError(t, c.Tracker().Add(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: corev1.ServiceSpec{Type: "LoadBalancer"}}))
+	label := func() string {
+		node, err := c.CoreV1().Nodes().Get(t.Context(), "old-0", metav1.GetOptions{})
+		testkit.NoError(t, err)
+		return node.Labels[corev1.LabelNodeExcludeBalancers]
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	testkit.ErrorIs(t, w.migrate(ctx, c, capiimport.MigrationOptions{}, once(daytwo.Waiting, capiimport.ActionRemove, cancel)), context.Canceled)
+	testkit.Equal(t, label(), "true")
+	testkit.NoError(t, w.migrate(t.Context(), c, capiimport.MigrationOptions{Abort: true}, nil))
+	testkit.Equal(t, label(), "false")
+}
+
+func TestLoadBalancersGetTimeToFindAMovedPodOfALocalService(t *testing.T) {
+	for policy, want := range map[corev1.ServiceExternalTrafficPolicy]string{"Local": "evict wait evict wait evict", "Cluster": "evict evict evict"} {
+		c := inProcess()
+		w := newWorld(t, c, 3)
+		testkit.NoError(t, c.Tracker().Add(&corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+			Spec:       corev1.ServiceSpec{Type: "LoadBalancer", ExternalTrafficPolicy: policy, Selector: map[string]string{"app": "web"}},
+		}))
+		var seen []string
+		testkit.NoError(t, w.patiently(t, func(e daytwo.Event) {
+			if strings.Contains(e.Message, "health checks") {
+				seen = append(seen, "wait")
+			} else if e.Phase == daytwo.Done && e.Action == capiimport.ActionDrain {
+				seen = append(seen, "evict")
+				w.addPod(t, sample.Pod(fmt.Sprint("successor-", len(seen)), "new", "100m"))
+			}
+		}))
+		testkit.Equal(t, strings.Join(seen, " "), want)
+	}
+}
+
 func TestAMigrationUntilTheDrainKeepsTheMachinesAndIsUndone(t *testing.T) {
 	w := newWorld(t, inProcess(), 2, 2)
 	before, options := w.state(t), capiimport.MigrationOptions{Until: capiimport.ActionDrain}
@@ -73,7 +112,7 @@ func TestAMigrationUntilTheDrainKeepsTheMachinesAndIsUndone(t *testing.T) {
 }
 
 func TestADeniedListIsNotTakenForAnEmptyOne(t *testing.T) {
-	for resource, says := range map[string]string{"services": "InputUnknown", "replicasets": "Not checked: whether ReplicaSets", "statefulsets": "Not checked: whether StatefulSets"} {
+	for resource, says := range map[string]string{"services": "InputUnknown", "replicasets": "Not checked: whether ReplicaSets", "statefulsets": "Not checked: whether StatefulSets", "jobs": "Not checked: that Jobs"} {
 		c := inProcess()
 		w := newWorld(t, c, 1)
 		c.PrependReactor("list", resource, func(clienttesting.Action) (bool, runtime.Object, error) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -190,4 +191,33 @@ func TestNoPoolIsRemovedWhileASuccessorIsMissingUnlessThatIsAccepted(t *testing.
 	allow := []daytwo.Allowance{{Code: capiimport.CodeWorkloadNotReady, Object: "ReplicaSet/default/web"}}
 	testkit.NoError(t, w.migrate(t.Context(), c, capiimport.MigrationOptions{Allow: allow}, nil))
 	testkit.Equal(t, w.state(t), migrated)
+}
+
+func TestAWorkloadIsStillAwaitedWhenItsDrainedNodeHasGone(t *testing.T) {
+	c := inProcess()
+	w := newWorld(t, c, 1, 0)
+	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	scaleDown := once(daytwo.Done, capiimport.ActionDrain, func() {
+		w.machines = []string{"old-1"}
+		testkit.NoError(t, c.CoreV1().Nodes().Delete(ctx, "old-0", metav1.DeleteOptions{}))
+	})
+	stop := once(daytwo.Waiting, capiimport.ActionWait, cancel)
+	err := w.migrate(ctx, c, capiimport.MigrationOptions{}, func(e daytwo.Event) { scaleDown(e); stop(e) })
+	testkit.ErrorIs(t, err, context.Canceled, "0 of the 1 Ready pods")
+	testkit.Equal(t, w.machines, []string{"old-1"})
+	testkit.Contains(t, w.state(t), `"ready":{}`) // or it would pass for the first release's record
+}
+
+func TestASnapshotKeepsMinReadySecondsAndNoJobsTemplate(t *testing.T) {
+	c, meta := inProcess(), metav1.ObjectMeta{Namespace: "default", Name: "web"}
+	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{MinReadySeconds: 7}}))
+	testkit.NoError(t, c.Tracker().Add(&appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{MinReadySeconds: 8}}))
+	testkit.NoError(t, c.Tracker().Add(&batchv1.Job{ObjectMeta: meta, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: sample.Pod("", "", "1").Spec}}}))
+	snapshot, err := newWorld(t, c).migrator(c, nil).Observe(t.Context(), "blue")
+	testkit.NoError(t, err)
+	testkit.Contains(t, testkit.JSON(t, snapshot), `"jobs"`)
+	testkit.Lacks(t, testkit.JSON(t, snapshot), "CANARY")
+	testkit.Equal(t, []int32{snapshot.ReplicaSets[0].Spec.MinReadySeconds, snapshot.StatefulSets[0].Spec.MinReadySeconds}, []int32{7, 8})
 }

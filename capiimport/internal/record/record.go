@@ -4,7 +4,10 @@ package record
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // The annotations' keys.
@@ -40,8 +43,19 @@ type Migration struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Excluded says that the migration set the label that keeps the Node out of load balancers.
 	Excluded bool `json:"excluded,omitempty"`
+	// Label is the value that this label had before, if any.
+	Label string `json:"label,omitempty"`
 	// Ready is how many Ready pods, in the whole cluster, each workload on the Node had before its pods were evicted.
-	Ready map[string]int `json:"ready,omitempty"`
+	// Only the first release left it out.
+	Ready map[string]int `json:"ready,omitzero"`
+}
+
+// Excludes reports whether every release of the service controller keeps a Node with these
+// labels out of load balancers. Older ones go by the key alone; newer ones heed a false value.
+func Excludes(labels map[string]string) bool {
+	value, labelled := labels[corev1.LabelNodeExcludeBalancers]
+	excluded, err := strconv.ParseBool(value)
+	return labelled && (excluded || err != nil)
 }
 
 // Enforced is kept on both parts of a deletion guard that has been seen in force.
