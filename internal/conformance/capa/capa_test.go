@@ -249,5 +249,6 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 			t.Errorf("no %s in %s", want, writes[0].Body)
 		}
 	}
-	testkit.Equal(t, slices.Collect(maps.Keys(did.Errors)), []string{"AWSManagedMachinePool/prod-batch-capi"})
+	testkit.Equal(t, slices.Sorted(maps.Keys(did.Errors)), []string{"AWSManagedMachinePool/prod-batch-capi", "AWSManagedMachinePool/prod-templated"})
+	testkit.Contains(t, did.Errors["AWSManagedMachinePool/prod-templated"], "bootstrap.dataSecretName is nil")
 }
