@@ -121,7 +121,7 @@ func (s services) launchConfiguration(ctx context.Context, name string) (capa.La
 		SecurityGroupIDs: sorted(in.SecurityGroups), UserData: value(in.UserData) != "", Spot: value(in.SpotPrice) != "",
 		Metadata: capa.Metadata{Endpoint: string(metadata.HttpEndpoint), Tokens: string(metadata.HttpTokens), HopLimit: value(metadata.HttpPutResponseHopLimit)},
 		Other: otherSettings(struct {
-			AssociatePublicIpAddress, EbsOptimized, Monitoring *bool //nolint:revive // findings print AWS's own names
+			AssociatePublicIpAddress, EbsOptimized, Monitoring *bool //nolint:revive,staticcheck // findings print AWS's own names
 			PlacementTenancy, MaxPrice                         *string
 		}{in.AssociatePublicIpAddress, in.EbsOptimized, value(in.InstanceMonitoring).Enabled, in.PlacementTenancy, in.SpotPrice}),
 	}
