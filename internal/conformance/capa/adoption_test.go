@@ -88,7 +88,9 @@ func (m *managed) tags(t *testing.T) {
 	writes := awstest.Writes(m.aws.Calls())
 	for _, write := range writes {
 		text, _ := url.QueryUnescape(write.URI + " " + write.Body)
-		planned := func(tag capiimport.Tag) bool { return strings.Contains(text, tag.Resource) && strings.Contains(text, tag.Key) }
+		planned := func(tag capiimport.Tag) bool {
+			return strings.Contains(text, tag.Resource) && strings.Contains(text, tag.Key)
+		}
 		if !strings.Contains(write.Action, "Tag") || !slices.ContainsFunc(plan.Tags, planned) {
 			t.Errorf("not in the plan: %s %s", write.Action, text)
 		}
