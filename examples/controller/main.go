@@ -43,15 +43,11 @@ func main() {
 		Controller: config.Controller{EnableWarmup: new(true), CacheSyncTimeout: 24 * time.Hour},
 	}}
 	o.keeper.ReadyCheck = true
-	cmd := &cobra.Command{
-		Use:   "controller",
-		Short: "Keep Node labels and taints, and guard Rancher's init nodes. It writes without asking.",
-		Example: `  controller --own-nodes --rules rules.yaml
+	cmd := cli.Program("controller", "Keep Node labels and taints, and guard Rancher's init nodes. It writes without asking.")
+	cmd.Example = `  controller --own-nodes --rules rules.yaml
   controller --workload-nodes --remediate
-  controller --init-nodes --move-init-nodes --to-kind Amazonec2Machine`,
-		Args: cli.NoArgs, SilenceUsage: true, SilenceErrors: true,
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
-	}
+  controller --init-nodes --move-init-nodes --to-kind Amazonec2Machine`
+	cmd.Args, cmd.RunE = cli.NoArgs, func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
 	o.addFlags(cmd)
 	if err := cmd.ExecuteContext(ctrl.SetupSignalHandler()); err != nil {
 		cli.Notef("controller: %v", err)
@@ -73,6 +69,7 @@ func (o *operator) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.guard.Prefer.Kind, "to-kind", "", "infrastructure `KIND` of the Machines where init nodes belong")
 	flags.StringVar(&o.guard.RancherVersion, "rancher-version", "", "Rancher's `VERSION`")
 	flags.StringArrayVar(&o.allow, "allow", nil, "accept the risk `CODE[=OBJECT]`, whenever it comes up (repeatable)")
+	cli.Choices(cmd, "allow", cli.Codes()...)
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "work only while holding the lease")
 	flags.StringVar(&o.manager.LeaderElectionNamespace, "leader-election-namespace", "daytwo-system", "namespace of the lease")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "serves /healthz and /readyz; 0 is off")

@@ -8,7 +8,10 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/cli"
 )
 
 //go:embed samples
@@ -21,7 +24,9 @@ type stop struct {
 }
 
 func main() {
-	if err := tour(os.Stdout); err != nil {
+	cmd := cli.Program("tour", "Show five problems and their plans. It needs no cluster and no credentials.")
+	cmd.Args, cmd.RunE = cli.NoArgs, func(*cobra.Command, []string) error { return tour(os.Stdout) }
+	if err := cmd.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "tour:", err)
 		os.Exit(1)
 	}

@@ -15,6 +15,9 @@ import (
 //go:embed codes.txt
 var knownCodes string
 
+// Codes lists the codes of all findings.
+func Codes() []string { return strings.Fields(knownCodes) }
+
 // idleAllowances names each --allow that accepts nothing. That is no error, since a
 // resumed run has the risks of its finished steps behind it.
 func idleAllowances(allow []daytwo.Allowance, findings []daytwo.Finding) (notices []string) {
@@ -29,7 +32,7 @@ func idleAllowances(allow []daytwo.Allowance, findings []daytwo.Finding) (notice
 			why = "that risk is on another object, such as " + ofCode[risk].Object
 		case len(ofCode) > 0:
 			why = "that finding is not a risk that can be accepted"
-		case !slices.ContainsFunc(strings.Fields(knownCodes), named):
+		case !slices.ContainsFunc(Codes(), named):
 			why = "there is no such code; a plan prints the code of each risk"
 		}
 		notices = append(notices, fmt.Sprintf("--allow %s matches nothing: %s", strings.TrimSuffix(string(a.Code)+"="+a.Object, "="), why))

@@ -39,27 +39,30 @@ type App struct {
 	document atomic.Pointer[[]byte]
 }
 
+var formats = []string{"text", "json", "yaml", "markdown"}
+
 // New returns a program with the flags that every command has, and no commands yet.
 func New(name, short string) *App {
-	a := &App{root: &cobra.Command{
-		Use: name, Short: short, SilenceUsage: true, SilenceErrors: true,
-		Long:              short + "\n\n" + exitHelp,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
-	}}
-	a.root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "output format: text, json or yaml")
+	a := &App{root: Program(name, short)}
+	a.root.Long = short + "\n\n" + exitHelp
+	a.root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "output format: "+strings.Join(formats, ", "))
 	a.root.PersistentFlags().DurationVar(&a.timeout, "timeout", time.Hour, "stop the run after this long, and say how to resume; 0 is no bound")
 	a.root.PersistentFlags().StringVar(&a.failOn, "fail-on", "blocker", "exit 2, and apply nothing, on a finding of this `SEVERITY` or worse: blocker or warning")
 	a.root.PersistentFlags().BoolVar(&a.exitCode, "exit-code", false, "exit 3 if nothing blocks and there are steps to apply")
-	a.root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
-	})
+	Choices(a.root, "output", formats...)
+	Choices(a.root, "fail-on", string(daytwo.Blocker), string(daytwo.Warning))
 	return a
 }
 
-// Command adds a command without arguments. Its context ends on --timeout or
-// Ctrl-C.
+// Command adds a command without arguments, or with an empty name makes the program itself
+// the command. Its context ends on --timeout or Ctrl-C.
 func (a *App) Command(name, short string, run func(context.Context) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	cmd := a.root
+	if name != "" {
+		cmd = &cobra.Command{Use: name, Short: short}
+		a.root.AddCommand(cmd)
+	}
+	cmd.Args, cmd.RunE = NoArgs, func(cmd *cobra.Command, _ []string) error {
 		a.running = cmd
 		if err := a.checkFlags(cmd); err != nil {
 			return err
@@ -77,8 +80,7 @@ func (a *App) Command(name, short string, run func(context.Context) error) *cobr
 			err = fmt.Errorf("%w\nstopped early; run the same command again to resume", err)
 		}
 		return errors.Join(err, a.printDocument(err))
-	}}
-	a.root.AddCommand(cmd)
+	}
 	return cmd
 }
 
@@ -113,12 +115,13 @@ func (a *App) ApplyFlags(cmd *cobra.Command) {
 // AllowFlag gives the command --allow.
 func (a *App) AllowFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&a.allow, "allow", nil, "accept the risk `CODE[=OBJECT]`; without OBJECT, for every object (repeatable)")
+	Choices(cmd, "allow", Codes()...)
 }
 
 func (a *App) checkFlags(cmd *cobra.Command) error {
 	a.format, a.failOn = strings.ToLower(a.format), strings.ToLower(a.failOn)
-	if !slices.Contains([]string{"text", "json", "yaml"}, a.format) {
-		return fmt.Errorf("unknown output format %q: choose text, json or yaml", a.format)
+	if !slices.Contains(formats, a.format) {
+		return fmt.Errorf("unknown output format %q: choose one of %s", a.format, strings.Join(formats, ", "))
 	}
 	if !slices.Contains([]daytwo.Severity{daytwo.Blocker, daytwo.Warning}, daytwo.Severity(a.failOn)) {
 		return fmt.Errorf("--fail-on %q: choose blocker or warning", a.failOn)

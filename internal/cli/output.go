@@ -47,17 +47,20 @@ func (a *App) Print(result Result) error {
 }
 
 // print returns an error if a finding stops the run.
-func (a *App) print(result Result) error {
-	if a.format == "text" {
-		if _, err := fmt.Println(strings.TrimRight(colour(terminal.Text(result.String())), "\n")); err != nil {
-			return err
+func (a *App) print(result Result) (err error) {
+	switch a.format {
+	case "text":
+		_, err = fmt.Println(strings.TrimRight(colour(terminal.Text(result.String())), "\n"))
+	case "markdown":
+		_, err = fmt.Print(markdown(result))
+	default:
+		var document []byte
+		if document, err = json.Marshal(result); err == nil {
+			a.document.Store(&document)
 		}
-	} else {
-		document, err := json.Marshal(result)
-		if err != nil {
-			return err
-		}
-		a.document.Store(&document)
+	}
+	if err != nil {
+		return err
 	}
 	findings := planOf(result).Findings
 	for _, notice := range idleAllowances(a.Allow, findings) {
