@@ -120,7 +120,7 @@ const (
 	// CodeDoNotDisrupt: a pod asks autoscalers or Cluster API not to evict it, and a migration would.
 	// Fix: wait until it has finished, or accept its interruption.
 	CodeDoNotDisrupt daytwo.Code = "DoNotDisrupt"
-	// CodeJobWouldFail: a Job counts evicted pods as failed, and has too few retries left for that.
+	// CodeJobWouldFail: a Job counts evicted pods as failed, and has too few retries left for that, or a podFailurePolicy that fails it.
 	// Fix: wait until it has finished, or accept that and run it again.
 	CodeJobWouldFail daytwo.Code = "JobWouldFail"
 	// CodeVolumeDriverMissing: some new Nodes lack the CSI driver of a pod's volume, and the scheduler may still choose them.
@@ -129,6 +129,9 @@ const (
 	// CodeNoLoadBalancerTarget: without the old Nodes, a Service's load balancer would have no Node that serves it.
 	// Fix: get one of its pods Ready on a new Node that is not excluded from load balancers.
 	CodeNoLoadBalancerTarget daytwo.Code = "NoLoadBalancerTarget"
+	// CodeServiceUnserved: a Service's only Ready pods are DaemonSet or static pods on the old Nodes, which end with them.
+	// Fix: get one of its pods Ready on a new Node, or accept this if it serves only the old ones.
+	CodeServiceUnserved daytwo.Code = "ServiceUnserved"
 	// CodeGatewayInUse: a StaticGatewayConfiguration sends pods' egress through an old pool.
 	// Fix: move those pods to another gateway pool, and delete the configuration.
 	CodeGatewayInUse daytwo.Code = "GatewayInUse"

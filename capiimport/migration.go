@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -35,10 +36,10 @@ type MigrationSnapshot struct {
 	CSINodes     []storagev1.CSINode  `json:"csiNodes,omitempty"`
 	// StaticGatewayConfigurations is needed only if a pool is a gateway.
 	StaticGatewayConfigurations []EgressGateway `json:"staticGatewayConfigurations,omitempty"`
-	// Unread says why a list that follows Budgets could not be read, by the name of its field.
+	// Record is the key "workloads" of the ConfigMap kube-system/daytwo-migrations, if there is one.
+	Record string `json:"record,omitempty"`
+	// Unread says why something that follows Budgets could not be read, by the name of its field.
 	Unread map[string]string `json:"unread,omitempty"`
-	// ReadyBefore is how many Ready pods each workload had, as a run remembers it from Nodes that may have gone.
-	ReadyBefore map[string]int `json:"readyBefore,omitempty"`
 }
 
 // The keys of [MigrationSnapshot.Unread].
@@ -142,12 +143,15 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	}
 	survey := newSurvey(s, o.Abort)
 	findings, phases := survey.findings, abortPhases()
-	survey.coverage.Check("the records of an earlier migration")
+	const records = "the records of an earlier migration"
+	if survey.coverage.Check(records); s.Unread[record.WorkloadsUnread] != "" {
+		survey.coverage.Skip(records, s.Unread[record.WorkloadsUnread])
+	}
 	if !o.Abort {
 		phases = migrationPhases()
 		findings = slices.Concat(findings, survey.checkPools(), survey.checkEvictions(), survey.checkJobs(), survey.checkFit(to), survey.checkWorkloads(o))
 		if o.Until == "" {
-			findings = slices.Concat(findings, survey.checkLoadBalancers(), survey.checkGateways())
+			findings = slices.Concat(findings, survey.checkServices(), survey.checkGateways())
 		} else {
 			phases = phases[:1+slices.IndexFunc(phases, func(ph phase) bool { return ph.action == o.Until })]
 		}
@@ -162,7 +166,7 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	var steps []daytwo.Step
 	for _, phase := range phases {
 		for _, pool := range s.Pools {
-			if step := phase.step(pool, plan.Nodes); step.Description != "" {
+			if step := phase.step(pool, plan.Nodes, survey.recorded[pool.Name] || !o.Abort && len(pool.Freeze) > 0); step.Description != "" {
 				plan.Operations, steps = append(plan.Operations, MigrationOperation{step, pool.Name}), append(steps, step)
 			}
 		}
@@ -190,6 +194,8 @@ type phase struct {
 	cloud      func(Pool) []daytwo.Step
 	nodes      string
 	disruption daytwo.Disruption
+	// forgets says that the phase ends by taking the pool out of the record.
+	forgets bool
 }
 
 func hasPhase(phases []phase, action daytwo.Action) bool {
@@ -202,24 +208,24 @@ func hasPhase(phases []phase, action daytwo.Action) bool {
 func migrationPhases() []phase {
 	return []phase{
 		{action: ActionFreeze, cloud: func(p Pool) []daytwo.Step { return p.Freeze }},
-		{action: ActionTaint, nodes: "add " + MigrationTaint + ":NoSchedule to %s"},
+		{action: ActionTaint, nodes: "add " + MigrationTaint + ":NoSchedule to %s\nrecord how ready the workloads are, in " + record.WorkloadsObject},
 		{action: ActionCordon, nodes: "let the autoscaler see the taint, then cordon %s"},
 		{action: ActionDrain, nodes: "evict the pods of %s", disruption: daytwo.Eviction},
 		{action: ActionExclude, nodes: "take %s out of the load balancers, with the label " + corev1.LabelNodeExcludeBalancers},
 		{action: ActionRemove, cloud: func(p Pool) []daytwo.Step { return p.Remove }},
-		{action: ActionDeleteNodes, nodes: "delete what is left of %s"},
+		{action: ActionDeleteNodes, nodes: "delete what is left of %s", forgets: true},
 	}
 }
 
 func abortPhases() []phase {
 	return []phase{
 		{action: ActionRestore, cloud: func(p Pool) []daytwo.Step { return p.Restore }},
-		{action: ActionUncordon, nodes: "take our taint, cordon and label off %s"},
+		{action: ActionUncordon, nodes: "take our taint, cordon and label off %s", forgets: true},
 	}
 }
 
 // step has no description if nothing is left of the phase.
-func (ph phase) step(pool Pool, nodes []OldNode) daytwo.Step {
+func (ph phase) step(pool Pool, nodes []OldNode, recorded bool) daytwo.Step {
 	step := daytwo.Step{Action: ph.action, Object: pool.object(), Disruption: cmp.Or(ph.disruption, daytwo.NoDisruption)}
 	var lines []string
 	if ph.cloud != nil {
@@ -233,6 +239,9 @@ func (ph phase) step(pool Pool, nodes []OldNode) daytwo.Step {
 		return node.Pool != pool.Name || !slices.Contains(node.Needs, ph.action)
 	}); len(due) > 0 {
 		lines = []string{fmt.Sprintf(ph.nodes, nameNodes(due))}
+	}
+	if ph.forgets && recorded {
+		lines = append(lines, "take the pool out of "+record.WorkloadsObject)
 	}
 	step.Description = strings.Join(lines, "\n")
 	return step

@@ -22,6 +22,7 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 			}}
 		}
 	}
+	internal := func(c *cluster) { service("")(c); c.Services[0].Spec.Type = corev1.ServiceTypeClusterIP }
 	daemon := func(c *cluster) { c.Pods[0].OwnerReferences[0].Kind = "DaemonSet" }
 	onNew := func(c *cluster) { c.Pods = append(c.Pods, sample.Pod("web-2", "new", "1")) }
 	onExcluded := func(c *cluster) {
@@ -59,14 +60,22 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 		changes    changes
 		want, says string
 	}{
-		"a load balancer":             {changes{service("Cluster")}, "[] []", "take old out of the load balancers"},
-		"pods that do not move":       {changes{service("Cluster"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
-		"pods on new Nodes too":       {changes{service("Cluster"), daemon, onNew}, "[] []", ""},
-		"pods behind another target":  {changes{service("Cluster"), daemon, onExcluded}, "[] []", ""},
-		"local pods on no target":     {changes{service("Local"), daemon, onExcluded}, "[NoLoadBalancerTarget] []", ""},
-		"local pods that move":        {changes{service("Local")}, "[] []", ""},
-		"local pods that do not":      {changes{service("Local"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
-		"local pods on new Nodes too": {changes{service("Local"), daemon, onNew}, "[] []", ""},
+		"a load balancer":              {changes{service("Cluster")}, "[] []", "take old out of the load balancers"},
+		"pods that do not move":        {changes{service("Cluster"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
+		"pods on new Nodes too":        {changes{service("Cluster"), daemon, onNew}, "[] []", ""},
+		"pods behind another target":   {changes{service("Cluster"), daemon, onExcluded}, "[] []", ""},
+		"local pods on no target":      {changes{service("Local"), daemon, onExcluded}, "[NoLoadBalancerTarget] []", ""},
+		"local pods that move":         {changes{service("Local")}, "[] []", ""},
+		"local pods that do not":       {changes{service("Local"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
+		"local pods on new Nodes too":  {changes{service("Local"), daemon, onNew}, "[] []", ""},
+		"a cluster IP":                 {changes{internal}, "[] []", ""},
+		"its pods do not move":         {changes{internal, daemon}, "[ServiceUnserved] []", "DaemonSet/default/web"},
+		"it has one on a new Node too": {changes{internal, daemon, onNew}, "[] []", ""},
+		"which is not Ready":           {changes{internal, daemon, onNew, func(c *cluster) { c.Pods[1].Status.Conditions = nil; c.Pods[1].OwnerReferences[0].Kind = "DaemonSet" }}, "[ServiceUnserved] []", ""},
+		"it has no pods":               {changes{internal, func(c *cluster) { c.Pods = nil }}, "[] []", ""},
+		"old Nodes that are no targets": {
+			changes{service("Cluster"), daemon, func(c *cluster) { c.Nodes[0].Labels[corev1.LabelNodeExcludeBalancers] = "" }}, "[ServiceUnserved] []", "",
+		},
 		"excluded new Nodes": {
 			changes{service("Cluster"), func(c *cluster) { c.Nodes[1].Labels[corev1.LabelNodeExcludeBalancers] = "" }}, "[NoLoadBalancerTarget] []", "",
 		},

@@ -3,7 +3,6 @@ package capiimport
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,15 +29,19 @@ type survey struct {
 	isOld        map[string]bool // by Node name
 	excludedByUs map[string]bool // from load balancers, by Node name
 	workloads    tallies
-	// readyBefore is the most Ready pods that an old Node's record gives each workload.
+	recorded     map[string]bool // by pool name
+	// readyBefore is the most Ready pods that the record gives each workload.
 	readyBefore map[string]int
-	// unwatched says that the first release, which recorded no readiness, may have evicted pods.
+	// unwatched says that pods may have been evicted whose workloads it lacks.
 	unwatched bool
 }
 
 func newSurvey(s MigrationSnapshot, abort bool) *survey {
-	v := &survey{MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, excludedByUs: map[string]bool{}, readyBefore: map[string]int{}}
-	maps.Copy(v.readyBefore, s.ReadyBefore)
+	v := &survey{
+		MigrationSnapshot: s, podsOn: map[string][]*corev1.Pod{}, isOld: map[string]bool{}, excludedByUs: map[string]bool{},
+		recorded: map[string]bool{}, readyBefore: map[string]int{},
+	}
+	v.readRecord()
 	for _, pod := range sorted(s.Pods, func(p *corev1.Pod) string { return p.Namespace + "/" + p.Name }) {
 		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			v.pods, v.podsOn[pod.Spec.NodeName] = append(v.pods, pod), append(v.podsOn[pod.Spec.NodeName], pod)
@@ -69,10 +72,6 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 		}
 		if v.isOld[node.Name] = true; recorded != nil {
 			v.excludedByUs[node.Name] = recorded.Excluded
-			v.unwatched = v.unwatched || recorded.Ready == nil && node.Spec.Unschedulable
-			for workload, ready := range recorded.Ready {
-				v.readyBefore[workload] = max(v.readyBefore[workload], ready)
-			}
 		}
 		old := OldNode{
 			Name: node.Name, UID: node.UID, Pool: s.Pools[i].Name, ProviderID: node.Spec.ProviderID,
@@ -101,7 +100,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 		v.old = append(v.old, old)
 	}
 	for _, pool := range s.Pools {
-		if pool.Gone && !slices.ContainsFunc(v.old, func(n OldNode) bool { return n.Pool == pool.Name }) {
+		if pool.Gone && !v.recorded[pool.Name] && !slices.ContainsFunc(v.old, func(n OldNode) bool { return n.Pool == pool.Name }) {
 			v.findings = append(v.findings, finding.Warning(CodeNotFound, pool.object(),
 				"The cloud has no such pool in this cluster.", "Check the name, unless its migration has finished."))
 		}

@@ -8,10 +8,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
+	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -26,6 +28,8 @@ type tally struct {
 	leaving bool
 	// unready is a pod that is not Ready, outside the old Nodes if there is one.
 	unready *corev1.Pod
+	// stuck is a pod on a Node that is not Ready, where no kubelet will confirm its end.
+	stuck *corev1.Pod
 	// replicas is what its controllers ask for, if they were read.
 	replicas *int
 	// refusal is why its controller cannot create pods.
@@ -42,13 +46,22 @@ func (t tallies) of(workload string) *tally {
 }
 
 func (v *survey) tallyWorkloads() tallies {
-	all := tallies{}
+	all, down := tallies{}, map[string]bool{}
+	for i := range v.Nodes {
+		down[v.Nodes[i].Name] = !ready(&v.Nodes[i])
+	}
 	for _, pod := range v.pods {
 		name := readiness.Workload(pod)
-		if name == "" || pod.DeletionTimestamp != nil {
+		if name == "" {
 			continue
 		}
 		t := all.of(name)
+		if down[pod.Spec.NodeName] && t.stuck == nil && holdsSuccessor(pod) {
+			t.stuck = pod
+		}
+		if pod.DeletionTimestamp != nil {
+			continue
+		}
 		if t.pods++; readiness.Ready(pod) {
 			t.ready, t.leaving = t.ready+1, t.leaving || v.isOld[pod.Spec.NodeName]
 			continue
@@ -87,6 +100,13 @@ func (v *survey) tallyWorkloads() tallies {
 	return all
 }
 
+// holdsSuccessor reports whether the pod may have to be gone before another can work in its place.
+// A ReplicaSet does not wait for that, but a volume stays attached until then.
+func holdsSuccessor(pod *corev1.Pod) bool {
+	return metav1.GetControllerOfNoCopy(pod).Kind != "ReplicaSet" ||
+		slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
+}
+
 // wanted is how many Ready pods a workload has to get back to: as many as before, unless
 // it has since been scaled down, deleted or completed.
 func (v *survey) wanted(workload string, t *tally) int {
@@ -108,15 +128,22 @@ func (v *survey) shortfall(workload string, t *tally) string {
 		return fmt.Sprintf("Only %d of its %d pods have been Ready for its minReadySeconds of %d.", t.available, wanted, t.minReadySeconds)
 	case strings.HasPrefix(workload, "Job/") && t.refusal != "": // it may have failed long ago
 	case v.unwatched && t.ready+t.unreadyOnOld < asked:
-		return fmt.Sprintf("It has %d of %d pods Ready, and the release that began this migration did not record how many it had. %s", t.ready, asked, t.why())
+		return fmt.Sprintf("It has %d of %d pods Ready, and there is no record of how many it had when this migration began. %s", t.ready, asked, t.why())
 	}
 	return ""
 }
 
-// checkWorkloads holds each workload against what the old Nodes' records say it had.
+// checkWorkloads holds each workload against what the record says it had. That goes on when an
+// autoscaler has taken the drained machines, or the run would end well with a workload down.
 func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) {
-	if !v.machinesLeft() {
-		return nil // waiting would save nothing now
+	removalLeft := v.machinesLeft() || slices.ContainsFunc(v.Pools, func(p Pool) bool { return len(p.Remove) > 0 })
+	if !removalLeft && (len(v.old) > 0 || len(v.readyBefore) == 0) {
+		return nil // pods that ended with their machine can come back only once its Node is deleted
+	}
+	if why := v.Unread[record.WorkloadsUnread]; why != "" {
+		findings = append(findings, finding.Risk(CodeInputUnknown, record.WorkloadsObject,
+			"It could not be read ("+why+"). A run records there how ready the workloads were.",
+			"Grant get, create, update and delete on it.\nOr accept that a resumed run waits for every workload that lacks a Ready pod."))
 	}
 	v.coverage.Check("the readiness of the workloads that move")
 	for _, list := range []string{listReplicaSets, listStatefulSets} {
@@ -149,6 +176,23 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 }
 
 func (t *tally) why() string {
+	if t.stuck == nil {
+		return t.lack()
+	}
+	state := "is"
+	if t.stuck.DeletionTimestamp != nil {
+		state = "is stuck in Terminating"
+	}
+	cause := fmt.Sprintf("Its pod %s %s on %s, which is not Ready, so no kubelet will end it and let a successor take its name or volumes. "+
+		"Repair that Node, or make sure that its machine is off and release the pod (kubectl taint node %[3]s %s=nodeshutdown:NoExecute).",
+		t.stuck.Name, state, t.stuck.Spec.NodeName, corev1.TaintNodeOutOfService)
+	if t.refusal == "" && (t.unready == nil || t.unready == t.stuck) {
+		return cause
+	}
+	return t.lack() + " " + cause
+}
+
+func (t *tally) lack() string {
 	if t.unready == nil || t.refusal != "" {
 		return "A pod is missing (" + cmp.Or(t.refusal, "its controller has not created it yet") + ")."
 	}

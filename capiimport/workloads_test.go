@@ -7,15 +7,23 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/sample"
 	"github.com/daytwo/daytwo/internal/testkit"
 )
 
+// begin leaves the old Node with its record, and the pool with that entry.
+func begin(c *cluster, entry string) {
+	c.Nodes[0].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue"}`}
+	c.Record = `{"version":1,"pools":{"blue":{` + entry + `}}}`
+}
+
 func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 	had := func(c *cluster, workload string) {
-		c.Nodes[0].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue","ready":{"` + workload + `":2}}`}
+		begin(c, `"ready":{"`+workload+`":2}`)
 	}
 	successor := func(c *cluster, reason string) {
 		pod := sample.Pod("web-2", "new", "1")
@@ -37,18 +45,38 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 		}
 	}
 	lastPod := batchv1.JobStatus{Succeeded: 4}
-	ignoring := &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{
-		{Action: "Ignore", OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: "DisruptionTarget", Status: "True"}}},
-	}}
+	type rule = batchv1.PodFailurePolicyRule
+	onEviction := func(action batchv1.PodFailurePolicyAction) rule {
+		return rule{Action: action, OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: "DisruptionTarget", Status: "True"}}}
+	}
+	onExit := func(action batchv1.PodFailurePolicyAction, operator batchv1.PodFailurePolicyOnExitCodesOperator, codes ...int32) rule {
+		return rule{Action: action, OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: operator, Values: codes}}
+	}
+	policy := func(retries int32, rules ...rule) func(*cluster) {
+		return job(batchv1.JobSpec{BackoffLimit: &retries, PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: rules}}, lastPod)
+	}
+	onDeadNode := func(kind string, ending *metav1.Time) func(*cluster) {
+		return func(c *cluster) {
+			ownedBy(kind)(c)
+			dead, pod := sample.Node("dead"), sample.Pod("web-2", "dead", "1")
+			dead.Status.Conditions, pod.Status.Conditions, pod.DeletionTimestamp, pod.OwnerReferences[0].Kind = nil, nil, ending, kind
+			c.Nodes, c.Pods, c.Pools[0] = append(c.Nodes, dead), append(c.Pods, pod), sample.Pool("blue", "old", "dead")
+			c.StatefulSets = []appsv1.StatefulSet{{ObjectMeta: c.ReplicaSets[0].ObjectMeta, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2))}}}
+		}
+	}
+	withoutNodes := func(c *cluster) {
+		c.Nodes, c.Pods, c.Pools[0] = c.Nodes[1:], nil, sample.Pool("blue")
+		c.Pools[0].Freeze, c.Pools[0].Restore = nil, []daytwo.Step{{Description: "lift the cap"}}
+	}
 	available := func(count int32) func(*cluster) {
 		return func(c *cluster) {
 			successor(c, "")
 			c.ReplicaSets[0].Spec.MinReadySeconds, c.ReplicaSets[0].Status.AvailableReplicas = 30, count
 		}
 	}
-	drained := func(fields, reason string) func(*cluster) {
+	drained := func(record, reason string) func(*cluster) {
 		return func(c *cluster) {
-			c.Nodes[0].Annotations["daytwo.io/migration"] = `{"version":1,"pool":"blue"` + fields + `}`
+			c.Record = record
 			c.Nodes[0].Spec.Unschedulable, c.Pods, *c.ReplicaSets[0].Spec.Replicas = true, nil, 1
 			successor(c, reason)
 		}
@@ -81,25 +109,46 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 			}
 		}, goesOn, ""},
 		"begun by the first release, and failing": {func(c *cluster) {
-			c.Nodes[0].Annotations["daytwo.io/migration"] = `{"version":1,"pool":"blue"}`
+			c.Record = ""
 			successor(c, "CrashLoopBackOff")
 		}, "[WorkloadNotReady] []", "only Ready pod"},
 		"drained by the first release, and down": {drained("", "Error"), waits, "0 of 1 pods Ready"},
 		"drained by the first release, and well": {drained("", ""), goesOn, ""},
-		"down, and never on an old Node":         {drained(`,"ready":{}`, "Error"), goesOn, ""},
+		"down, and never on an old Node":         {drained(`{"version":1,"pools":{"blue":{}}}`, "Error"), goesOn, ""},
+		"resumed after the first release":        {drained(`{"version":1,"pools":{"blue":{"partial":true}}}`, "Error"), waits, "0 of 1 pods Ready"},
+		"every drained Node has gone":            {withoutNodes, waits, "0 of the 2"},
+		"and the pool too":                       {func(c *cluster) { withoutNodes(c); c.Pools[0] = capiimport.Pool{Name: "blue", Gone: true} }, waits, "take the pool out of"},
+		"or the record":                          {func(c *cluster) { withoutNodes(c); c.Record = "" }, waits, "no record of how many"},
+		"the record of an earlier namesake":      {func(c *cluster) { c.Nodes[0].Annotations = nil }, goesOn, ""},
+		"a newer record":                         {func(c *cluster) { c.Record = `{"version":2}` }, "[UnreadableRecord] []", "daytwo-migrations"},
+		"a pod that cannot end":                  {onDeadNode("StatefulSet", &metav1.Time{}), waits, "web-2 is stuck in Terminating on dead, which is not Ready"},
+		"one that is about to":                   {onDeadNode("StatefulSet", nil), waits, "kubectl taint node dead node.kubernetes.io/out-of-service"},
+		"one that holds nothing up":              {onDeadNode("ReplicaSet", &metav1.Time{}), waits, "has not created it yet"},
 		"drained by the first release, beside a failed Job": {func(c *cluster) {
 			job(batchv1.JobSpec{}, batchv1.JobStatus{Conditions: []batchv1.JobCondition{{Type: "Failed", Status: "True"}}})(c)
 			drained("", "")(c)
 		}, goesOn, ""},
-		"briefly Ready":                {available(1), waits, "minReadySeconds of 30"},
-		"Ready for long enough":        {available(2), goesOn, ""},
-		"a Job without a successor":    {job(batchv1.JobSpec{}, batchv1.JobStatus{}), waits, "1 of the 2"},
-		"a Job near its end":           {job(batchv1.JobSpec{}, lastPod), goesOn, ""},
-		"a suspended Job":              {job(batchv1.JobSpec{Suspend: new(true)}, batchv1.JobStatus{}), goesOn, ""},
-		"a Job with one retry left":    {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 5}), goesOn, ""},
-		"a Job with none left":         {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 6}), "[JobWouldFail] []", "backoffLimit of 6"},
-		"an index without retries":     {job(batchv1.JobSpec{BackoffLimitPerIndex: new(int32(0))}, lastPod), "[JobWouldFail] []", "PerIndex of 0"},
-		"a Job that ignores evictions": {job(batchv1.JobSpec{BackoffLimit: new(int32(0)), PodFailurePolicy: ignoring}, lastPod), goesOn, ""},
+		"briefly Ready":                    {available(1), waits, "minReadySeconds of 30"},
+		"Ready for long enough":            {available(2), goesOn, ""},
+		"a Job without a successor":        {job(batchv1.JobSpec{}, batchv1.JobStatus{}), waits, "1 of the 2"},
+		"a Job near its end":               {job(batchv1.JobSpec{}, lastPod), goesOn, ""},
+		"a suspended Job":                  {job(batchv1.JobSpec{Suspend: new(true)}, batchv1.JobStatus{}), goesOn, ""},
+		"a Job with one retry left":        {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 5}), goesOn, ""},
+		"a Job with none left":             {job(batchv1.JobSpec{}, batchv1.JobStatus{Succeeded: 4, Failed: 6}), "[JobWouldFail] []", "backoffLimit of 6"},
+		"an index without retries":         {job(batchv1.JobSpec{BackoffLimitPerIndex: new(int32(0))}, lastPod), "[JobWouldFail] []", "PerIndex of 0"},
+		"a Job that ignores evictions":     {policy(0, onEviction("Ignore"), onExit("FailJob", "NotIn", 42)), goesOn, ""},
+		"but not first":                    {policy(6, onExit("FailJob", "NotIn", 42), onEviction("Ignore")), "[JobWouldFail] []", "FailJob at index 0"},
+		"or counts them first":             {policy(0, onExit("Count", "In", 137), onEviction("Ignore")), "[JobWouldFail] []", "backoffLimit of 0"},
+		"a Job that ignores their codes":   {policy(0, onExit("Ignore", "In", 137, 143)), goesOn, ""},
+		"a Job that fails on another code": {policy(6, onExit("FailJob", "In", 42)), goesOn, ""},
+		"a Job that fails on an eviction":  {policy(6, onEviction("FailJob")), "[JobWouldFail] []", "podFailurePolicy"},
+		"a failure that is not yet counted": {job(batchv1.JobSpec{}, batchv1.JobStatus{
+			Succeeded: 4, Failed: 5, UncountedTerminatedPods: &batchv1.UncountedTerminatedPods{Failed: []types.UID{"last"}},
+		}), "[JobWouldFail] []", ""},
+		"a Job whose other indexes failed": {job(batchv1.JobSpec{}, batchv1.JobStatus{FailedIndexes: new("0,2-4")}), goesOn, ""},
+		"a Job that met its success policy": {job(batchv1.JobSpec{}, batchv1.JobStatus{
+			Conditions: []batchv1.JobCondition{{Type: "SuccessCriteriaMet", Status: "True"}},
+		}), goesOn, ""},
 		"unready beforehand": {func(c *cluster) {
 			c.Nodes[0].Annotations, c.Pods[0].Status.Conditions = nil, nil
 			successor(c, "Error")
@@ -123,7 +172,7 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 func TestAMigrationUntilTheDrainIsNotDoneWhileAMovedWorkloadIsDown(t *testing.T) {
 	for node, want := range map[string]string{"old": "[] [WorkloadNotReady]", "new": "[WorkloadNotReady] []"} {
 		snapshot := smallCluster()
-		snapshot.Nodes[0].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue","ready":{"ReplicaSet/default/web":2}}`}
+		begin(&snapshot, `"ready":{"ReplicaSet/default/web":2}`)
 		snapshot.ReplicaSets = []appsv1.ReplicaSet{{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(2))},
 		}}

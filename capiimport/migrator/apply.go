@@ -11,7 +11,6 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
-	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
@@ -27,8 +26,8 @@ type migration struct {
 	deregistered bool
 	// healthChecked is set once they have had that time to find the pods that moved last.
 	healthChecked bool
-	// readyBefore is the most Ready pods that a record has given each workload.
-	readyBefore map[string]int
+	// unstored is the record of readiness, if the run may not write it to the cluster.
+	unstored *string
 	// latest is the last reading, and begun the operation taken since, if any.
 	latest reading
 	begun  *capiimport.MigrationOperation
@@ -51,7 +50,6 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 	m.DeregisterWait = cmp.Or(m.DeregisterWait, time.Minute)
 	m.Progress = apply.Serial(m.Progress)
 	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps), first: map[string]string{}}
-	r.readyBefore = map[string]int{}
 	err := plan.Err()
 	if err == nil && !plan.Empty() {
 		err = r.run(ctx)
@@ -113,13 +111,9 @@ func (r *migration) read(ctx context.Context) (now reading, err error) {
 	if now.snapshot, err = r.Observe(ctx, r.approved.Pools...); err != nil {
 		return now, err
 	}
-	for _, node := range now.snapshot.Nodes {
-		recorded, _ := record.Read[record.Migration](node.Annotations, record.MigrationKey) // the plan reports it
-		if recorded != nil && slices.Contains(r.approved.Pools, recorded.Pool) {
-			r.remember(recorded.Ready)
-		}
+	if r.unstored != nil {
+		now.snapshot.Record = *r.unstored
 	}
-	now.snapshot.ReadyBefore = r.readyBefore
 	now.plan, err = capiimport.PlanMigration(now.snapshot, r.approved.Options)
 	return now, err
 }
@@ -172,8 +166,7 @@ func (now reading) recovering() (pending []string) {
 			pending = append(pending, fmt.Sprintf("%s: %s To go on without it, run again with --allow %s=%[1]s", f.Object, f.Message, f.Code))
 		}
 	}
-	harmless := []daytwo.Action{capiimport.ActionFreeze, capiimport.ActionTaint, capiimport.ActionCordon}
-	if ops := now.plan.Operations; len(ops) > 0 && slices.Contains(harmless, ops[0].Action) {
+	if ops := now.plan.Operations; len(ops) > 0 && prepares(ops[0].Action) {
 		return nil
 	}
 	return pending
@@ -182,6 +175,11 @@ func (now reading) recovering() (pending []string) {
 // leavingLoadBalancers reports whether a migration has excluded a Node from them.
 func (now reading) leavingLoadBalancers() bool {
 	return slices.ContainsFunc(now.snapshot.Nodes, excludedByUs)
+}
+
+// prepares reports whether the action comes before any eviction.
+func prepares(action daytwo.Action) bool {
+	return action == capiimport.ActionFreeze || action == capiimport.ActionTaint || action == capiimport.ActionCordon
 }
 
 func inCloud(action daytwo.Action) bool {
@@ -195,7 +193,8 @@ func settling(findings []daytwo.Finding) (pending []string) {
 		switch {
 		case f.Severity != daytwo.Blocker:
 		case f.Code == capiimport.CodeMachineWithoutNode, f.Code == capiimport.CodePodUnplaced,
-			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady, f.Code == capiimport.CodeNoLoadBalancerTarget:
+			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady, f.Code == capiimport.CodeNoLoadBalancerTarget,
+			f.Code == capiimport.CodeServiceUnserved:
 			pending = append(pending, f.Object+": "+f.Message)
 		default:
 			return nil
@@ -229,11 +228,16 @@ func (now reading) state(op capiimport.MigrationOperation) string {
 
 func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) error {
 	nodes := r.latest.nodes(op)
+	if prepares(op.Action) {
+		if err := r.noteReadiness(ctx, op, nodes); err != nil {
+			return err
+		}
+	}
 	switch op.Action {
 	case capiimport.ActionFreeze:
 		return r.Pools.Freeze(ctx, op.Pool)
 	case capiimport.ActionTaint:
-		return r.editNodes(ctx, op.Action, nodes, r.noteReadiness(), taint)
+		return r.editNodes(ctx, op.Action, nodes, taint)
 	case capiimport.ActionCordon:
 		if err := apply.Sleep(ctx, op.Step, r.ScanWait, "the autoscaler's next scan"); err != nil {
 			return err
@@ -241,7 +245,7 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 		return r.editNodes(ctx, op.Action, nodes, cordon)
 	case capiimport.ActionDrain:
 		r.healthChecked = false
-		return r.drainNodes(ctx, nodes)
+		return r.drainNodes(ctx, op, nodes)
 	case capiimport.ActionExclude:
 		r.deregistered = false
 		return r.editNodes(ctx, op.Action, nodes, exclude)
@@ -249,12 +253,17 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 		r.removed[op.Pool] = true
 		return r.Pools.Remove(ctx, op.Pool, drained(r.latest.pool(op.Pool), nodes))
 	case capiimport.ActionDeleteNodes:
-		return r.eachNode(ctx, op.Action, nodes, r.deleteNode)
+		if err := r.eachNode(ctx, op.Action, nodes, r.deleteNode); err != nil {
+			return err
+		}
 	case capiimport.ActionRestore:
 		return r.Pools.Restore(ctx, op.Pool)
 	default:
-		return r.editNodes(ctx, op.Action, nodes, uncordon)
+		if err := r.editNodes(ctx, op.Action, nodes, uncordon); err != nil {
+			return err
+		}
 	}
+	return r.forget(ctx, op)
 }
 
 // drained names a pool's machines once no drain is left. A machine without a

@@ -72,10 +72,10 @@ func (r *migration) shiftsLocalTraffic(op capiimport.MigrationOperation) bool {
 }
 
 // drainNodes evicts one round of pods. The next reading shows whether their successors work.
-func (r *migration) drainNodes(ctx context.Context, nodes []capiimport.OldNode) error {
+func (r *migration) drainNodes(ctx context.Context, op capiimport.MigrationOperation, nodes []capiimport.OldNode) error {
 	nodes, err := r.nextRound(nodes)
 	if err == nil {
-		err = r.editNodes(ctx, capiimport.ActionDrain, nodes, r.noteReadiness())
+		err = r.noteReadiness(ctx, op, nodes)
 	}
 	if err != nil {
 		return err

@@ -84,6 +84,7 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 		}),
 		optional(ctx, &s, "CSINodes", &s.CSINodes, m.Client.StorageV1().CSINodes().List, func(node *storagev1.CSINode) { node.ManagedFields = nil }),
 		m.readGateways(ctx, &s),
+		m.readRecord(ctx, &s),
 	); err != nil {
 		return s, err
 	}

@@ -120,6 +120,10 @@ func (w *world) state(t testkit.T) string {
 	for _, node := range nodes.Items {
 		lines = append(lines, fmt.Sprint(node.Name, " ", node.Spec.Unschedulable, node.Spec.Taints, node.Annotations))
 	}
+	if stored, err := w.admin.CoreV1().ConfigMaps("kube-system").Get(context.Background(), "daytwo-migrations", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		testkit.NoError(t, err)
+		lines = append(lines, fmt.Sprint("record ", stored.Data))
+	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
 }
@@ -202,8 +206,8 @@ func TestAbortPutsBackWhatWasThere(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, inProcess(), 2, 2, 2)
 		before := w.state(t)
-		// One freeze, three taints, two cordons and six evictions precede any removal.
-		c := w.cutAt(rapid.IntRange(1, 12).Draw(t, "write"), rapid.Bool().Draw(t, "landed"))
+		// Two records, one freeze, three taints, two cordons and six evictions precede any removal.
+		c := w.cutAt(rapid.IntRange(1, 14).Draw(t, "write"), rapid.Bool().Draw(t, "landed"))
 		failure := testkit.ErrorAs[*daytwo.ApplyError](t, w.migrate(t.Context(), c, capiimport.MigrationOptions{}, nil))
 		testkit.Equal(t, failure.LeftBehind, w.leftBehind(t))
 		testkit.NoError(t, w.migrate(t.Context(), w.admin, capiimport.MigrationOptions{Abort: true}, nil))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,18 +14,17 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
-	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
 // editNodes patches each Node under its resourceVersion, since a patch replaces
 // all of its taints. A Node that has gone is passed over.
-func (m Migrator) editNodes(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode, edits ...nodeEdit) error {
+func (m Migrator) editNodes(ctx context.Context, action daytwo.Action, nodes []capiimport.OldNode, edit nodeEdit) error {
 	var limit apply.Limit
 	return m.eachNode(ctx, action, nodes, func(ctx context.Context, node capiimport.OldNode) error {
 		for {
-			if err := m.editNode(ctx, node, edits); !apierrors.IsConflict(err) {
+			if err := m.editNode(ctx, node, edit); !apierrors.IsConflict(err) {
 				return err
 			}
 			if err := limit.Conflict(nodeStep(action, node), ""); err != nil {
@@ -56,19 +54,14 @@ func nodeStep(action daytwo.Action, node capiimport.OldNode) daytwo.Step {
 
 type nodeEdit func(*corev1.Node, capiimport.OldNode) error
 
-func (m Migrator) editNode(ctx context.Context, old capiimport.OldNode, edits []nodeEdit) error {
+func (m Migrator) editNode(ctx context.Context, old capiimport.OldNode, edit nodeEdit) error {
 	node, err := m.Client.CoreV1().Nodes().Get(ctx, old.Name, metav1.GetOptions{})
 	if err != nil || node.UID != old.UID {
 		return err
 	}
 	before := node.DeepCopy()
-	for _, edit := range edits {
-		if err := edit(node, old); err != nil {
-			return err
-		}
-	}
-	if equality.Semantic.DeepEqual(before, node) {
-		return nil
+	if err := edit(node, old); err != nil || equality.Semantic.DeepEqual(before, node) {
+		return err
 	}
 	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 	data, err := patch.Data(node)
@@ -92,35 +85,12 @@ func amend(node *corev1.Node, old capiimport.OldNode, change func(*record.Migrat
 	return nil
 }
 
-// remember keeps readiness counts in the run, since an autoscaler may take away a drained Node with its record.
-func (r *migration) remember(ready map[string]int) {
-	for workload, count := range ready {
-		r.readyBefore[workload] = max(r.readyBefore[workload], count)
-	}
-}
-
-// noteReadiness records how ready the workloads on a Node are.
-func (r *migration) noteReadiness() nodeEdit {
-	byNode := readiness.ByNode(r.latest.snapshot.Pods)
-	return func(node *corev1.Node, old capiimport.OldNode) error {
-		return amend(node, old, func(recorded *record.Migration) {
-			ready := map[string]int{}
-			maps.Copy(ready, recorded.Ready)
-			for workload, count := range byNode[node.Name] {
-				ready[workload] = max(ready[workload], count)
-			}
-			recorded.Ready = ready
-			r.remember(ready)
-		})
-	}
-}
-
-func taint(node *corev1.Node, _ capiimport.OldNode) error {
+func taint(node *corev1.Node, old capiimport.OldNode) error {
 	if !slices.ContainsFunc(node.Spec.Taints, isOurs) { // AKS has set it already
 		node.Spec.Taints = append(node.Spec.Taints,
 			corev1.Taint{Key: capiimport.MigrationTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
 	}
-	return nil
+	return amend(node, old, func(*record.Migration) {})
 }
 
 func cordon(node *corev1.Node, _ capiimport.OldNode) error {

@@ -37,6 +37,7 @@ func liveWorld(t *testing.T, server *kubetest.Server, podsByNode ...int) *world 
 	admin := clientset(t, server, nil)
 	testkit.NoError(t, admin.CoreV1().Pods("default").DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	testkit.NoError(t, admin.CoreV1().Nodes().DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	testkit.NoError(t, client.IgnoreNotFound(admin.CoreV1().ConfigMaps("kube-system").Delete(t.Context(), "daytwo-migrations", metav1.DeleteOptions{})))
 	return newWorld(t, admin, podsByNode...)
 }
 

@@ -2,6 +2,7 @@ package migrator_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
@@ -193,21 +197,78 @@ func TestNoPoolIsRemovedWhileASuccessorIsMissingUnlessThatIsAccepted(t *testing.
 	testkit.Equal(t, w.state(t), migrated)
 }
 
-func TestAWorkloadIsStillAwaitedWhenItsDrainedNodeHasGone(t *testing.T) {
-	c := inProcess()
-	w := newWorld(t, c, 1, 0)
-	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+// awaited migrates until the run waits for a workload, and returns its error.
+func (w *world) awaited(t *testing.T, o capiimport.MigrationOptions, report daytwo.Progress) error {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	scaleDown := once(daytwo.Done, capiimport.ActionDrain, func() {
-		w.machines = []string{"old-1"}
-		testkit.NoError(t, c.CoreV1().Nodes().Delete(ctx, "old-0", metav1.DeleteOptions{}))
-	})
 	stop := once(daytwo.Waiting, capiimport.ActionWait, cancel)
-	err := w.migrate(ctx, c, capiimport.MigrationOptions{}, func(e daytwo.Event) { scaleDown(e); stop(e) })
-	testkit.ErrorIs(t, err, context.Canceled, "0 of the 1 Ready pods")
-	testkit.Equal(t, w.machines, []string{"old-1"})
-	testkit.Contains(t, w.state(t), `"ready":{}`) // or it would pass for the first release's record
+	return w.migrate(ctx, w.admin, o, func(e daytwo.Event) { report(e); stop(e) })
+}
+
+func TestAWorkloadIsStillAwaitedWhenItsDrainedNodeHasGone(t *testing.T) {
+	for _, podsByNode := range [][]int{{1, 0}, {1}} {
+		c := inProcess()
+		w := newWorld(t, c, podsByNode...)
+		testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+		scaleDown := once(daytwo.Done, capiimport.ActionDrain, func() {
+			w.machines = w.machines[1:]
+			testkit.NoError(t, c.CoreV1().Nodes().Delete(t.Context(), "old-0", metav1.DeleteOptions{}))
+		})
+		for range 2 { // the second run has never seen the Node
+			testkit.ErrorIs(t, w.awaited(t, capiimport.MigrationOptions{}, scaleDown), context.Canceled, "0 of the 1 Ready pods")
+			testkit.Equal(t, len(w.machines), len(podsByNode)-1)
+		}
+		w.addPod(t, sample.Pod("successor", "new", "1"))
+		testkit.NoError(t, w.patiently(t, nil))
+		testkit.Equal(t, w.state(t), migrated)
+	}
+}
+
+func TestWhatTheFirstReleaseDrainedIsStillAwaitedWhenThatNodeHasGone(t *testing.T) {
+	c := inProcess()
+	w := newWorld(t, c, 0, 0)
+	w.frozen = true
+	w.editNode(t, "old-1", func(n *corev1.Node) {
+		n.Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue"}`}
+	})
+	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+	scaleDown := once(daytwo.Done, capiimport.ActionTaint, func() {
+		w.machines = w.machines[:1]
+		testkit.NoError(t, c.CoreV1().Nodes().Delete(t.Context(), "old-1", metav1.DeleteOptions{}))
+	})
+	for range 2 {
+		testkit.ErrorIs(t, w.awaited(t, capiimport.MigrationOptions{}, scaleDown), context.Canceled, "0 of 1 pods Ready")
+	}
+}
+
+func TestAnotherPoolsRecordIsKept(t *testing.T) {
+	c, other := inProcess(), `{"version":1,"pools":{"green":{"ready":{"Deployment/shop/web":3}}}}`
+	w := newWorld(t, c, 1)
+	testkit.NoError(t, c.Tracker().Add(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "daytwo-migrations"}, Data: map[string]string{"workloads": other},
+	}))
+	testkit.NoError(t, w.patiently(t, nil))
+	testkit.Equal(t, w.state(t), migrated+"\nrecord map[workloads:"+other+"]")
+}
+
+func TestWithoutTheRightToItsRecordARunStopsFirstOrStillWaits(t *testing.T) {
+	for _, verb := range []string{"get", "create"} {
+		c := inProcess()
+		w := newWorld(t, c, 1)
+		testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+		c.PrependReactor(verb, "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return true, nil, apierrors.NewForbidden(corev1.Resource("configmaps"), "", errors.New("no right"))
+		})
+		testkit.Contains(t, fmt.Sprint(w.patiently(t, nil)), "ConfigMap/kube-system/daytwo-migrations", "no right")
+		testkit.Equal(t, w.frozen, false)
+
+		accepted := capiimport.MigrationOptions{Allow: []daytwo.Allowance{{Code: capiimport.CodeInputUnknown}}}
+		for _, says := range []string{"0 of the 1 Ready pods", "no record of how many"} {
+			testkit.ErrorIs(t, w.awaited(t, accepted, func(daytwo.Event) {}), context.Canceled, says)
+		}
+		testkit.NoError(t, w.migrate(t.Context(), c, capiimport.MigrationOptions{Abort: true}, nil))
+		testkit.Equal(t, w.frozen, false)
+	}
 }
 
 func TestASnapshotKeepsMinReadySecondsAndNoJobsTemplate(t *testing.T) {

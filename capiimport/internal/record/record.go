@@ -1,4 +1,4 @@
-// Package record defines the annotations from which a run resumes.
+// Package record defines the annotations and the ConfigMap from which a run resumes.
 package record
 
 import (
@@ -45,9 +45,6 @@ type Migration struct {
 	Excluded bool `json:"excluded,omitempty"`
 	// Label is the value that this label had before, if any.
 	Label string `json:"label,omitempty"`
-	// Ready is how many Ready pods, in the whole cluster, each workload on the Node had before its pods were evicted.
-	// Only the first release left it out.
-	Ready map[string]int `json:"ready,omitzero"`
 }
 
 // Excludes reports whether every release of the service controller keeps a Node with these
@@ -76,7 +73,7 @@ func Read[R Adoption | Migration](annotations map[string]string, key string) (*R
 }
 
 // Text encodes a record.
-func Text[R Adoption | Migration](record R) string {
+func Text[R Adoption | Migration | Workloads](record R) string {
 	text, _ := json.Marshal(record) // strings, numbers and booleans cannot fail
 	return string(text)
 }

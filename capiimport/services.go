@@ -23,9 +23,9 @@ func (s MigrationSnapshot) balanced() bool {
 	return s.Unread[listServices] != "" || slices.ContainsFunc(s.Services, hasNodePorts)
 }
 
-// checkLoadBalancers makes sure that each Service keeps a target once the old Nodes have left.
-func (v *survey) checkLoadBalancers() (findings []daytwo.Finding) {
-	const check = "that load balancers keep a target"
+// checkServices makes sure that each Service keeps a pod, and its load balancer a target, once the old Nodes have left.
+func (v *survey) checkServices() (findings []daytwo.Finding) {
+	const check = "that Services keep a pod, and load balancers a target"
 	if !v.machinesLeft() {
 		return nil
 	}
@@ -48,30 +48,32 @@ func (v *survey) checkLoadBalancers() (findings []daytwo.Finding) {
 			serving.add(pod)
 		}
 	}
+	const mend = "Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."
 	for _, service := range v.Services {
-		if !hasNodePorts(service) || oldTargets.Len() == 0 {
-			continue
+		var pods []*corev1.Pod
+		if len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
+			pods = serving.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector})
 		}
-		object := daytwo.ObjectName("Service", service.Namespace, service.Name)
-		if targets.Len() == 0 {
-			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
-				"No Ready Node outside the old pools takes traffic from load balancers, so one that targets Nodes would have none left.",
-				"Take the label "+corev1.LabelNodeExcludeBalancers+" off the new pools.\nOr accept this if the load balancer targets pods."))
-			continue
-		}
-		if len(service.Spec.Selector) == 0 {
-			continue
-		}
-		local, served, stays := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, false, false
-		for _, pod := range serving.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector}) {
+		local, served, stays, outlasts := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, false, false, false
+		for _, pod := range pods {
 			node := pod.Spec.NodeName // without Local, any target forwards to it
 			served = served || oldTargets.Has(node) || !local && v.isOld[node]
 			stays = stays || targets.Has(node) || !local && !v.isOld[node] || moving.Has(pod) && readiness.Workload(pod) != ""
+			outlasts = outlasts || !v.isOld[node] || !staysWithNode(pod) // the loss of any other pod has a finding of its own
 		}
-		if served && !stays {
+		object := daytwo.ObjectName("Service", service.Namespace, service.Name)
+		switch balanced := hasNodePorts(service) && oldTargets.Len() > 0; {
+		case balanced && targets.Len() == 0:
 			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
-				"The only Nodes that serve it are old ones, whose pods will not move. It would go down.",
-				"Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."))
+				"No Ready Node outside the old pools takes traffic from load balancers, so one that targets Nodes would have none left.",
+				"Take the label "+corev1.LabelNodeExcludeBalancers+" off the new pools.\nOr accept this if the load balancer targets pods."))
+		case balanced && served && !stays:
+			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
+				"The only Nodes that serve it are old ones, whose pods will not move. It would go down.", mend))
+		case len(pods) > 0 && !outlasts:
+			findings = append(findings, finding.Risk(CodeServiceUnserved, object,
+				"Its only Ready pods are those of "+workload(pods[0])+" on the old Nodes, which will not move. It would have no endpoints.",
+				mend+"\nOr accept this if it serves only the old Nodes."))
 		}
 	}
 	return findings

@@ -1,0 +1,48 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// The ConfigMap that holds [Workloads]. It is not kept on the Nodes, since an autoscaler deletes drained ones.
+const (
+	WorkloadsNamespace = "kube-system"
+	WorkloadsName      = "daytwo-migrations"
+	WorkloadsKey       = "workloads"
+	WorkloadsObject    = "ConfigMap/" + WorkloadsNamespace + "/" + WorkloadsName
+	// WorkloadsUnread is the key under which a snapshot says why it lacks the record.
+	WorkloadsUnread = "Record"
+)
+
+// Workloads has an entry for each pool whose migration is under way.
+type Workloads struct {
+	Version int                 `json:"version"`
+	Pools   map[string]Baseline `json:"pools"`
+}
+
+// Baseline is what the workloads of one pool have to get back to.
+type Baseline struct {
+	// Ready is how many Ready pods, in the whole cluster, each had before its pods were evicted.
+	Ready map[string]int `json:"ready,omitempty"`
+	// Partial says that pods may have been evicted before the counting began.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// ReadWorkloads decodes the record. Without a text it has no pools.
+func ReadWorkloads(text string) (Workloads, error) {
+	all := Workloads{Pools: map[string]Baseline{}}
+	if text != "" && (json.Unmarshal([]byte(text), &all) != nil || all.Version != Version || all.Pools == nil) {
+		return Workloads{}, fmt.Errorf("the key %s is not in format %d", WorkloadsKey, Version)
+	}
+	all.Version = Version
+	return all, nil
+}
+
+// Text encodes the record. It is empty if no pool is left.
+func (w Workloads) Text() string {
+	if len(w.Pools) == 0 {
+		return ""
+	}
+	return Text(w)
+}
