@@ -3,29 +3,24 @@ package capiimport
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/component-helpers/resource"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-// amounts holds resources in thousandths.
-type amounts map[corev1.ResourceName]int64
-
 // claimant is a pod that has to move, and the Nodes that suit it.
 type claimant struct {
 	*choice
-	pod         *corev1.Pod
-	needs       amounts
-	cpu, memory int64
+	pod   *corev1.Pod
+	needs amounts
+	order int
 }
 
 // checkFit places the pods that move on the new Nodes, which eviction itself
@@ -52,8 +47,7 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 			}
 			findings = append(findings, f)
 		} else {
-			needs := requests(pod)
-			claimants = append(claimants, claimant{choice, pod, needs, needs[corev1.ResourceCPU], needs[corev1.ResourceMemory]})
+			claimants = append(claimants, claimant{choice, pod, requests(pod), len(claimants)})
 		}
 		findings = append(findings, v.checkDrivers(pod, rooms, choice)...)
 		if dependsOnNeighbours(pod) {
@@ -63,8 +57,8 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 				"Check that there are enough new Nodes, in enough zones."))
 		}
 	}
-	slices.SortStableFunc(claimants, func(a, b claimant) int {
-		return cmp.Or(cmp.Compare(len(a.rooms), len(b.rooms)), cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory))
+	slices.SortFunc(claimants, func(a, b claimant) int {
+		return cmp.Or(cmp.Compare(len(a.rooms), len(b.rooms)), cmp.Compare(b.needs.cpu, a.needs.cpu), cmp.Compare(b.needs.memory, a.needs.memory), a.order-b.order)
 	})
 	for _, c := range claimants {
 		if !c.place(c.needs) {
@@ -131,42 +125,4 @@ func dependsOnNeighbours(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 			return slices.ContainsFunc(c.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
 		})
-}
-
-func requests(pod *corev1.Pod) amounts {
-	needs := inThousandths(resource.PodRequests(pod, resource.PodResourcesOptions{}))
-	needs[corev1.ResourcePods] = 1000
-	return needs
-}
-
-func inThousandths(list corev1.ResourceList) amounts {
-	converted := amounts{}
-	for name, quantity := range list {
-		converted[name] = quantity.MilliValue()
-	}
-	return converted
-}
-
-func (a amounts) key() string {
-	parts := make([]string, 0, len(a))
-	for name, amount := range a {
-		parts = append(parts, string(name)+"="+strconv.FormatInt(amount, 10))
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, ",")
-}
-
-func (a amounts) covers(needs amounts) bool {
-	for name, amount := range needs {
-		if amount > 0 && a[name] < amount {
-			return false
-		}
-	}
-	return true
-}
-
-func (a amounts) take(needs amounts) {
-	for name, amount := range needs {
-		a[name] -= amount
-	}
 }

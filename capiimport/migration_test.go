@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
@@ -87,15 +88,32 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 		return func(c *cluster) { c.Pods[0].Annotations = map[string]string{key: value} }
 	}
 	budgets := func(all ...policyv1.PodDisruptionBudget) func(*cluster) { return func(c *cluster) { c.Budgets = all } }
+	twoAsk := func(name corev1.ResourceName, allocatable string) func(*cluster) {
+		return func(c *cluster) {
+			c.Nodes[1].Status.Allocatable[name], c.Pods = resource.MustParse(allocatable), append(c.Pods, sample.Pod("web-2", "old", "1m"))
+			for _, pod := range c.Pods {
+				pod.Spec.Containers[0].Resources.Requests[name] = resource.MustParse("1")
+			}
+		}
+	}
 	add := func(pod corev1.Pod) func(*cluster) { return func(c *cluster) { c.Pods = append(c.Pods, pod) } }
 	for name, test := range map[string]struct {
 		change func(*cluster)
 		want   string // blockers, warnings
 	}{
-		"all is well":            {func(*cluster) {}, "[] []"},
-		"too much to move":       {add(sample.Pod("web-2", "old", "2")), "[NoCapacity] []"},
-		"an exact fit":           {add(sample.Pod("web-2", "old", "1")), "[] []"},
-		"the room is taken":      {add(sample.Pod("other", "new", "2")), "[NoCapacity] []"},
+		"all is well":       {func(*cluster) {}, "[] []"},
+		"too much to move":  {add(sample.Pod("web-2", "old", "2")), "[NoCapacity] []"},
+		"an exact fit":      {add(sample.Pod("web-2", "old", "1")), "[] []"},
+		"the room is taken": {add(sample.Pod("other", "new", "2")), "[NoCapacity] []"},
+		"too little memory": {twoAsk(corev1.ResourceMemory, "1"), "[NoCapacity] []"},
+		"too few devices":   {twoAsk("nvidia.com/gpu", "1"), "[NoCapacity] []"},
+		"enough devices":    {twoAsk("nvidia.com/gpu", "2"), "[] []"},
+		"a budget by expression": {func(c *cluster) {
+			c.Budgets = []policyv1.PodDisruptionBudget{budget("web", 2, 0)}
+			c.Budgets[0].Spec.Selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+				{Key: "app", Operator: "In", Values: []string{"db", "web"}}, {Key: "tier", Operator: "DoesNotExist"},
+			}}
+		}, "[BudgetForbids] []"},
 		"no pod slots":           {func(c *cluster) { delete(c.Nodes[1].Status.Allocatable, corev1.ResourcePods) }, "[NoCapacity] []"},
 		"a selector":             {func(c *cluster) { c.Pods[0].Spec.NodeSelector = map[string]string{"pool": "blue"} }, "[SelectorUnmatched] []"},
 		"a taint":                {taint(corev1.TaintEffectNoSchedule), "[TaintNotTolerated] []"},

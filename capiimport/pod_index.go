@@ -1,11 +1,13 @@
 package capiimport
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 )
 
 // podIndex finds pods by a label, so that matching selectors against a large
@@ -25,11 +27,20 @@ func (x podIndex) selected(namespace string, selector *metav1.LabelSelector) []*
 	if err != nil || selector == nil {
 		return nil
 	}
-	fewest := x[[3]string{namespace}]
-	for key, value := range selector.MatchLabels {
-		if pods := x[[3]string{namespace, key, value}]; len(pods) < len(fewest) {
-			fewest = pods
+	fewest, least := [][]*corev1.Pod{x[[3]string{namespace}]}, len(x[[3]string{namespace}])
+	requirements, _ := matcher.Requirements()
+	for _, r := range requirements {
+		if r.Operator() != selection.Equals && r.Operator() != selection.In {
+			continue
+		}
+		lists, count := [][]*corev1.Pod{}, 0
+		for _, value := range slices.Sorted(maps.Keys(r.Values())) {
+			lists = append(lists, x[[3]string{namespace, r.Key(), value}])
+			count += len(lists[len(lists)-1])
+		}
+		if count < least {
+			fewest, least = lists, count
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(fewest), func(pod *corev1.Pod) bool { return !matcher.Matches(labels.Set(pod.Labels)) })
+	return slices.DeleteFunc(slices.Concat(fewest...), func(pod *corev1.Pod) bool { return !matcher.Matches(labels.Set(pod.Labels)) })
 }

@@ -17,7 +17,7 @@ import (
 // room is a new Node and what it has free.
 type room struct {
 	node *corev1.Node
-	free amounts
+	free *amounts
 	// counted means that the selector of the new Nodes takes it.
 	counted bool
 }
@@ -38,7 +38,7 @@ type choice struct {
 	// driverless is a Node that the scheduler may choose although it lacks a volume's driver.
 	driverless string
 	// full counts, by a pod's requests, the leading rooms that cannot meet them.
-	full map[string]int
+	full map[amountsKey]int
 }
 
 // A Fargate Node runs one pod, and a virtual one has no real capacity.
@@ -56,7 +56,7 @@ func (v *survey) rooms(to labels.Selector) (r rooms, findings []daytwo.Finding) 
 			for _, pod := range v.podsOn[node.Name] {
 				free.take(requests(pod))
 			}
-			r.all = append(r.all, room{node, free, counted})
+			r.all = append(r.all, room{node, &free, counted})
 		case counted:
 			findings = append(findings, finding.Warning(CodeNewNodeNotReady, daytwo.ObjectName("Node", "", node.Name),
 				"It is not Ready or is cordoned, so it is not counted.", "Wait for it, or repair it."))
@@ -84,7 +84,7 @@ func (r rooms) choose(pod *corev1.Pod) *choice {
 // narrow rules Nodes out as the scheduler does, and then by their CSI drivers, which it does not.
 func (r rooms) narrow(pod *corev1.Pod) *choice {
 	affinity, volumes, drivers := nodeaffinity.GetRequiredNodeAffinity(pod), r.volumesOf(pod), r.driversOf(pod)
-	c := &choice{rooms: slices.Clone(r.all), full: map[string]int{}}
+	c := &choice{rooms: slices.Clone(r.all), full: map[amountsKey]int{}}
 	for _, test := range []struct {
 		code         daytwo.Code
 		suits        func(*corev1.Node) bool
@@ -132,7 +132,7 @@ func (r room) isCounted() bool { return r.counted }
 func (c *choice) place(needs amounts) bool {
 	key := needs.key()
 	i := c.full[key]
-	for i < len(c.rooms) && !c.rooms[i].free.covers(needs) {
+	for i < len(c.rooms) && !c.rooms[i].free.covers(&needs) {
 		i++
 	}
 	if c.full[key] = i; i < len(c.rooms) {

@@ -174,10 +174,17 @@ func ready(node *corev1.Node) bool {
 
 // sorted returns pointers to the items, in the order of their keys.
 func sorted[T any](items []T, key func(*T) string) []*T {
-	pointers, keys := make([]*T, len(items)), make(map[*T]string, len(items))
-	for i := range items {
-		pointers[i], keys[&items[i]] = &items[i], key(&items[i])
+	type keyed struct {
+		key  string
+		item *T
 	}
-	slices.SortFunc(pointers, func(a, b *T) int { return cmp.Compare(keys[a], keys[b]) })
+	all, pointers := make([]keyed, len(items)), make([]*T, len(items))
+	for i := range items {
+		all[i] = keyed{key(&items[i]), &items[i]}
+	}
+	slices.SortFunc(all, func(a, b keyed) int { return cmp.Compare(a.key, b.key) })
+	for i := range all {
+		pointers[i] = all[i].item
+	}
 	return pointers
 }

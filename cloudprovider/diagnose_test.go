@@ -3,11 +3,8 @@ package cloudprovider
 import (
 	"encoding/json"
 	"fmt"
-	"runtime"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -269,20 +266,6 @@ func TestRepeatedFindingsAreGrouped(t *testing.T) {
 	}
 }
 
-// cost runs f on a freshly collected heap, so that it does not pay for earlier garbage.
-func cost(f func()) (seconds, allocations float64) {
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
-	start := time.Now()
-	f()
-	seconds = time.Since(start).Seconds()
-	runtime.ReadMemStats(&after)
-	return seconds, float64(after.Mallocs - before.Mallocs)
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
 // BenchmarkDiagnose judges 5,000 nodes and 50,000 volumes. Its baselines are decoding
 // them from JSON, the faster format, and judging ten snapshots of a tenth of the size.
 // Those are ten copies, since one that is judged ten times could stay in the processor's cache.
@@ -294,7 +277,7 @@ func BenchmarkDiagnose(b *testing.B) {
 		return s
 	}
 	judge := func(snapshots ...Snapshot) (seconds, allocations float64) {
-		return cost(func() {
+		return testkit.Cost(func() {
 			for _, s := range snapshots {
 				testkit.Equal(b, diagnose(b, s, CheckOptions{}).Has(CodeVolumeUnschedulable), true)
 			}
@@ -308,7 +291,7 @@ func BenchmarkDiagnose(b *testing.B) {
 	var decoding, judging, timeRatios, allocationRatios []float64
 	for b.Loop() {
 		var large Snapshot
-		seconds, _ := cost(func() { large = read(largeFile) })
+		seconds, _ := testkit.Cost(func() { large = read(largeFile) })
 		decoding = append(decoding, seconds)
 		for range rounds {
 			seconds, allocations := judge(large)
@@ -317,10 +300,10 @@ func BenchmarkDiagnose(b *testing.B) {
 			allocationRatios = append(allocationRatios, allocations/baseAllocations)
 		}
 	}
-	b.ReportMetric(median(judging)*1000, "diagnose-ms")
-	b.ReportMetric(median(judging)/median(decoding), "diagnose/decode")
-	b.ReportMetric(median(timeRatios), "full/ten-tenths")
-	b.ReportMetric(median(allocationRatios), "allocs-full/ten-tenths")
+	b.ReportMetric(testkit.Median(judging)*1000, "diagnose-ms")
+	b.ReportMetric(testkit.Median(judging)/testkit.Median(decoding), "diagnose/decode")
+	b.ReportMetric(testkit.Median(timeRatios), "full/ten-tenths")
+	b.ReportMetric(testkit.Median(allocationRatios), "allocs-full/ten-tenths")
 }
 
 func FuzzNodeArgs(f *testing.F) {

@@ -57,17 +57,25 @@ func (r *migration) shiftsLocalTraffic(op capiimport.MigrationOperation) bool {
 	for _, node := range nodes[:min(len(nodes), r.Concurrency)] {
 		leaving.Insert(node.Pods...)
 	}
+	var going, moved []*corev1.Pod
+	for i := range r.latest.snapshot.Pods {
+		switch pod := &r.latest.snapshot.Pods[i]; {
+		case !readiness.Ready(pod):
+		case leaving.Has(pod.UID):
+			going = append(going, pod)
+		case !old.Has(pod.Spec.NodeName):
+			moved = append(moved, pod)
+		}
+	}
 	return slices.ContainsFunc(r.latest.snapshot.Services, func(service corev1.Service) bool {
 		if service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(service.Spec.Selector) == 0 {
 			return false
 		}
-		selector, leaves, moved := labels.SelectorFromSet(service.Spec.Selector), false, false
-		for i := range r.latest.snapshot.Pods {
-			if pod := &r.latest.snapshot.Pods[i]; pod.Namespace == service.Namespace && readiness.Ready(pod) && selector.Matches(labels.Set(pod.Labels)) {
-				leaves, moved = leaves || leaving.Has(pod.UID), moved || !old.Has(pod.Spec.NodeName)
-			}
+		selector := labels.SelectorFromSet(service.Spec.Selector)
+		serves := func(pod *corev1.Pod) bool {
+			return pod.Namespace == service.Namespace && selector.Matches(labels.Set(pod.Labels))
 		}
-		return leaves && moved
+		return slices.ContainsFunc(going, serves) && slices.ContainsFunc(moved, serves)
 	})
 }
 

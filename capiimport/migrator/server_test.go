@@ -9,6 +9,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -112,6 +113,9 @@ func sweep(t *testing.T, server *kubetest.Server, abort bool) {
 			Meddle: func(faults.Request) func() error {
 				const patch = `[{"op": "add", "path": "/spec/taints/0", "value": {"key": "meddled", "effect": "PreferNoSchedule"}}]`
 				_, failure := nodes.Patch(t.Context(), "old-0", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+				if apierrors.IsNotFound(failure) { // the record goes after the Node
+					return nil
+				}
 				return func() error {
 					node, err := nodes.Get(t.Context(), "old-0", metav1.GetOptions{})
 					if err == nil && node.Spec.Taints[0].Key != "meddled" {
