@@ -28,7 +28,9 @@ const planStops = " Rancher stops at that, and no node gets a new plan."
 func (p *planner) checkNamedObjects(live, c Cluster) {
 	old := live.references()
 	for _, ref := range c.references() {
-		same := func(o NamedObject) bool { return o.object() == ref.object() }
+		same := func(o NamedObject) bool {
+			return o.Name == ref.Name && o.Namespace == ref.Namespace && o.Kind == ref.Kind
+		}
 		all, check, readError := p.live.named(ref.Kind)
 		stored, exists := find(all, same)
 		beside, inFile := find(p.plan.Declaration.Others, same)

@@ -115,7 +115,7 @@ func (p *planner) checkUpgrade(after outcome, live Cluster) {
 	if fromErr != nil || toErr != nil || to.Minor() <= from.Minor() {
 		return
 	}
-	if live.rke().Etcd.DisableSnapshots {
+	if live.rke().Etcd.DisableSnapshots && !p.plan.Options.SnapshotFirst {
 		p.warn(CodeUpgradeUnprotected, live.object(), "Scheduled etcd snapshots are off, and a snapshot is the only way back from a failed upgrade.",
 			"Take one first: rancherapi snapshot --cluster "+live.Key().String()+" --id before-"+to.String()+" --apply --wait")
 	}

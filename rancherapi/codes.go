@@ -74,8 +74,8 @@ const (
 	// CodeObjectUnusable: a named Secret or ConfigMap is not authorized for the cluster, or has the wrong type.
 	// Fix: add the cluster to the annotation that the finding names, or create it with the right type.
 	CodeObjectUnusable daytwo.Code = "ObjectUnusable"
-	// CodeLeftAlone: the file holds an object of another kind, which is neither compared nor applied.
-	// Fix: apply it with kubectl or helm.
+	// CodeLeftAlone: the file holds an object of another kind, which is neither compared nor applied; or an export of all clusters leaves one out.
+	// Fix: apply it with kubectl or helm; export the cluster by name.
 	CodeLeftAlone daytwo.Code = "LeftAlone"
 	// CodeRoleMissing: no machine would be an etcd, control-plane or worker node, so provisioning hangs.
 	// Fix: give a pool the role, or accept it and register custom nodes.
@@ -113,6 +113,18 @@ const (
 	// CodeDeletesMachines: machines would be deleted.
 	// Fix: accept it, or keep the pool and its size.
 	CodeDeletesMachines daytwo.Code = "DeletesMachines"
+	// CodeDeletesCluster: a cluster matches the selector to prune by and is no longer declared, so it would be deleted with its machines.
+	// Fix: put its file back, or accept it for that cluster.
+	CodeDeletesCluster daytwo.Code = "DeletesCluster"
+	// CodeNotPruned: an undeclared cluster matches the selector but stays: it is local, imported or hosted, has another owner, or is in a namespace with no declared cluster.
+	// Fix: delete it by name, or through its owner.
+	CodeNotPruned daytwo.Code = "NotPruned"
+	// CodeUnhealthy: a cluster that was ready once is not healthy on its spec now. A rollout does not go past it.
+	// Fix: mend it or take its change back, or accept it to roll the others out regardless.
+	CodeUnhealthy daytwo.Code = "Unhealthy"
+	// CodeSharedChange: several running clusters use one machine config that changes, so a rollout cannot take them one at a time.
+	// Fix: give each cluster machine configs of its own.
+	CodeSharedChange daytwo.Code = "SharedChange"
 	// CodeEndangersEtcd: etcd could lose its quorum, its data or its snapshots.
 	// Fix: take a snapshot and make the change in smaller steps, or accept it.
 	CodeEndangersEtcd daytwo.Code = "EndangersEtcd"

@@ -24,13 +24,18 @@ import (
 const Hidden = secret.Hidden
 
 // Declaration is what should exist: any number of clusters, and the machine
-// configs and credentials that they need. What it leaves out is not deleted.
+// configs and credentials that they need. What it leaves out is deleted only by Prune.
 type Declaration struct {
 	Credentials    []CloudCredential `json:"credentials,omitempty"`
 	MachineConfigs []MachineConfig   `json:"machineConfigs,omitempty"`
 	Clusters       []Cluster         `json:"clusters,omitempty"`
 	// Others are the objects of other kinds that the files hold. A plan lists them, and leaves them alone.
 	Others []NamedObject `json:"others,omitempty"`
+	// Prune is a label selector. Clusters that match it and are not declared are deleted, each as
+	// the risk [CodeDeletesCluster], in the namespaces in which some cluster is declared.
+	Prune string `json:"prune,omitempty"`
+	// Places holds "FILE:LINE" by object, for a declaration that was read from several files.
+	Places map[string]string `json:"-"`
 }
 
 // WithEnv returns a copy whose credentials have the secrets that their Env

@@ -3,6 +3,8 @@ package rancherapi
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
@@ -40,35 +42,51 @@ var (
 //
 // A secret written out in the file is an error. See [Declaration.WithEnv].
 // Objects of other kinds, as a chart renders them beside a cluster, go to Others.
+// The error names every file and object that is wrong.
 func DecodeDeclaration(files ...daytwo.File) (Declaration, error) {
 	objects, err := input.Manifests(files...)
-	if err != nil {
-		return Declaration{}, err
-	}
-	var d Declaration
+	d, errs, places := Declaration{}, []error{err}, map[string]string{}
 	for _, object := range objects {
-		switch {
-		case !meantForUs(object):
-			var other NamedObject
-			other, err = decodeNamed(object)
-			d.Others = append(d.Others, other)
-		case object.Name == "":
-			err = input.Errorf("%s: the %s needs a metadata.name, by which the next run finds it", object.Place, object.Kind)
-		case object.Is(clusterKind):
-			err = decodeInto(&d.Clusters, object, decodeCluster)
-		case object.Is(credentialKind):
-			err = decodeInto(&d.Credentials, object, decodeCredential)
-		case isMachineConfig(object):
-			err = decodeInto(&d.MachineConfigs, object, decodeMachineConfig)
-		default:
-			err = input.Errorf("%s: cannot declare a %s of %s; only a %s, a %s and machine configs of %s",
-				object.Place, object.Kind, object.APIVersion, clusterKind, credentialKind, machineConfigAPIVersion)
+		read, err := d.decode(object)
+		if err == nil && places[read.object()] != "" && meantForUs(object) {
+			err = input.Errorf("%s: it is declared twice, first at %s", object.Place, places[read.object()])
 		}
 		if err != nil {
-			return Declaration{}, err
+			errs = append(errs, fmt.Errorf("%w (in %s)", err, daytwo.ObjectName(object.Kind, object.Namespace, object.Name)))
+			continue
+		}
+		places[read.object()] = object.Place
+		if c, isCluster := read.(Cluster); isCluster {
+			for _, pool := range c.Pools() {
+				places[c.poolObject(pool.Name)] = object.Place
+			}
 		}
 	}
+	if err := errors.Join(errs...); err != nil {
+		return Declaration{}, err
+	} else if len(files) > 1 {
+		d.Places = places
+	}
 	return d, d.check()
+}
+
+func (d *Declaration) decode(object input.Object) (named, error) {
+	switch {
+	case !meantForUs(object):
+		other, err := decodeNamed(object)
+		d.Others = append(d.Others, other)
+		return other, err
+	case object.Name == "":
+		return nil, input.Errorf("%s: the %s needs a metadata.name, by which the next run finds it", object.Place, object.Kind)
+	case object.Is(clusterKind):
+		return decodeInto(&d.Clusters, object, decodeCluster)
+	case object.Is(credentialKind):
+		return decodeInto(&d.Credentials, object, decodeCredential)
+	case isMachineConfig(object):
+		return decodeInto(&d.MachineConfigs, object, decodeMachineConfig)
+	}
+	return nil, input.Errorf("%s: cannot declare a %s of %s; only a %s, a %s and machine configs of %s",
+		object.Place, object.Kind, object.APIVersion, clusterKind, credentialKind, machineConfigAPIVersion)
 }
 
 // meantForUs also holds for one of our kinds with a mistake in its kind or its group, which
@@ -108,15 +126,15 @@ func isMachineConfig(object input.Object) bool {
 }
 
 // decodeInto hands the object to decode without what Rancher and its UI add.
-func decodeInto[T any](list *[]T, object input.Object, decode func(input.Object, Values) (T, error)) error {
+func decodeInto[T named](list *[]T, object input.Object, decode func(input.Object, Values) (T, error)) (named, error) {
 	var fields Values
 	if err := object.Decode(&fields); err != nil {
-		return err
+		return nil, err
 	}
 	dropEnvelope(fields)
 	value, err := decode(object, fields)
 	*list = append(*list, value)
-	return err
+	return value, err
 }
 
 func dropEnvelope(object tree.Map) {

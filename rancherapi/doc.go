@@ -10,6 +10,9 @@
 // [PlanEdit] judges the step from one stored [Cluster] to the next, for an admission
 // webhook. [NewSnapshot] and [DecodeSnapshot] build a snapshot without a server.
 //
+// A plan of a fleet disturbs its clusters in [Wave]s, and can prune those that are no longer
+// declared. [List] gives their state, and [ExportFleet] a file for each.
+//
 // [Export] turns a live cluster into a declaration. [PlanDelete] and
 // [PlanOperation] plan deletion, etcd snapshots and restores, and rotations.
 // [Registration.Command] builds the line that joins a custom node.

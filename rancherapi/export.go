@@ -36,6 +36,10 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	if err != nil {
 		return Exported{}, err
 	}
+	return export(live, index(s.MachineConfigs), o)
+}
+
+func export(live Cluster, configs map[string]MachineConfig, o ExportOptions) (_ Exported, err error) {
 	c := own(live)
 	// The state of other jobs would be put back by every later apply.
 	delete(c.Labels, "rke.cattle.io/init-node-machine-id")
@@ -43,7 +47,6 @@ func Export(s Snapshot, cluster types.NamespacedName, o ExportOptions) (Exported
 	d := Declaration{Clusters: []Cluster{c}}
 	var found report
 	found.coverage.Check(checkedConfigs)
-	configs := index(s.MachineConfigs)
 	for _, pool := range c.Pools() {
 		if config, exists := configs[c.configObject(pool)]; exists {
 			d.MachineConfigs = append(d.MachineConfigs, exportConfig(config))

@@ -16,11 +16,23 @@ import (
 // ApplyOptions are the options of [PlanApply].
 type ApplyOptions struct {
 	Allow []daytwo.Allowance `json:"allow,omitempty"`
+	// Concurrency is how many running clusters are disturbed at a time, after one has gone
+	// alone. The default is 1. Their label daytwo.io/rollout-order sets the order.
+	Concurrency int `json:"concurrency,omitempty"`
+	// AllAtOnce turns the rollout off: every write is made, and no cluster is waited for.
+	AllAtOnce bool `json:"allAtOnce,omitempty"`
+	// SnapshotFirst takes an etcd snapshot before a running cluster's version changes, and waits for it.
+	SnapshotFirst bool `json:"snapshotFirst,omitempty"`
 }
 
 // ApplyPlan says how to make Rancher match a declaration.
 type ApplyPlan struct {
 	daytwo.Plan
+	Summary Summary `json:"summary,omitempty"`
+	// Waves is the order in which running clusters are disturbed. Steps on other objects come first, and deletions last.
+	Waves []Wave `json:"waves,omitempty"`
+	// Prune is the declaration's selector.
+	Prune   string   `json:"prune,omitempty"`
 	Changes []Change `json:"changes"`
 	// Targets holds what each step acts on, by which a stored plan binds.
 	Targets []Target `json:"targets"`
@@ -38,9 +50,18 @@ type ApplyPlan struct {
 	Desired Declaration `json:"-"`
 }
 
-// String lays the plan out for people, with its changes.
+// String lays the plan out for people, with its changes. A plan of several clusters opens with its summary.
 func (p ApplyPlan) String() string {
 	var out strings.Builder
+	if len(p.Summary) > 1 {
+		fmt.Fprintf(&out, "%s\n\n%s\n\n", table(p.Summary.Rows()), p.Summary.Totals())
+	}
+	p.Findings = slices.Clone(p.Findings)
+	for i, f := range p.Findings {
+		if place := p.Declaration.Places[f.Object]; place != "" && f.Severity == daytwo.Blocker {
+			p.Findings[i].Message += "\nin " + place
+		}
+	}
 	out.WriteString(p.Plan.String())
 	for i, c := range p.Changes {
 		if i == 0 || p.Changes[i-1].Object != c.Object {
@@ -54,9 +75,11 @@ func (p ApplyPlan) String() string {
 // PlanApply validates a declaration and compares it with what is live.
 //
 // A field of a cluster's spec that the declaration leaves out is removed. These
-// are kept instead: labels and annotations, a pool's quantity, the fields of
-// machine configs and credentials, what Rancher writes itself, and fields that
-// this package does not know.
+// are kept instead: labels and annotations that no apply has set, a pool's quantity,
+// the fields of machine configs and credentials, what Rancher writes itself, and
+// fields that this package does not know.
+//
+// Running clusters that the plan disturbs go in [Wave]s.
 func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 	p, err := newPlanner(s, d, o)
 	if err != nil {
@@ -66,8 +89,11 @@ func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 	return p.plan, nil
 }
 
-// newPlanner makes the plan, all but its digests.
-func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
+// newPlanner makes the plan, all but its digests. It keeps to the waves of an approved one.
+func newPlanner(s Snapshot, d Declaration, o ApplyOptions, approved ...Wave) (*planner, error) {
+	if o.Concurrency < 0 || o.Concurrency > 1 && o.AllAtOnce {
+		return nil, input.Errorf("give a concurrency of 1 or more, or ask for all at once")
+	}
 	given := d
 	d, err := given.normalised()
 	if err != nil {
@@ -79,32 +105,46 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 	for _, other := range d.Others {
 		p.inform(CodeLeftAlone, other.object(), "This is no cluster, machine config or cloud credential, so it is neither compared nor applied.")
 	}
+	p.indexCredentials(d)
 	for _, c := range d.Credentials {
 		p.checkCredentialText(c)
 		p.planCredential(c, d.Clusters)
 	}
+	declaredUsers := poolsByConfig(d.Clusters...)
 	for _, m := range d.MachineConfigs {
-		if err := p.planConfig(m, d.Clusters); err != nil {
+		if err := p.planConfig(m, len(declaredUsers[m.object()]) > 0); err != nil {
 			return nil, input.Errorf("%s: %w", m.object(), err)
 		}
 	}
 	for _, c := range d.Clusters {
+		p.live = p.about(c)
 		if err := p.planCluster(c); err != nil {
 			return nil, input.Errorf("%s: %w", c.object(), err)
 		}
+	}
+	if err := p.planPrune(d); err != nil {
+		return nil, err
 	}
 	// A machine config also reaches clusters that are not declared.
 	desired := with(p.clusters, index(p.plan.Desired.Clusters))
 	declared := index(d.Clusters)
 	for _, object := range slices.Sorted(maps.Keys(desired)) {
+		if p.pruned[object] {
+			continue
+		}
 		steps := len(p.plan.Steps)
+		p.live = p.about(desired[object])
 		p.planMachines(p.clusters[object], desired[object])
 		p.planTurnover(p.clusters[object], desired[object])
 		p.planDeferredRestart(desired[object])
-		if declared[object].Name != "" || len(p.plan.Steps) > steps || slices.Contains(p.awaited, object) {
+		if declared[object].Name != "" || len(p.plan.Steps) > steps || p.awaited[object] {
 			p.plan.Clusters = append(p.plan.Clusters, desired[object].Key().String())
+			p.addMember(desired[object], p.plan.Steps[steps:])
 		}
 	}
+	p.live = s
+	p.planRollout(approved)
+	p.summarise()
 	if s.Unread.RancherVersion != "" {
 		if err := p.checkUnreadVersion(d); err != nil {
 			return nil, err
@@ -117,8 +157,10 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
 
 func emptyPlanner(s Snapshot) *planner {
 	return &planner{
-		live: s, clusters: index(s.Clusters), configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
+		fleet: newFleet(s), live: s, configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
 		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
+		users: poolsByConfig(s.Clusters...), takers: map[string][]string{}, writes: map[string]part{},
+		rekeyed: map[string]bool{}, awaited: map[string]bool{}, pruned: map[string]bool{},
 		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}},
 	}
 }
@@ -126,20 +168,28 @@ func emptyPlanner(s Snapshot) *planner {
 // planner keys its maps by object name.
 type planner struct {
 	report
+	fleet
+	// live is the snapshot about the cluster in hand.
 	live                    Snapshot
-	clusters                map[string]Cluster
 	configs, desiredConfigs map[string]MachineConfig
+	// users holds the live pools of each machine config, and takers the declared clusters that have named it so far.
+	users  map[string][]user
+	takers map[string][]string
+	credentialIndex
 	// credentials holds the declared ones, by their plain name.
 	credentials map[string]CloudCredential
 	// replaced holds why a pool's machines are replaced.
 	replaced map[string]string
 	// rekeyed holds the clusters whose S3 credential changes. awaited holds those that an
 	// earlier apply of the declaration may have left at work.
-	rekeyed, awaited []string
+	rekeyed, awaited map[string]bool
 	// doomed holds the Machines that the object in hand replaces.
-	doomed []string
-	views  map[string]view
-	plan   ApplyPlan
+	doomed  []string
+	views   map[string]view
+	writes  map[string]part
+	members []*member
+	pruned  map[string]bool
+	plan    ApplyPlan
 }
 
 const (
@@ -204,4 +254,5 @@ func (p *planner) write(action daytwo.Action, object string, v view, made []chan
 		description = "change " + strings.Join(fields, ", ")
 	}
 	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disturbs, description)
+	p.writes[object] = part{Step: p.plan.Steps[len(p.plan.Steps)-1], changes: p.plan.Changes[len(p.plan.Changes)-len(made):]}
 }

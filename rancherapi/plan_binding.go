@@ -27,6 +27,8 @@ type Target struct {
 	Replaces []string `json:"replaces,omitempty"`
 	// Undrained says that a pool's machines go without being drained.
 	Undrained bool `json:"undrained,omitempty"`
+	// Machines is the size of a cluster that is to be deleted. One that has grown since is not.
+	Machines int `json:"machines,omitempty"`
 	// FromDigest and ToDigest stand for the values that the object's changes do not show.
 	FromDigest string `json:"fromDigest,omitempty"`
 	ToDigest   string `json:"toDigest,omitempty"`
@@ -36,7 +38,7 @@ type Target struct {
 // the plan showed, or if a part of the plan is neither done nor left, the error is
 // [daytwo.ErrPlanChanged]. The new plan is returned with such an error too.
 func Replan(s Snapshot, approved ApplyPlan) (ApplyPlan, error) {
-	p, err := newPlanner(s, approved.Declaration, approved.Options)
+	p, err := newPlanner(s, approved.Declaration, approved.Options, approved.Waves...)
 	if err != nil {
 		return ApplyPlan{}, err
 	}
@@ -48,7 +50,7 @@ func Replan(s Snapshot, approved ApplyPlan) (ApplyPlan, error) {
 		}
 	}
 	binding := apply.Bind(shown)
-	return p.plan, errors.Join(binding.Check(p.plan.Plan, now),
+	return p.plan, errors.Join(apply.Same("the selector to prune by", approved.Prune, p.plan.Prune), binding.Check(p.plan.Plan, now),
 		binding.Accounted(now, func(e apply.Effect) bool { return b.reached[e]() }))
 }
 
@@ -76,7 +78,9 @@ func byTarget(plan ApplyPlan) map[partKey]part {
 	parts := make(map[partKey]part, len(plan.Steps))
 	for _, step := range plan.Steps {
 		key := partKey{step.Action, step.Object}
-		parts[key] = part{step, targets[key], changes[step.Object]}
+		if parts[key] = (part{Step: step, target: targets[key]}); step.Action != ActionSnapshot { // it precedes the write to its object
+			parts[key] = part{step, targets[key], changes[step.Object]}
+		}
 	}
 	return parts
 }
@@ -152,7 +156,12 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		v, declared := b.views[p.Object]
 		same := declared && cmp.Or(p.target.UID, v.uid) == v.uid
 		written := p.Action == ActionCreate || p.Action == ActionUpdate // the other steps follow from these
-		add(p.effect("", "", "", p.Disruption), func() bool { return same || !written })
+		add(p.effect("", "", "", p.Disruption), func() bool {
+			if live, exists := b.clusters[p.Object]; p.Action == ActionDelete {
+				return !exists || cmp.Or(p.target.UID, string(live.UID)) != string(live.UID)
+			}
+			return same || !written
+		})
 		masked := sync.OnceValue(func() tree.Map { return secret.Tree(v.after) })
 		for _, c := range p.changes {
 			to := cmp.Or(ids[c.To], c.To)
@@ -186,6 +195,8 @@ func (b binder) freshEffects() (effects []apply.Effect) {
 		approved, step := b.approved[key], p.effect("", "", "", p.Disruption)
 		if p.target.Undrained && approved.target.Object != "" && !approved.target.Undrained {
 			step.To = undrained
+		} else if approved.Object != "" && p.target.Machines > approved.target.Machines {
+			step.To = fmt.Sprintf("%d machines instead of %d", p.target.Machines, approved.target.Machines)
 		}
 		if effects = append(effects, step); approved.Object == "" {
 			continue

@@ -28,7 +28,7 @@ func (p *planner) planCluster(declared Cluster) error {
 	if err != nil {
 		return err
 	}
-	c := desiredCluster(declared, live)
+	c := p.desiredCluster(declared, live)
 	p.checkS3(c)
 	p.resolveCredentials(&c, live)
 	p.checkNamedObjects(live, c)
@@ -96,6 +96,7 @@ func (p *planner) planClusterUpdate(live, c Cluster) error {
 	}
 	p.checkTransition(before, after)
 	p.checkUnreadReleases(c, made)
+	p.planSnapshot(live, c)
 	p.write(ActionUpdate, c.object(), v, made)
 	return nil
 }

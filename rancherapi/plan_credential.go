@@ -30,19 +30,37 @@ func (c *Cluster) credentialRefs() map[string]*string {
 	return refs
 }
 
-// usesCredential reports whether the cluster, a pool or etcd's S3 refers to the ID.
-func (c Cluster) usesCredential(id string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(c.credentialRefs())), func(ref *string) bool { return *ref == id })
+// credentialIndex keeps a fleet with a credential for each cluster from being searched for each.
+type credentialIndex struct {
+	// namesakes holds the live credentials by name and driver.
+	namesakes map[[2]string][]CloudCredential
+	// inUse holds the IDs to which declared clusters refer now.
+	inUse map[string]bool
+	// s3Users holds, by ID, the live clusters whose etcd servers have a credential's values.
+	s3Users map[string][]Cluster
+}
+
+func (p *planner) indexCredentials(d Declaration) {
+	p.credentialIndex = credentialIndex{map[[2]string][]CloudCredential{}, map[string]bool{}, map[string][]Cluster{}}
+	for _, c := range p.all.Credentials {
+		p.namesakes[[2]string{c.Name, c.Driver}] = append(p.namesakes[[2]string{c.Name, c.Driver}], c)
+	}
+	for _, c := range d.Clusters {
+		for _, ref := range new(p.clusters[c.object()]).credentialRefs() {
+			p.inUse[*ref] = true
+		}
+	}
+	for _, c := range p.all.Clusters {
+		if id := c.rke().Etcd.S3.CloudCredentialName; id != "" && c.DeletionTimestamp == nil && p.about(c).mayHaveMachines(c) {
+			p.s3Users[id] = append(p.s3Users[id], c)
+		}
+	}
 }
 
 func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 	object := declared.object()
-	inUse := func(c CloudCredential) bool {
-		return slices.ContainsFunc(clusters, func(d Cluster) bool { return p.clusters[d.object()].usesCredential(c.ID) })
-	}
-	namesakes := slices.DeleteFunc(slices.Clone(p.live.Credentials), func(c CloudCredential) bool {
-		return c.Name != declared.Name || c.Driver != declared.Driver
-	})
+	inUse := func(c CloudCredential) bool { return p.inUse[c.ID] }
+	namesakes := slices.Clone(p.namesakes[[2]string{declared.Name, declared.Driver}])
 	if slices.ContainsFunc(namesakes, inUse) {
 		namesakes = slices.DeleteFunc(namesakes, func(c CloudCredential) bool { return !inUse(c) })
 	}

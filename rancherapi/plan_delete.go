@@ -40,13 +40,9 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 		found.cover(checkedMachines, s.Machines != nil, s.whyNoMachines(), supplyMachines)
 	}
 	if exists && s.Machines != nil {
-		plan.Machines = new(len(s.machines(c, "")))
-		for _, pool := range c.Pools() {
-			*plan.Machines += pool.Size()
-		}
+		plan.Machines = new(s.size(c))
 	}
-	step := daytwo.Step{Action: ActionDelete, Object: c.object(), Disruption: daytwo.Irreversible,
-		Description: "with its machines and machine configs; credentials stay"}
+	step := daytwo.Step{Action: ActionDelete, Object: c.object(), Disruption: daytwo.Irreversible, Description: deletedWith}
 	switch machines := s.machineCount(c); {
 	case !exists && !s.Restricted:
 		plan.Plan = found.coverage.Plan(nil, nil, nil)
@@ -58,7 +54,7 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 	case c.Name == "local":
 		found.block(CodeInvalidName, c.object(), "This is the cluster that Rancher runs in.", "Name another cluster.")
 	case c.DeletionTimestamp != nil:
-		step.Description, step.Disruption = "already under way; wait until it is gone", daytwo.NoDisruption
+		step.Description, step.Disruption = alreadyDeleting, daytwo.NoDisruption
 	case machines > 0:
 		found.risk(CodeDeletesMachines, c.object(), "The cluster would go, with its "+count(machines, "machine")+".",
 			"Accept this to go on.")
@@ -70,4 +66,18 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 	}
 	plan.Plan = found.coverage.Plan(found.findings, []daytwo.Step{step}, o.Allow)
 	return plan, nil
+}
+
+const (
+	deletedWith     = "with its machines and machine configs; credentials stay"
+	alreadyDeleting = "already under way; wait until it is gone"
+)
+
+// size counts the custom nodes and what the pools ask for.
+func (s Snapshot) size(c Cluster) int {
+	n := len(s.machines(c, ""))
+	for _, pool := range c.Pools() {
+		n += pool.Size()
+	}
+	return n
 }

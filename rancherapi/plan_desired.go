@@ -21,7 +21,7 @@ var (
 	// ownedKey matches the labels and annotations that Rancher and tools write.
 	ownedKey = regexp.MustCompile(`^(field\.cattle\.io/creator|cattle\.io/creator$|ownerBindingsCreated$|` +
 		`(objectset\.rio|lifecycle)\.cattle\.io/|provisioning\.cattle\.io/management-cluster-display-name$|` +
-		`kubectl\.kubernetes\.io/last-applied|daytwo\.io/(operations|replacing|restarting)$)`)
+		`kubectl\.kubernetes\.io/last-applied|daytwo\.io/(declared|operations|replacing|restarting)$)`)
 	// consumedKey matches the annotations that Rancher removes as it fills in a
 	// schedulingCustomization. Declaring one would never come to rest.
 	consumedKey = regexp.MustCompile(`^provisioning\.cattle\.io/enable-(fleet-)?scheduling-customization$`)
@@ -31,8 +31,8 @@ var (
 
 // desiredCluster returns the live cluster as it should be stored. For a new
 // cluster, live is zero.
-func desiredCluster(declared, live Cluster) Cluster {
-	c := Cluster{ObjectMeta: desiredMeta(declared.ObjectMeta, live.ObjectMeta), Spec: clone(declared.Spec), Status: live.Status}
+func (p *planner) desiredCluster(declared, live Cluster) Cluster {
+	c := Cluster{ObjectMeta: p.desiredMeta(declared.object(), declared.ObjectMeta, live.ObjectMeta), Spec: clone(declared.Spec), Status: live.Status}
 	c.Spec.RedeploySystemAgentGeneration = max(c.Spec.RedeploySystemAgentGeneration, live.Spec.RedeploySystemAgentGeneration)
 	rke, old := c.Spec.RKEConfig, clone(live.rke())
 	if rke == nil {
@@ -58,14 +58,6 @@ func desiredCluster(declared, live Cluster) Cluster {
 		delete(rke.MachineGlobalConfig, apiServerArgs) // the webhook fails on an empty list
 	}
 	return c
-}
-
-// desiredMeta adds the declared labels and annotations to the live ones.
-func desiredMeta(declared, live metav1.ObjectMeta) metav1.ObjectMeta {
-	meta, own := *live.DeepCopy(), ownMeta(declared)
-	meta.Namespace, meta.Name = declared.Namespace, declared.Name
-	meta.Labels, meta.Annotations = with(live.Labels, own.Labels), with(live.Annotations, own.Annotations)
-	return meta
 }
 
 // ownMeta returns what a user may declare.

@@ -14,10 +14,10 @@ import (
 	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
-func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) error {
+func (p *planner) planConfig(declared MachineConfig, inDeclaredPool bool) error {
 	object := declared.object()
 	live, exists := p.configs[object]
-	users := poolsUsing(p.live.Clusters, object)
+	users := p.users[object]
 	if !exists && p.live.FromFiles && len(users) > 0 {
 		p.warn(CodeInputUnknown, object, "It is in use but not in the dump, so it was not compared. Any change replaces machines.",
 			"Add "+strings.ToLower(declared.Kind)+"s to the dump.")
@@ -34,11 +34,11 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) error {
 		return err
 	}
 	p.checkConfig(declared, live)
-	if len(users)+len(poolsUsing(clusters, object)) == 0 && len(live.OwnerReferences) == 0 {
+	if len(users) == 0 && !inDeclaredPool && len(live.OwnerReferences) == 0 {
 		p.warn(CodeMachineConfigUnused, object, "No pool uses it, and from 2.9.2 Rancher deletes such configs.",
 			"Refer to it from a pool.")
 	}
-	desired := MachineConfig{Kind: declared.Kind, ObjectMeta: desiredMeta(declared.ObjectMeta, live.ObjectMeta),
+	desired := MachineConfig{Kind: declared.Kind, ObjectMeta: p.desiredMeta(object, declared.ObjectMeta, live.ObjectMeta),
 		Fields: with(live.Fields, declared.Fields)}
 	p.desiredConfigs[object] = desired
 	p.plan.Desired.MachineConfigs = append(p.plan.Desired.MachineConfigs, desired)
@@ -50,13 +50,13 @@ func (p *planner) planConfig(declared MachineConfig, clusters []Cluster) error {
 		maps.Copy(v.after, v.blank)
 	}
 	for _, user := range users {
-		p.awaited = append(p.awaited, user.cluster.object())
+		p.awaited[user.cluster.object()] = true
 	}
 	p.write(writeAction(exists), object, v, changes(object, v.before, v.after,
 		func(path tree.Path) (Impact, int) {
 			machines := 0
 			for _, user := range users {
-				if path[0] == "metadata" || !exists && len(p.live.machines(user.cluster, user.pool.Name)) == 0 {
+				if p.live = p.about(user.cluster); path[0] == "metadata" || !exists && len(p.live.machines(user.cluster, user.pool.Name)) == 0 {
 					continue
 				} else if schema := user.pool.schema(); schema != nil && schema[path[0]] == nil {
 					p.warn(CodeFieldIgnored, user.cluster.poolObject(user.pool.Name),
@@ -106,11 +106,12 @@ type user struct {
 	pool    MachinePool
 }
 
-func poolsUsing(clusters []Cluster, config string) (users []user) {
+func poolsByConfig(clusters ...Cluster) map[string][]user {
+	users := map[string][]user{}
 	for _, c := range clusters {
 		for _, pool := range c.Pools() {
-			if strings.HasSuffix(config, pool.MachineConfigRef.Name) && pool.usesDriver() && c.configObject(pool) == config {
-				users = append(users, user{c, pool})
+			if config := c.configObject(pool); pool.usesDriver() {
+				users[config] = append(users[config], user{c, pool})
 			}
 		}
 	}
@@ -242,9 +243,7 @@ func (p *planner) checkConfigRefs(c Cluster) {
 				others = append(others, owner.Name)
 			}
 		}
-		for _, user := range poolsUsing(p.plan.Desired.Clusters, name) {
-			others = append(others, user.cluster.Name)
-		}
+		others, p.takers[name] = append(others, p.takers[name]...), append(p.takers[name], c.Name)
 		if other, taken := find(others, func(name string) bool { return name != c.Name }); taken && !unchanged {
 			p.block(CodeMachineConfigTaken, object, name+" belongs to the cluster "+other+".",
 				"Give each cluster machine configs of its own.")

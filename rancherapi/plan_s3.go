@@ -24,13 +24,6 @@ func (s S3) reaches(c Change) bool {
 	}[c.Path]
 }
 
-// s3Users returns the live clusters whose etcd servers hold a credential's values.
-func (p *planner) s3Users(id string) []Cluster {
-	return slices.DeleteFunc(slices.Clone(p.live.Clusters), func(c Cluster) bool {
-		return id == "" || c.rke().Etcd.S3.CloudCredentialName != id || c.DeletionTimestamp != nil || !p.live.mayHaveMachines(c)
-	})
-}
-
 // planDelivery gives the changes of a credential their impact, and returns the credential's
 // new Undelivered. It also reports an earlier change that has yet to arrive.
 func (p *planner) planDelivery(live CloudCredential, made []change) map[string]string {
@@ -38,7 +31,7 @@ func (p *planner) planDelivery(live CloudCredential, made []change) map[string]s
 	if live.ID != "" && slices.ContainsFunc(made, func(c change) bool { return S3{}.reaches(c.Change) }) {
 		p.cover(checkedS3Users, !p.live.Restricted, "this user sees only some clusters; an administrator's plan names them all")
 	}
-	for _, c := range p.s3Users(live.ID) {
+	for _, c := range p.s3Users[live.ID] {
 		changes := false
 		for i := range made {
 			if c.rke().Etcd.S3.reaches(made[i].Change) {
@@ -48,13 +41,13 @@ func (p *planner) planDelivery(live CloudCredential, made []change) map[string]s
 		updated := cmp.Or(c.Status.Conditions.Get("Updated"), c.Status.Conditions.Get("Provisioned"))
 		switch since := live.Undelivered[c.Key().String()]; {
 		case changes:
-			undelivered[c.Key().String()], p.rekeyed = updated.LastUpdateTime, append(p.rekeyed, c.object())
+			undelivered[c.Key().String()], p.rekeyed[c.object()] = updated.LastUpdateTime, true
 			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", which changes.")
 		case since != "" && since == updated.LastUpdateTime:
-			p.awaited = append(p.awaited, c.object())
+			p.awaited[c.object()] = true
 			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", whose last change has not reached it yet.")
 		case since != "" && updated.Status != "True":
-			p.awaited = append(p.awaited, c.object()) // the restarts may be under way
+			p.awaited[c.object()] = true // the restarts may be under way
 		}
 	}
 	return undelivered
@@ -75,7 +68,7 @@ func (p *planner) warnOfUncompared(declared CloudCredential, clusters []Cluster)
 			"Plan against the server to see which.")
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		for _, c := range p.s3Users(id) {
+		for _, c := range p.s3Users[id] {
 			p.warnOfRestart(c, cause)
 		}
 	}
@@ -97,7 +90,7 @@ func serverDrain(c Cluster) string {
 
 // planDeferredRestart adds a step for each cluster, so that a stored plan binds which they are.
 func (p *planner) planDeferredRestart(live Cluster) {
-	if slices.Contains(p.rekeyed, live.object()) {
+	if p.rekeyed[live.object()] {
 		p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},
 			daytwo.Restart, "every etcd server, at Rancher's next pass, for the changed S3 credential")
 	}

@@ -3,6 +3,7 @@ package rancherapi
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,7 +32,7 @@ type Snapshot struct {
 	Secrets              []NamedObject `json:"secrets"`
 	ConfigMaps           []NamedObject `json:"configMaps"`
 	PodSecurityTemplates []NamedObject `json:"podSecurityTemplates"`
-	// ControlPlanes and EtcdSnapshots matter only to operations.
+	// ControlPlanes and EtcdSnapshots matter only to operations, and the first to [List].
 	ControlPlanes []ControlPlane `json:"controlPlanes"`
 	EtcdSnapshots []EtcdSnapshot `json:"etcdSnapshots"`
 	// InactiveKinds are kinds of machine config that the server does not serve.
@@ -109,9 +110,12 @@ func (m Machine) healthy() bool {
 
 // machines returns those of a pool, or with "" the custom ones.
 func (s Snapshot) machines(c Cluster, pool string) []Machine {
-	var found []Machine
+	return slices.DeleteFunc(s.machinesOf(c), func(m Machine) bool { return rke.Pool(m.Labels) != pool })
+}
+
+func (s Snapshot) machinesOf(c Cluster) (found []Machine) {
 	for _, m := range s.Machines {
-		if m.Labels[clusterLabel] == c.Name && m.Namespace == c.Key().Namespace && rke.Pool(m.Labels) == pool {
+		if m.Labels[clusterLabel] == c.Name && m.Namespace == c.Key().Namespace {
 			found = append(found, m)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/rancherclient"
@@ -18,13 +19,19 @@ func addApply(app *cli.App) {
 		server         *server
 		live           []string
 		rancherVersion string
-		wait           bool
+		wait, prune    bool
+		selector       string
+		options        rancherapi.ApplyOptions
 	)
 	cmd := command(app, "apply", "Plan a declaration, and with --apply carry it out", func(ctx context.Context) error {
 		if len(app.Paths) == 0 {
 			return errors.New("give the declaration with -f")
 		} else if wait && !app.Apply {
 			return errors.New("--wait goes with --apply")
+		} else if prune != (selector != "") {
+			return errors.New("--prune and -l SELECTOR go together: the selector says which clusters the declaration stands for")
+		} else if options.Concurrency < 1 {
+			return errors.New("--concurrency is 1 or more; --all-at-once turns the rollout off")
 		}
 		files, err := app.Files()
 		if err != nil {
@@ -34,6 +41,7 @@ func addApply(app *cli.App) {
 		if err != nil {
 			return err
 		}
+		declared.Prune, options.Allow = selector, app.Allow
 		var snapshot rancherapi.Snapshot
 		var client *rancherclient.Client
 		if len(live) > 0 || os.Getenv("RANCHER_URL") == "" && !app.Apply {
@@ -46,14 +54,18 @@ func addApply(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		plan, err := rancherapi.PlanApply(snapshot, declared.WithEnv(os.Getenv), rancherapi.ApplyOptions{Allow: app.Allow})
+		plan, err := rancherapi.PlanApply(snapshot, declared.WithEnv(os.Getenv), options)
 		if err != nil {
 			return err
 		} else if client == nil {
-			return cli.Finish(app, plan, nil)
+			return cli.Finish(app, shownPlan{plan}, nil)
 		}
-		return cli.Finish(app, plan, func(approved rancherapi.ApplyPlan) error {
+		return cli.Finish(app, shownPlan{plan}, func(saved shownPlan) error {
+			approved := saved.ApplyPlan
 			approved.Declaration = plan.Declaration // a saved plan holds none
+			if err := apply.Same("the rollout", pace(approved.Options), pace(options)); err != nil {
+				return err
+			}
 			if err := client.Apply(ctx, approved); err != nil {
 				return err
 			}
@@ -72,13 +84,37 @@ func addApply(app *cli.App) {
   rancherapi apply -f cluster.yaml --live dump.yaml   # plan offline
   rancherapi apply -f cluster.yaml --apply --wait
   rancherapi apply -f cluster.yaml --save-plan plan.json
-  rancherapi apply -f cluster.yaml --plan plan.json --apply`
+  rancherapi apply -f cluster.yaml --plan plan.json --apply
+  rancherapi apply -f clusters --concurrency 5 --snapshot-first --prune -l managed-by=git`
 	app.FileFlag(cmd, "clusters, machine configs and credentials in Rancher's YAML")
 	app.ApplyFlags(cmd)
 	server = serverFlags(cmd)
 	cmd.Flags().StringArrayVar(&live, "live", nil, "plan offline, against a `file` of live objects (repeatable)")
 	cmd.Flags().StringVar(&rancherVersion, "rancher-version", "", "Rancher's version, for a plan that is made offline")
 	cmd.Flags().BoolVar(&wait, "wait", false, "also wait until the change has reached every node")
+	cmd.Flags().IntVar(&options.Concurrency, "concurrency", 1, "how many running clusters to disturb at a time, after the first has gone alone")
+	cmd.Flags().BoolVar(&options.AllAtOnce, "all-at-once", false, "make every write at once, with no rollout")
+	cmd.Flags().BoolVar(&options.SnapshotFirst, "snapshot-first", false, "take an etcd snapshot before each version change, and wait for it")
+	cmd.Flags().BoolVar(&prune, "prune", false, "delete the clusters that match -l and are not declared")
+	cmd.Flags().StringVarP(&selector, "selector", "l", "", "with --prune, the label `SELECTOR` of the clusters that the declaration stands for")
+	cmd.MarkFlagsMutuallyExclusive("concurrency", "all-at-once")
+}
+
+// pace is the part of the options that must be given again with a saved plan.
+func pace(o rancherapi.ApplyOptions) rancherapi.ApplyOptions {
+	o.Allow, o.Concurrency = nil, max(o.Concurrency, 1)
+	return o
+}
+
+type shownPlan struct{ rancherapi.ApplyPlan }
+
+// Markdown puts all but the summary in a code block, where users' text stays text.
+func (p shownPlan) Markdown() string {
+	summary := p.Summary
+	if p.Summary = nil; len(summary) == 0 {
+		return cli.Fenced(p.String())
+	}
+	return summary.Totals() + "\n\n" + cli.MarkdownTable(summary.Rows()) + "\n" + cli.Fenced(p.String())
 }
 
 // offlineSnapshot can do without a dump: the plan then validates, and takes all to be new.

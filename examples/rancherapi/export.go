@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -9,15 +10,18 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
 func addExport(app *cli.App) {
 	var (
-		cmd     *cobra.Command
-		target  *target
-		options rancherapi.ExportOptions
+		cmd           *cobra.Command
+		target        *target
+		options       rancherapi.ExportOptions
+		all           bool
+		dir, selector string
 	)
 	observe := func(ctx context.Context, key types.NamespacedName) (rancherapi.Snapshot, error) {
 		if len(app.Paths) > 0 {
@@ -29,7 +33,12 @@ func addExport(app *cli.App) {
 		}
 		return client.ObserveCluster(ctx, key)
 	}
-	cmd = command(app, "export", "Print a live cluster as a declaration", func(ctx context.Context) error {
+	cmd = command(app, "export", "Print a live cluster as a declaration, or write a file for each", func(ctx context.Context) error {
+		if all != (dir != "") || selector != "" && !all {
+			return errors.New("--all and --dir DIR go together, and -l goes with them")
+		} else if all {
+			return exportFleet(ctx, app, target.server, selector, dir, options)
+		}
 		key, err := target.key()
 		if err != nil {
 			return err
@@ -53,8 +62,37 @@ func addExport(app *cli.App) {
 		}
 		return err
 	})
-	cmd.Example = "  rancherapi export --cluster shop > shop.yaml"
+	cmd.Example = "  rancherapi export --cluster shop > shop.yaml\n  rancherapi export --all --dir clusters"
 	app.FileFlag(cmd, "a dump to export from, instead of the server")
 	target = targetFlags(cmd)
 	cmd.Flags().BoolVar(&options.WithSecrets, "with-secrets", false, "print secrets in specs, instead of "+rancherapi.Hidden)
+	cmd.Flags().BoolVar(&all, "all", false, "export every cluster that Rancher provisions, in every namespace")
+	cmd.Flags().StringVar(&dir, "dir", "", "with --all, the `DIR` that gets a file for each cluster")
+	cmd.Flags().StringVarP(&selector, "selector", "l", "", "with --all, only the clusters that match this label `SELECTOR`")
+	cmd.MarkFlagsMutuallyExclusive("all", "cluster")
+}
+
+type writtenFiles struct {
+	daytwo.Plan
+	Files []string `json:"files"`
+}
+
+func (w writtenFiles) String() string {
+	return fmt.Sprintf("Files written: %d\n%s\n\n%s", len(w.Files), strings.Join(w.Files, "\n"), w.Plan)
+}
+
+func exportFleet(ctx context.Context, app *cli.App, server *server, selector, dir string, options rancherapi.ExportOptions) error {
+	snapshot, err := observeFleet(ctx, app, server, selector)
+	if err != nil {
+		return err
+	}
+	exported, err := rancherapi.ExportFleet(snapshot, selector, options)
+	if err != nil {
+		return err
+	}
+	paths, err := app.WriteFiles(dir, exported.Files)
+	if err != nil {
+		return err
+	}
+	return app.Print(writtenFiles{exported.Plan, paths})
 }

@@ -24,6 +24,7 @@ func main() {
 	app := cli.New("rancherapi",
 		"Declare and operate RKE2 and K3s clusters on the Rancher at RANCHER_URL, with the API token RANCHER_TOKEN_KEY.")
 	addApply(app)
+	addList(app)
 	addExport(app)
 	addNodeCommand(app)
 	addKubeconfig(app)

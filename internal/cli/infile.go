@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,6 +26,7 @@ func (a *App) Files() ([]daytwo.File, error) { return ReadFiles(a.Paths) }
 
 // ReadFiles reads the files and folders that a repeatable flag names.
 func ReadFiles(paths []string) (files []daytwo.File, err error) {
+	var unread []error
 	for _, path := range paths {
 		names := []string{path}
 		if path != "-" && isDir(path) {
@@ -36,11 +38,11 @@ func ReadFiles(paths []string) (files []daytwo.File, err error) {
 		}
 		for _, name := range names {
 			file, err := daytwo.ReadFile(name)
-			if err != nil {
-				return nil, err
-			}
-			files = append(files, file)
+			files, unread = append(files, file), append(unread, err)
 		}
+	}
+	if err := errors.Join(unread...); err != nil {
+		return nil, err
 	}
 	return files, nil
 }
@@ -63,7 +65,7 @@ func filesUnder(dir string, ancestors ...string) (files []string, err error) {
 				return nil, err
 			}
 			files = append(files, below...)
-		} else if isData(path) {
+		} else if _, err := os.Stat(path); isData(path) || err != nil && filepath.Ext(path) == "" { // a broken link may stand for a folder
 			files = append(files, path)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/daytwo/daytwo"
 )
 
 const (
@@ -41,6 +43,29 @@ func (a *App) WriteFile(path string, data []byte) error {
 		return err
 	}
 	return os.WriteFile(path, data, 0o600)
+}
+
+// WriteFiles writes files with plain names into a folder, which it makes, and returns their paths. It
+// checks them all first, and writes through no link, which could lead out of the folder.
+func (a *App) WriteFiles(dir string, files []daytwo.File) ([]string, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, err
+	}
+	paths, read := make([]string, len(files)), inputs(a.running)
+	for i, file := range files {
+		paths[i] = strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + file.Name
+		if existing, err := os.Lstat(paths[i]); filepath.Base(file.Name) != file.Name || err == nil && !existing.Mode().IsRegular() {
+			return nil, fmt.Errorf("%s is a link, or is no plain file in %s; move it away, or choose another folder", paths[i], dir)
+		} else if err := checkOutput(paths[i], read); err != nil {
+			return nil, err
+		}
+	}
+	for i, file := range files {
+		if err := os.WriteFile(paths[i], file.Data, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
 }
 
 // checkOutputs comes first, so that a run does not do half its work and then refuse.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -27,7 +28,7 @@ func (o Object) Is(kind schema.GroupKind) bool {
 }
 
 // Manifests reads files of objects that a person wrote, in their order. Lists
-// and arrays are flattened.
+// and arrays are flattened. The error names every bad document, and the others come with it.
 func Manifests(files ...daytwo.File) ([]Object, error) {
 	return objects(files, MaxWrittenSize, true)
 }
@@ -87,18 +88,22 @@ func require(files []daytwo.File, all []Object, required []schema.GroupKind) err
 
 func objects(files []daytwo.File, limit int, written bool) ([]Object, error) {
 	var all []Object
+	var errs []error
 	for _, file := range files {
 		docs, err := documents(file, limit, written)
 		if err != nil {
-			return nil, err
+			errs, docs = append(errs, err), nil
 		}
 		for _, doc := range docs {
-			if all, err = flatten(all, Object{Document: doc}, 0); err != nil {
-				return nil, err
+			if more, err := flatten(all, Object{Document: doc}, 0); err == nil {
+				all = more
+			} else if errs = append(errs, err); !written { // what a program wrote is wrong as a whole
+				break
 			}
 		}
 	}
-	return withoutRepeats(all)
+	all, err := withoutRepeats(all)
+	return all, errors.Join(append(errs, err)...)
 }
 
 // flatten appends the object, or its items if it is a list. The object comes
@@ -157,6 +162,7 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 func withoutRepeats(all []Object) ([]Object, error) {
 	first := map[[4]string]Document{}
 	unique := all[:0]
+	var errs []error
 	for _, object := range all {
 		key := [4]string{object.APIVersion, object.Kind, object.Namespace, object.Name}
 		earlier, repeated := first[key]
@@ -167,9 +173,9 @@ func withoutRepeats(all []Object) ([]Object, error) {
 		}
 		var a, b any
 		if earlier.Decode(&a) != nil || object.Decode(&b) != nil || !reflect.DeepEqual(a, b) {
-			return nil, Errorf("%s is at %s and, with other content, at %s; keep one",
-				daytwo.ObjectName(object.Kind, object.Namespace, object.Name), earlier.Place, object.Place)
+			errs = append(errs, Errorf("%s is at %s and, with other content, at %s; keep one",
+				daytwo.ObjectName(object.Kind, object.Namespace, object.Name), earlier.Place, object.Place))
 		}
 	}
-	return unique, nil
+	return unique, errors.Join(errs...)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -36,8 +37,11 @@ func (e *NotStoredError) Error() string {
 // [daytwo.ErrPlanChanged]. It writes credentials, machine configs and clusters, in that
 // order, and checks what Rancher stored: see [NotStoredError]. It returns once each new
 // cluster has its ID, which takes no node. [Client.Wait] waits for the rest.
+//
+// If the plan disturbs several running clusters, Apply writes one of its waves at a time and waits
+// until that is healthy, so give it a deadline. It prunes last, and waits until those clusters are gone.
 func (c *Client) Apply(ctx context.Context, plan rancherapi.ApplyPlan) error {
-	a := &applier{run: c.newRun(plan.Steps), approved: plan}
+	a := &applier{run: c.newRun(plan.Steps), approved: plan, seenHealthy: map[string]bool{}, saved: map[string]bool{}}
 	err := a.apply(ctx)
 	if why := a.live.Unread.MachineConfigs; why != "" && rancherSaid(err, http.StatusForbidden, http.StatusNotFound, http.StatusUnprocessableEntity) {
 		err = fmt.Errorf("%w; the node driver may be off, which this user cannot see: %s", err, why)
@@ -51,6 +55,12 @@ type applier struct {
 	*run
 	approved, fresh rancherapi.ApplyPlan
 	live            rancherapi.Snapshot
+	// later holds the objects whose wave has not come.
+	later sets.Set[string]
+	// seenHealthy holds the clusters that this run has waited for, and saved those whose snapshot is done.
+	seenHealthy, saved map[string]bool
+	// stalled says that the rollout has stopped at a cluster.
+	stalled bool
 }
 
 func (a *applier) apply(ctx context.Context) error {
@@ -61,21 +71,47 @@ func (a *applier) apply(ctx context.Context) error {
 	} else if undeclared {
 		return input.Errorf("the plan has no Declaration, which JSON leaves out; set it again")
 	}
-	return a.replanning(ctx, func() (err error) {
-		if a.live, err = a.Observe(ctx, d); err != nil {
+	if err := a.replanning(ctx, func() error {
+		if err := a.refresh(ctx); err != nil {
 			return err
 		}
-		if err := a.replan(); err != nil {
+		return a.writeAllBut(ctx, a.fresh.Waves)
+	}); err != nil {
+		return err
+	}
+	if err := a.rollOut(ctx); err != nil {
+		return err
+	}
+	return a.prune(ctx)
+}
+
+func (a *applier) refresh(ctx context.Context) (err error) {
+	// A cluster that was to be pruned and no longer matches must not pass for one that is gone.
+	pruned := sets.New[string]()
+	for _, target := range a.approved.Targets {
+		if target.Action == rancherapi.ActionDelete {
+			pruned.Insert(target.Object)
+		}
+	}
+	if a.live, err = a.observe(ctx, a.approved.Declaration, pruned); err != nil {
+		return err
+	}
+	return a.replan()
+}
+
+// writeAllBut creates and updates the objects that are in none of the waves.
+func (a *applier) writeAllBut(ctx context.Context, later []rancherapi.Wave) error {
+	a.later = sets.New[string]()
+	for _, wave := range later {
+		a.later.Insert(wave.Objects...)
+	}
+	// Each stage rests on what the one before stored, such as a credential's ID.
+	for _, stage := range []func(context.Context) error{a.drivers, a.credentials, a.snapshots, a.configs, a.clusters} {
+		if err := stage(ctx); err != nil {
 			return err
 		}
-		// Each stage rests on what the one before stored, such as a credential's ID.
-		for _, stage := range []func(context.Context) error{a.drivers, a.credentials, a.configs, a.clusters} {
-			if err := stage(ctx); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (a *applier) replan() (err error) {
@@ -100,6 +136,12 @@ func (a *applier) aftermath() (after apply.Aftermath) {
 		}
 	}
 	after.LeftBehind = slices.Compact(after.LeftBehind)
+	for _, object := range a.ledger.Begun(rancherapi.ActionDelete) {
+		after.LeftBehind = append(after.LeftBehind, "the deletion of "+object+", which Rancher carries on and nothing can stop")
+	}
+	if a.stalled {
+		after.Resume = resumeRollout
+	}
 	var undo []string
 	if len(updated) > 0 {
 		undo = append(undo, "plan and apply the earlier declaration, which may restart or replace machines again")
@@ -121,7 +163,9 @@ func (a *applier) carryOut(target rancherapi.Target, do func() error) error {
 func stage[T any](a *applier, desired []T, name func(T) string, write func(T, rancherapi.Target) error) error {
 	targets, written := map[string]rancherapi.Target{}, map[string]bool{}
 	for _, target := range a.fresh.Targets {
-		targets[target.Object] = target
+		if written := target.Action == rancherapi.ActionCreate || target.Action == rancherapi.ActionUpdate; written && !a.later.Has(target.Object) {
+			targets[target.Object] = target
+		}
 	}
 	for _, object := range desired {
 		if target, planned := targets[name(object)]; planned {

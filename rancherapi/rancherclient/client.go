@@ -2,8 +2,8 @@
 // a Rancher server, as an administrator or as a standard user.
 //
 // Observing only reads, and only [Client.Kubeconfig] makes a token. The Apply
-// methods return once Rancher has stored a change; [Client.Wait] and
-// [Client.WaitOperation] follow it to the nodes.
+// methods return once Rancher has stored a change, or a rollout is over;
+// [Client.Wait] and [Client.WaitOperation] follow a change to the nodes.
 package rancherclient
 
 import (

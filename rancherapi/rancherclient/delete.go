@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -29,11 +30,7 @@ func (c *Client) ApplyDelete(ctx context.Context, plan rancherapi.DeletePlan) er
 		})
 	}
 	if err == nil && deleted.Name != "" {
-		step := waitStep(key)
-		step.Description = "until it is gone"
-		err = r.ledger.Do(step, func() error {
-			return c.poll(ctx, waiting, step.Object, func(ctx context.Context) ([]string, error) { return c.remains(ctx, deleted) })
-		})
+		err = r.awaitGone(ctx, deleted)
 	}
 	var after apply.Aftermath
 	if deleted.Name != "" {
@@ -68,16 +65,54 @@ func (r *run) delete(ctx context.Context, key types.NamespacedName, plan rancher
 	}
 	if s.Clusters[0].DeletionTimestamp != nil {
 		r.ledger.Remaining(nil)
-	} else if err := r.write(fresh.Steps[0], func() error {
-		options := tree.Map{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": tree.Map{"uid": string(fresh.UID)}}
-		if err := r.do(ctx, http.MethodDelete, clusters.path(key), options, nil); !isNotFound(err) {
-			return err
-		}
-		return nil
-	}); err != nil {
+	} else if err := r.write(fresh.Steps[0], func() error { return r.remove(ctx, s.Clusters[0]) }); err != nil {
 		return none, err
 	}
 	return s.Clusters[0], nil
+}
+
+// remove spares a namesake.
+func (c *Client) remove(ctx context.Context, cluster rancherapi.Cluster) error {
+	options := tree.Map{"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": tree.Map{"uid": string(cluster.UID)}}
+	if err := c.do(ctx, http.MethodDelete, clusters.path(cluster.Key()), options, nil); !isNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+func (r *run) awaitGone(ctx context.Context, deleted rancherapi.Cluster) error {
+	step := waitStep(deleted.Key())
+	step.Description = "until it is gone"
+	return r.ledger.Do(step, func() error {
+		return r.poll(ctx, waiting, step.Object, func(ctx context.Context) ([]string, error) { return r.remains(ctx, deleted) })
+	})
+}
+
+// prune looks again just before it deletes, since a label or an owner may have changed during a rollout.
+func (a *applier) prune(ctx context.Context) error {
+	isDelete := func(target rancherapi.Target) bool { return target.Action == rancherapi.ActionDelete }
+	if !slices.ContainsFunc(a.fresh.Targets, isDelete) {
+		return nil
+	}
+	var doomed []rancherapi.Cluster
+	err := a.whenHealthy(ctx, func() error {
+		for _, target := range slices.DeleteFunc(slices.Clone(a.fresh.Targets), func(t rancherapi.Target) bool { return !isDelete(t) }) {
+			c := take(&a.live.Clusters, func(c rancherapi.Cluster) bool { return objectName(c) == target.Object })
+			if c.DeletionTimestamp == nil {
+				if err := a.carryOut(target, func() error { return a.remove(ctx, c) }); err != nil {
+					return err
+				}
+			}
+			doomed = append(doomed, c)
+		}
+		return nil
+	})
+	for _, c := range doomed {
+		if err == nil {
+			err = a.awaitGone(ctx, c)
+		}
+	}
+	return err
 }
 
 // effects are those of a plan whose steps all act on one cluster.

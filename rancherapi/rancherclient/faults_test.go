@@ -1,6 +1,7 @@
 package rancherclient_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -57,7 +58,7 @@ func (r *rig) meddle(write faults.Request) func() error {
 				}
 				r.send(write, ranchertest.AdminToken)
 			} else {
-				object["metadata"].(tree.Map)["labels"] = tree.Map{"other": "writer"}
+				setMeta(object, "labels", "other", "writer")
 				r.fake.Put(object)
 			}
 			return func() error {
@@ -69,6 +70,14 @@ func (r *rig) meddle(write faults.Request) func() error {
 		}
 	}
 	return nil
+}
+
+func setMeta(object tree.Map, part, key, value string) {
+	values := tree.Map{key: value}
+	for old, kept := range tree.Get[tree.Map](object, "metadata", part) {
+		values[old] = cmp.Or(values[old], kept)
+	}
+	object["metadata"].(tree.Map)[part] = values
 }
 
 func (r *rig) state() tree.Map {

@@ -37,7 +37,7 @@ type tableRow struct {
 
 // observeNamed makes one list call for each kind and namespace in which the declaration names an object.
 func (c *Client) observeNamed(ctx context.Context, s *rancherapi.Snapshot, d rancherapi.Declaration) error {
-	wanted := d.NamedObjects()
+	wanted := sets.New(d.NamedObjects()...)
 	for _, kind := range []struct {
 		name      string
 		into      *[]rancherapi.NamedObject
@@ -47,7 +47,7 @@ func (c *Client) observeNamed(ctx context.Context, s *rancherapi.Snapshot, d ran
 		{podSecurityTemplates.kind, &s.PodSecurityTemplates, &s.Unread.PodSecurityTemplates},
 	} {
 		namespaces := sets.New[string]()
-		for _, object := range wanted {
+		for object := range wanted {
 			if object.Kind == kind.name {
 				namespaces.Insert(object.Namespace)
 			}
@@ -62,7 +62,7 @@ func (c *Client) observeNamed(ctx context.Context, s *rancherapi.Snapshot, d ran
 				break
 			}
 			*kind.into = append(slices.DeleteFunc(all, func(o rancherapi.NamedObject) bool {
-				return !slices.Contains(wanted, rancherapi.NamedObject{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name})
+				return !wanted.Has(rancherapi.NamedObject{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name})
 			}), *kind.into...)
 		}
 	}

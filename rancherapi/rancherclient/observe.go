@@ -1,13 +1,16 @@
 package rancherclient
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -20,6 +23,11 @@ import (
 // Observe reads what [rancherapi.PlanApply] needs. The number of requests depends
 // on how many namespaces and drivers are declared, not on how many clusters.
 func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancherapi.Snapshot, error) {
+	return c.observe(ctx, d, nil)
+}
+
+// observe also reads the clusters with these object names.
+func (c *Client) observe(ctx context.Context, d rancherapi.Declaration, also sets.Set[string]) (rancherapi.Snapshot, error) {
 	s := rancherapi.Snapshot{Clusters: []rancherapi.Cluster{}, Machines: []rancherapi.Machine{}}
 	namespaces := sets.New[string]()
 	for _, cluster := range d.Clusters {
@@ -28,7 +36,7 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 	for _, config := range d.MachineConfigs {
 		namespaces.Insert(keyOf(config.ObjectMeta).Namespace)
 	}
-	if len(d.Credentials) > 0 { // the etcd of any cluster can use one
+	if len(d.Credentials) > 0 || d.Prune != "" { // the etcd of any cluster can use a credential, and any can match
 		namespaces = sets.New(metav1.NamespaceAll)
 	}
 	var all []tree.Map
@@ -45,7 +53,7 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		err = unread(ctx, &s.Unread.Credentials, err)
 	}
 	if err == nil {
-		s.Clusters, err = concernedClusters(all, d, s.Credentials)
+		s.Clusters, err = concernedClusters(all, d, s.Credentials, also)
 	}
 	if err == nil && s.Restricted {
 		err = c.rereadNulls(ctx, s.Clusters)
@@ -57,7 +65,7 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 		err = c.observeNamed(ctx, &s, d)
 	}
 	if err == nil && c.ownerAppeared(ctx, s, d) {
-		return c.Observe(ctx, d)
+		return c.observe(ctx, d, also)
 	}
 	return s, err
 }
@@ -65,11 +73,11 @@ func (c *Client) Observe(ctx context.Context, d rancherapi.Declaration) (rancher
 // ownerAppeared reports whether a declared cluster was created between the list of clusters and
 // that of its machine configs. The planner would take their owner for a deleted one.
 func (c *Client) ownerAppeared(ctx context.Context, s rancherapi.Snapshot, d rancherapi.Declaration) bool {
+	unseen := keysOf(d.Clusters).Difference(keysOf(s.Clusters))
 	for _, config := range s.MachineConfigs {
 		for _, owner := range config.OwnerReferences {
 			key := types.NamespacedName{Namespace: config.Namespace, Name: owner.Name}
-			isOwner := func(cluster rancherapi.Cluster) bool { return cluster.Key() == key }
-			if s.Restricted || slices.ContainsFunc(s.Clusters, isOwner) || !slices.ContainsFunc(d.Clusters, isOwner) {
+			if s.Restricted || !unseen.Has(key) {
 				continue
 			}
 			// If this fails, the plan blocks until the config is gone or its owner is seen.
@@ -81,13 +89,30 @@ func (c *Client) ownerAppeared(ctx context.Context, s rancherapi.Snapshot, d ran
 	return false
 }
 
-// concernedClusters decodes the clusters that are declared, use a declared config or give
-// etcd a declared credential, so that somebody else's broken one fails nothing.
-func concernedClusters(all []tree.Map, d rancherapi.Declaration, live []rancherapi.CloudCredential) ([]rancherapi.Cluster, error) {
-	declared, configs := sets.New[types.NamespacedName](), sets.New[string]()
-	for _, cluster := range d.Clusters {
-		declared.Insert(cluster.Key())
+func keysOf(clusters []rancherapi.Cluster) sets.Set[types.NamespacedName] {
+	keys := sets.New[types.NamespacedName]()
+	for _, cluster := range clusters {
+		keys.Insert(cluster.Key())
 	}
+	return keys
+}
+
+// matches is true of no cluster for a selector that cannot be parsed, which the planners refuse.
+func matches(text string) func(cluster tree.Map) bool {
+	selector, err := labels.Parse(text)
+	return func(cluster tree.Map) bool {
+		set := labels.Set{}
+		for key, value := range tree.Get[tree.Map](cluster, "metadata", "labels") {
+			set[key] = tree.Get[string](value)
+		}
+		return err == nil && selector.Matches(set)
+	}
+}
+
+// concernedClusters decodes the clusters that are declared, use a declared config, give etcd a
+// declared credential or may be pruned, so that somebody else's broken one fails nothing.
+func concernedClusters(all []tree.Map, d rancherapi.Declaration, live []rancherapi.CloudCredential, also sets.Set[string]) ([]rancherapi.Cluster, error) {
+	declared, configs, selected := keysOf(d.Clusters), sets.New[string](), matches(d.Prune)
 	for _, config := range d.MachineConfigs {
 		configs.Insert(config.Name)
 	}
@@ -101,6 +126,9 @@ func concernedClusters(all []tree.Map, d rancherapi.Declaration, live []ranchera
 	err := tree.Into(slices.DeleteFunc(append([]tree.Map{}, all...), func(cluster tree.Map) bool {
 		key := types.NamespacedName{Namespace: tree.Get[string](cluster, "metadata", "namespace"),
 			Name: tree.Get[string](cluster, "metadata", "name")}
+		if d.Prune != "" && selected(cluster) || also.Has(clusters.object(key)) {
+			return false
+		}
 		s3 := tree.Get[string](cluster, "spec", "rkeConfig", "etcd", "s3", "cloudCredentialName")
 		return !declared.Has(key) && !credentials.Has(s3) && !slices.ContainsFunc(tree.Get[[]any](cluster, "spec", "rkeConfig", "machinePools"),
 			func(pool any) bool { return configs.Has(tree.Get[string](pool, "machineConfigRef", "name")) })
@@ -119,6 +147,27 @@ func (c *Client) rereadNulls(ctx context.Context, listed []rancherapi.Cluster) (
 		}
 	}
 	return nil
+}
+
+// ObserveFleet reads what [rancherapi.List] and [rancherapi.ExportFleet] need of the clusters that match
+// a label selector, in every namespace. The empty selector matches all. It makes no request per cluster.
+func (c *Client) ObserveFleet(ctx context.Context, selector string) (rancherapi.Snapshot, error) {
+	all, refusal, err := listAll[tree.Map](ctx, c, clusters, metav1.NamespaceAll)
+	s, selected := rancherapi.Snapshot{Restricted: refusal != ""}, matches(selector)
+	if err == nil {
+		err = tree.Into(slices.DeleteFunc(append([]tree.Map{}, all...), func(cluster tree.Map) bool { return !selected(cluster) }), &s.Clusters)
+	}
+	if err == nil && s.Restricted {
+		err = c.rereadNulls(ctx, s.Clusters)
+	}
+	if err == nil {
+		err = c.observeAround(ctx, &s, rancherapi.Declaration{})
+	}
+	if err == nil {
+		s.ControlPlanes, err = c.controlPlanes(ctx, s.Clusters)
+		err = unread(ctx, &s.Unread.ControlPlanes, err)
+	}
+	return s, err
 }
 
 // ObserveCluster reads what exporting, deleting and operations need. A cluster
@@ -256,6 +305,35 @@ func (c *Client) controlPlane(ctx context.Context, key types.NamespacedName) ([]
 	if err := c.get(ctx, controlPlanes.path(key), &object); err != nil {
 		return nil, err
 	}
+	plane, err := controlPlaneOf(key, object)
+	return []rancherapi.ControlPlane{plane}, err
+}
+
+// controlPlanes lists those in the namespaces of the clusters.
+func (c *Client) controlPlanes(ctx context.Context, of []rancherapi.Cluster) ([]rancherapi.ControlPlane, error) {
+	keys, namespaces, found := keysOf(of), sets.New[string](), []rancherapi.ControlPlane{}
+	for key := range keys {
+		namespaces.Insert(key.Namespace)
+	}
+	for _, namespace := range sets.List(namespaces) {
+		all, refusal, err := listAll[tree.Map](ctx, c, controlPlanes, namespace)
+		if err != nil || all == nil {
+			return nil, cmp.Or(err, errors.New(refusal))
+		}
+		for _, object := range all {
+			if key := (types.NamespacedName{Namespace: namespace, Name: tree.Get[string](object, "metadata", "name")}); keys.Has(key) {
+				plane, err := controlPlaneOf(key, object)
+				if err != nil {
+					return nil, err
+				}
+				found = append(found, plane)
+			}
+		}
+	}
+	return found, nil
+}
+
+func controlPlaneOf(key types.NamespacedName, object tree.Map) (rancherapi.ControlPlane, error) {
 	status := tree.Get[tree.Map](object, "status")
 	operation := func(field string) rancherapi.OperationStatus {
 		generation, phase := tree.Get[int64](status, field, "generation"), tree.Get[string](status, field+"Phase")
@@ -279,7 +357,7 @@ func (c *Client) controlPlane(ctx context.Context, key types.NamespacedName) ([]
 	if applied := tree.Get[tree.Map](status, "appliedSpec"); applied != nil && err == nil {
 		err = tree.Into(with(applied, tree.Map{"rkeConfig": applied}), &plane.Applied)
 	}
-	return []rancherapi.ControlPlane{plane}, err
+	return plane, err
 }
 
 func (c *Client) etcdSnapshots(ctx context.Context, namespace string) ([]rancherapi.EtcdSnapshot, error) {

@@ -1,19 +1,6 @@
 package rancherclient
 
-import (
-	"cmp"
-	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
-)
+import "github.com/daytwo/daytwo/rancherapi"
 
 // standing is one look at a cluster. What the user may not read is zero.
 type standing struct {
@@ -22,101 +9,16 @@ type standing struct {
 	machines []rancherapi.Machine
 }
 
-// pending lists what the cluster still lacks before it matches its spec, with the
-// doomed Machines gone.
-//
-// Just after a write, a cluster's conditions still show the old True. So an empty
-// list is certain only with the control plane and the machines.
+func (s standing) snapshot() rancherapi.Snapshot {
+	return rancherapi.Snapshot{Clusters: []rancherapi.Cluster{s.cluster}, ControlPlanes: []rancherapi.ControlPlane{s.plane}, Machines: s.machines}
+}
+
+// pending lists what the cluster still lacks before it matches its spec, with the doomed
+// Machines gone. An empty list is certain only with the control plane and the machines.
 func (s standing) pending(doomed []string) (pending []string, certain bool) {
-	c, plane := s.cluster, s.plane
-	if c.Status.ObservedGeneration < c.Generation {
-		return []string{"Rancher to notice the change"}, true
+	if pending := s.snapshot().WaitsFor(s.cluster, doomed...); len(pending) > 0 {
+		return pending, true
 	}
-	required := []string{cmp.Or(updated(c).Type, "Updated"), "Ready"}
-	if c.Spec.RKEConfig == nil {
-		required = required[1:]
-	}
-	if c.Status.Conditions.Get("RKECluster").Status == "False" {
-		required = []string{"RKECluster"} // it holds errors such as a missing machine config
-	}
-	for _, name := range required {
-		if condition := c.Status.Conditions.Get(name); condition.Status != "True" {
-			return []string{cmp.Or(strings.TrimPrefix(condition.Message, "waiting for "), "the condition "+name)}, true
-		}
-	}
-	if plane.Applied != nil && (plane.Ready.Status != "True" || !reflect.DeepEqual(nodeView(*plane.Applied), nodeView(c.Spec))) {
-		pending = append(pending, cmp.Or(plane.Ready.Message, "the new spec to reach every node"))
-	}
-	if s.machines != nil {
-		pending = append(pending, s.pendingMachines(doomed)...)
-	}
-	restarts, certain := s.pendingRestarts()
-	return append(pending, restarts...), certain && plane.Applied != nil && s.machines != nil
-}
-
-func (s standing) pendingMachines(doomed []string) (pending []string) {
-	c, byPool := s.cluster, map[string][]rancherapi.Machine{}
-	for _, m := range s.machines {
-		byPool[rke.Pool(m.Labels)] = append(byPool[rke.Pool(m.Labels)], m)
-	}
-	all := byPool[""]
-	for _, pool := range c.Pools() {
-		machines := byPool[pool.Name]
-		all = append(all, machines...)
-		delete(byPool, pool.Name)
-		running, machineSets := 0, sets.New[string]()
-		for _, m := range machines {
-			machineSets.Insert(m.Labels[rke.MachineSetLabel])
-			if m.Status.Phase == "Running" && m.DeletionTimestamp == nil && !slices.Contains(doomed, m.Namespace+"/"+m.Name) {
-				running++
-			}
-		}
-		sized := running == pool.Size() || pool.AutoscalingMinSize != nil && running >= int(*pool.AutoscalingMinSize)
-		if !pool.Paused && (!sized || len(machines) != running || len(machineSets) > 1) {
-			pending = append(pending, fmt.Sprintf("pool %s to settle at a size of %d (%d exist, %d are running and current)",
-				pool.Name, pool.Size(), len(machines), running))
-		}
-	}
-	// Rancher's planner passes over deleting workers, so only their Machines show that a removed pool is still there.
-	for _, name := range slices.Sorted(maps.Keys(byPool)) {
-		if labels := byPool[name][0].Labels; labels[rke.PoolLabel] != "" && labels[rke.MachineSetLabel] != "" {
-			pending = append(pending, fmt.Sprintf("the Machines of the removed pool %s to go (%d left)", name, len(byPool[name])))
-		}
-	}
-	// A kubelet does not always report the build that it came with.
-	want, _, _ := strings.Cut(c.Spec.KubernetesVersion, "+")
-	behind := slices.DeleteFunc(all, func(m rancherapi.Machine) bool {
-		has, _, _ := strings.Cut(m.Status.NodeInfo.KubeletVersion, "+")
-		return has == "" || strings.HasPrefix(want+"-", has+"-")
-	})
-	if len(behind) > 0 {
-		pending = append(pending, fmt.Sprintf("%d of %d nodes to run %s", len(behind), len(s.machines), want))
-	}
-	return pending
-}
-
-// nodeView returns the part of a spec that Rancher copies to the control plane.
-func nodeView(spec rancherapi.ClusterSpec) tree.Map {
-	config := *cmp.Or(spec.RKEConfig, &rancherapi.RKEConfig{})
-	config.MachinePools, config.MachinePoolDefaults, config.InfrastructureRef = nil, rancherapi.PoolDefaults{}, nil
-	view := tree.From(rancherapi.ClusterSpec{KubernetesVersion: spec.KubernetesVersion, RKEConfig: &config,
-		AgentEnvVars: spec.AgentEnvVars, LocalClusterAuthEndpoint: spec.LocalClusterAuthEndpoint})
-	// Rancher's planner writes this into the spec that it then records as applied.
-	for _, values := range tree.Get[tree.Map](view, "rkeConfig", "chartValues") {
-		delete(tree.Get[tree.Map](values, "global", "cattle"), "clusterId")
-	}
-	dropBlanks(view)
-	return view
-}
-
-// dropBlanks removes nulls, which the copy loses, and what is empty without them.
-func dropBlanks(node any) {
-	for _, item := range tree.Get[[]any](node) {
-		dropBlanks(item)
-	}
-	maps.DeleteFunc(tree.Get[tree.Map](node), func(_ string, child any) bool {
-		dropBlanks(child)
-		m, isMap := child.(tree.Map)
-		return child == nil || isMap && len(m) == 0
-	})
+	pending, certain = s.pendingRestarts()
+	return pending, certain && s.plane.Applied != nil && s.machines != nil
 }

@@ -73,11 +73,15 @@ func (c *Client) replacements(ctx context.Context, cluster rancherapi.Cluster) (
 		if err := optional(c.get(ctx, machineConfigs(config.Kind).path(keyOf(config.ObjectMeta)), &config)); err != nil {
 			return nil, err
 		}
-		record := replacingOf(config.ObjectMeta)
-		all.Machines, all.Unlisted = append(all.Machines, record.Machines...), all.Unlisted || record.Unlisted
-		all.outdated = append(all.outdated, record.outdated...)
+		all.add(config)
 	}
 	return &all, nil
+}
+
+func (r *replacing) add(config rancherapi.MachineConfig) {
+	record := replacingOf(config.ObjectMeta)
+	r.Machines, r.Unlisted = append(r.Machines, record.Machines...), r.Unlisted || record.Unlisted
+	r.outdated = append(r.outdated, record.outdated...)
 }
 
 // inDoubt reports whether running Machines may yet be replaced. Rancher's own write to a

@@ -34,9 +34,7 @@ func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	var keys []types.NamespacedName
 	var steps []daytwo.Step
 	for _, cluster := range plan.Clusters {
-		namespace, name, _ := strings.Cut(cluster, "/")
-		key := types.NamespacedName{Namespace: namespace, Name: name}
-		keys, steps = append(keys, key), append(steps, waitStep(key))
+		keys, steps = append(keys, parseKey(cluster)), append(steps, waitStep(parseKey(cluster)))
 	}
 	r, err := c.newRun(steps), plan.Err()
 	for _, key := range keys {
@@ -45,6 +43,11 @@ func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
 		}
 	}
 	return r.ledger.Close(err, apply.Aftermath{Resume: resumeWait})
+}
+
+func parseKey(cluster string) types.NamespacedName {
+	namespace, name, _ := strings.Cut(cluster, "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
 const resumeWait = "wait again, or run the same command: Rancher carries on meanwhile, and nothing is written twice"

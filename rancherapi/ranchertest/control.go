@@ -30,6 +30,16 @@ func (s *Server) SetLag(requests int) {
 	s.lag = requests
 }
 
+// SetStuck makes a cluster's next change hang, with the message in its conditions. An empty
+// message lets it go on.
+func (s *Server) SetStuck(cluster types.NamespacedName, message string) {
+	defer s.lock()()
+	r := ref{clusters, cmp.Or(cluster.Namespace, rancherapi.DefaultNamespace), cluster.Name}
+	if s.stuck[r] = message; message == "" {
+		s.changed(r)
+	}
+}
+
 // Settle lets the controllers finish, whatever the lag.
 func (s *Server) Settle() {
 	defer s.lock()()

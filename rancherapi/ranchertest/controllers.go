@@ -165,6 +165,10 @@ func (s *Server) provision(r ref, c rancherapi.Cluster) {
 		return
 	}
 	s.edit(r, func(object tree.Map) { setCondition(object, "RKECluster", "True", "") })
+	if s.stuck[r] != "" {
+		s.report(r, "Unknown", s.stuck[r])
+		return
+	}
 	all := s.machinesOf(r)
 	for _, role := range roleLabels {
 		if !slices.ContainsFunc(all, func(m ref) bool { return s.label(m, role) == "true" }) {

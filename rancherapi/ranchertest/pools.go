@@ -1,6 +1,7 @@
 package ranchertest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -60,10 +61,18 @@ func (s *Server) label(r ref, key string) string {
 	return tree.Get[string](s.objects[r], "metadata", "labels", key)
 }
 
-func (s *Server) machinesOf(cluster ref) []ref {
-	return slices.DeleteFunc(s.refs(machines, cluster.namespace), func(m ref) bool {
-		return s.label(m, "cluster.x-k8s.io/cluster-name") != cluster.name
-	})
+func (s *Server) machinesOf(cluster ref) (found []ref) {
+	for m, object := range s.objects {
+		if m.resource != machines || m.namespace != cluster.namespace {
+			continue
+		}
+		meta, _ := object["metadata"].(tree.Map)
+		if labels, _ := meta["labels"].(tree.Map); labels[rke.ClusterLabel] == cluster.name {
+			found = append(found, m)
+		}
+	}
+	slices.SortFunc(found, func(a, b ref) int { return cmp.Compare(a.name, b.name) })
+	return found
 }
 
 func (s *Server) addMachine(cluster ref, name string, pool rancherapi.MachinePool, set string) {

@@ -60,7 +60,9 @@ type Server struct {
 	// readers holds the standard user who has rights on an object.
 	readers map[ref]string
 	// users holds the user of each token.
-	users    map[string]string
+	users map[string]string
+	// stuck holds what a cluster will wait for.
+	stuck    map[ref]string
 	jobs     []job
 	faults   []*Fault
 	lag      int
@@ -111,7 +113,7 @@ func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	if s.routes == nil {
 		s.routes, s.objects, s.readers = http.NewServeMux(), map[ref]tree.Map{}, map[ref]string{}
-		s.users = map[string]string{AdminToken: admin}
+		s.users, s.stuck = map[string]string{AdminToken: admin}, map[ref]string{}
 		s.routeKubernetes()
 		s.routeSteve()
 		s.routeNamed()
