@@ -207,7 +207,6 @@ func TestWhateverChangesAfterTheReviewOnlyWhatWasApprovedIsDone(t *testing.T) {
 			for range pick(t, 0, 0, 1, 2) {
 				values[pick(t, 0, 1, 2, 3)] = pick(t, 1, 2, 0)
 			}
-			values[2] = max(values[2], 1) // a label that is left out stays
 			return values
 		}
 		r, start := newRig(t, ranchertest.Recorded), vary([]int{1, 1, 1, 1})

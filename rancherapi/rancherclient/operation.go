@@ -101,8 +101,9 @@ func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan 
 		return input.Errorf("the %s %q was never requested", action, plan.Options.ID)
 	}
 	var plane rancherapi.ControlPlane
+	var noPlane string
 	err := r.wait(ctx, key, nil, 1, func(_ context.Context, s standing) ([]string, error) {
-		plane = s.plane
+		plane, noPlane = s.plane, s.noPlane
 		switch state := plane.Operations[action]; {
 		case plane.Name == "":
 		case state.Failed && state.Generation == fresh.Generation:
@@ -113,7 +114,7 @@ func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan 
 		return nil, nil
 	})
 	if err == nil && plane.Name == "" {
-		return fmt.Errorf("the %s %q %w", action, plan.Options.ID, errOutcomeUnknown)
+		return fmt.Errorf("the %s %q %w: %s", action, plan.Options.ID, errOutcomeUnknown, noPlane)
 	}
 	return err
 }

@@ -7,9 +7,12 @@ type standing struct {
 	cluster  rancherapi.Cluster
 	plane    rancherapi.ControlPlane
 	machines []rancherapi.Machine
+	// noPlane is why the control plane was not read.
+	noPlane string
 }
 
 func (s standing) snapshot() rancherapi.Snapshot {
+	s.plane.Namespace, s.plane.Name = s.cluster.Key().Namespace, s.cluster.Name
 	return rancherapi.Snapshot{Clusters: []rancherapi.Cluster{s.cluster}, ControlPlanes: []rancherapi.ControlPlane{s.plane}, Machines: s.machines}
 }
 

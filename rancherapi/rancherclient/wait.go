@@ -99,7 +99,7 @@ func (c *Client) look(ctx context.Context, key types.NamespacedName) (s standing
 	planes, err := c.controlPlane(ctx, s.cluster.Key())
 	if err == nil {
 		s.plane = planes[0]
-	} else if optional(err) != nil {
+	} else if s.noPlane = err.Error(); optional(err) != nil {
 		return s, err
 	}
 	if s.machines, err = c.machines(ctx, []rancherapi.Cluster{s.cluster}); seesNone(err) {
