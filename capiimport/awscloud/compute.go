@@ -58,10 +58,13 @@ func toNodeGroup(in *ekstypes.Nodegroup) capa.NodeGroup {
 		DiskSize: value(in.DiskSize), SSHKeyName: value(value(in.RemoteAccess).Ec2SshKey),
 		LaunchTemplate: cmp.Or(value(value(in.LaunchTemplate).Name), value(value(in.LaunchTemplate).Id)),
 		MaxUnavailable: value(update.MaxUnavailable), MaxUnavailablePercentage: value(update.MaxUnavailablePercentage),
-		Repair: repair.Enabled,
-		RepairTuned: len(repair.NodeRepairConfigOverrides) > 0 || cmp.Or(
-			repair.MaxParallelNodesRepairedCount, repair.MaxParallelNodesRepairedPercentage,
-			repair.MaxUnhealthyNodeThresholdCount, repair.MaxUnhealthyNodeThresholdPercentage) != nil,
+		Repair:      repair.Enabled,
+		RepairTuned: len(otherSettings(repair, "Enabled")) > 0,
+		Other: slices.Concat(
+			otherSettings(*in, "NodegroupName", "NodegroupArn", "ClusterName", "CreatedAt", "ModifiedAt", "Status", "Health", "Resources", "Version",
+				"ReleaseVersion", "NodeRole", "ScalingConfig", "Subnets", "Labels", "Tags", "Taints", "AmiType", "CapacityType", "InstanceTypes",
+				"DiskSize", "RemoteAccess", "LaunchTemplate", "UpdateConfig", "NodeRepairConfig"),
+			otherSettings(value(in.RemoteAccess), "Ec2SshKey"), otherSettings(update, "MaxUnavailable", "MaxUnavailablePercentage")),
 	}
 	if in.LaunchTemplate != nil {
 		group.LaunchTemplateVersion = cmp.Or(value(in.LaunchTemplate.Version), defaultVersion)

@@ -3,10 +3,13 @@ package awscloud
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"path"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -79,8 +82,15 @@ func toTemplate(name, version string, in types.ResponseLaunchTemplateData) capa.
 	if behaviour := value(market.SpotOptions).InstanceInterruptionBehavior; behaviour != "" && behaviour != types.InstanceInterruptionBehaviorTerminate {
 		t.Other = append(t.Other, "InstanceInterruptionBehavior")
 	}
+	if value(in.MaintenanceOptions).AutoRecovery == types.LaunchTemplateAutoRecoveryStateDisabled {
+		t.Other = append(t.Other, "MaintenanceOptions")
+	}
+	if market.MarketType != "" && !t.Spot {
+		t.Other = append(t.Other, "MarketType="+string(market.MarketType))
+	}
 	for _, card := range in.NetworkInterfaces {
 		t.Other = append(t.Other, turnedOff("AssociatePublicIpAddress", card.AssociatePublicIpAddress)...)
+		t.Other = append(t.Other, turnedOff("DeleteOnTermination", card.DeleteOnTermination)...)
 		t.SecurityGroupIDs = append(t.SecurityGroupIDs, card.Groups...)
 		t.Other = append(t.Other, otherSettings(card, "Groups", "DeleteOnTermination", "Description", "SubnetId")...)
 	}
@@ -114,16 +124,23 @@ func (s services) launchConfiguration(ctx context.Context, name string) (capa.La
 	if err != nil || len(out.LaunchConfigurations) == 0 {
 		return capa.LaunchTemplate{}, err
 	}
-	in := out.LaunchConfigurations[0]
+	return toConfiguration(name, out.LaunchConfigurations[0]), nil
+}
+
+func toConfiguration(name string, in asgtypes.LaunchConfiguration) capa.LaunchTemplate {
 	metadata := value(in.MetadataOptions)
 	t := capa.LaunchTemplate{
 		Name: name, ImageID: value(in.ImageId), InstanceType: value(in.InstanceType), SSHKeyName: value(in.KeyName),
 		SecurityGroupIDs: sorted(in.SecurityGroups), UserData: value(in.UserData) != "", Spot: value(in.SpotPrice) != "",
 		Metadata: capa.Metadata{Endpoint: string(metadata.HttpEndpoint), Tokens: string(metadata.HttpTokens), HopLimit: value(metadata.HttpPutResponseHopLimit)},
-		Other: otherSettings(struct {
-			AssociatePublicIpAddress, EbsOptimized, Monitoring *bool //nolint:revive,staticcheck // findings print AWS's own names
-			PlacementTenancy, MaxPrice                         *string
-		}{in.AssociatePublicIpAddress, in.EbsOptimized, value(in.InstanceMonitoring).Enabled, in.PlacementTenancy, in.SpotPrice}),
+		Other: slices.Concat(
+			otherSettings(in, "LaunchConfigurationName", "LaunchConfigurationARN", "CreatedTime", "ImageId", "InstanceType", "KeyName", "SecurityGroups",
+				"UserData", "MetadataOptions", "BlockDeviceMappings", "IamInstanceProfile", "InstanceMonitoring", "SpotPrice"),
+			otherSettings(metadata, "HttpEndpoint", "HttpTokens", "HttpPutResponseHopLimit"),
+			otherSettings(struct { // by their names in a launch template
+				Monitoring *bool
+				MaxPrice   *string
+			}{value(in.InstanceMonitoring).Enabled, in.SpotPrice})),
 	}
 	t.Other = append(t.Other, turnedOff("AssociatePublicIpAddress", in.AssociatePublicIpAddress)...)
 	for _, mapping := range in.BlockDeviceMappings {
@@ -136,7 +153,7 @@ func (s services) launchConfiguration(ctx context.Context, name string) (capa.La
 			})
 		}
 	}
-	return t, nil
+	return t
 }
 
 func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
@@ -144,12 +161,15 @@ func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
 	mixed, distribution := value(policy.LaunchTemplate), value(policy.InstancesDistribution)
 	launch := capa.Launch{
 		Template: value(in.LaunchConfigurationName), OnDemandBase: value(distribution.OnDemandBaseCapacity),
-		SpotPercent:   100 - *cmp.Or(distribution.OnDemandPercentageAboveBaseCapacity, new(int32(100))),
-		LoadBalancers: sorted(slices.Concat(in.TargetGroupARNs, in.LoadBalancerNames)),
-		Other: otherSettings(asgtypes.AutoScalingGroup{
-			CapacityRebalance: in.CapacityRebalance, MaxInstanceLifetime: in.MaxInstanceLifetime, PlacementGroup: in.PlacementGroup,
-			WarmPoolConfiguration: in.WarmPoolConfiguration, NewInstancesProtectedFromScaleIn: in.NewInstancesProtectedFromScaleIn,
-		}),
+		SpotPercent: 100 - *cmp.Or(distribution.OnDemandPercentageAboveBaseCapacity, new(int32(100))),
+		LoadBalancers: distinct(slices.Concat(in.TargetGroupARNs, in.LoadBalancerNames,
+			convert(in.TrafficSources, func(s asgtypes.TrafficSourceIdentifier) string { return value(s.Identifier) }))),
+		Other: slices.Concat(
+			otherSettings(in, "AutoScalingGroupName", "AutoScalingGroupARN", "CreatedTime", "Status", "MinSize", "MaxSize", "DesiredCapacity",
+				"DesiredCapacityType", "PredictedCapacity", "WarmPoolSize", "Instances", "Tags", "SuspendedProcesses", "VPCZoneIdentifier",
+				"AvailabilityZones", "AvailabilityZoneIds", "LaunchConfigurationName", "LaunchTemplate", "MixedInstancesPolicy", "TargetGroupARNs",
+				"LoadBalancerNames", "TrafficSources"),
+			otherSettings(distribution, "OnDemandBaseCapacity", "OnDemandPercentageAboveBaseCapacity", "SpotAllocationStrategy", "SpotMaxPrice", "SpotInstancePools")),
 	}
 	if template := cmp.Or(in.LaunchTemplate, mixed.LaunchTemplateSpecification); template != nil {
 		launch.Template = cmp.Or(value(template.LaunchTemplateName), value(template.LaunchTemplateId))
@@ -157,7 +177,7 @@ func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
 	}
 	if launch.SpotPercent > 0 {
 		launch.Other = append(launch.Other, otherSettings(asgtypes.InstancesDistribution{
-			SpotAllocationStrategy: distribution.SpotAllocationStrategy, SpotMaxPrice: distribution.SpotMaxPrice,
+			SpotAllocationStrategy: distribution.SpotAllocationStrategy, SpotMaxPrice: distribution.SpotMaxPrice, SpotInstancePools: distribution.SpotInstancePools,
 		})...)
 	}
 	if unit := value(in.DesiredCapacityType); unit != "units" {
@@ -182,31 +202,38 @@ func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
 // are read. A setting that AWS adds is then reported without a change here.
 func otherSettings[Settings any](settings Settings, read ...string) (names []string) {
 	for field, v := range reflect.ValueOf(settings).Fields() {
-		if field.IsExported() && !slices.Contains(read, field.Name) && isSet(v) {
+		if field.IsExported() && !slices.Contains(read, field.Name) && isSet(field.Name, v) {
 			names = append(names, field.Name)
 		}
 	}
 	return names
 }
 
-// isSet passes over the defaults that tools spell out.
-func isSet(v reflect.Value) bool {
+// defaults holds, by a field's name, what AWS gives it unless it is asked for something else.
+var defaults = map[string]string{
+	"DefaultCooldown": "300", "HealthCheckType": "EC2", "HealthCheckGracePeriod": "300", "TerminationPolicies": "Default",
+	"ServiceLinkedRoleARN": "AWSServiceRoleForAutoScaling", "DeletionProtection": "none", "CapacityDistributionStrategy": "balanced-best-effort",
+	"TerminateHookAbandon": "terminate", "OnDemandAllocationStrategy": "prioritized", "SpotInstancePools": "2", "UpdateStrategy": "DEFAULT",
+	"ImpairedZoneHealthCheckBehavior": "ReplaceUnhealthy",
+}
+
+// isSet passes over those, and the defaults that tools spell out.
+func isSet(name string, v reflect.Value) bool {
 	switch v.Kind() {
 	case reflect.Pointer:
-		return !v.IsNil() && isSet(v.Elem())
+		return !v.IsNil() && isSet(name, v.Elem())
 	case reflect.Slice:
-		return v.Len() > 0
-	case reflect.String:
-		return !slices.Contains([]string{"", "default", "disabled", "open", "interface", "ip-name"}, v.String())
+		return v.Len() > 1 || v.Len() == 1 && (v.Index(0).Kind() == reflect.Struct || isSet(name, v.Index(0)))
 	case reflect.Struct:
 		for field, inner := range v.Fields() {
-			if field.IsExported() && isSet(inner) {
+			if field.IsExported() && isSet(field.Name, inner) {
 				return true
 			}
 		}
-		return false
+		return v.Type() == reflect.TypeFor[time.Time]() && !v.IsZero()
 	default:
-		return !v.IsZero()
+		text := fmt.Sprint(v)
+		return !v.IsZero() && !slices.Contains([]string{"default", "disabled", "open", "interface", "ip-name"}, text) && defaults[name] != path.Base(text)
 	}
 }
 

@@ -26,9 +26,17 @@ func (c Cloud) Observe(ctx context.Context, name string) (capa.Snapshot, error) 
 	if err != nil {
 		return capa.Snapshot{}, err
 	}
+	if !o.Cluster.Connector {
+		o.note(capa.PartScaling, o.readScaling(ctx))
+		o.Known = sorted(o.Known)
+	}
+	if err := ctx.Err(); err != nil {
+		return capa.Snapshot{}, fmt.Errorf("reading the EKS cluster %s: %w", name, err)
+	}
 	return o.Snapshot, nil
 }
 
+// observe leaves out the part that takes three calls a group, and that an adoption does not need.
 func (c Cloud) observe(ctx context.Context, name string) (*observer, error) {
 	if name == "" || c.Config.Region == "" {
 		return nil, input.Errorf("both the name of the EKS cluster and the AWS region are needed")

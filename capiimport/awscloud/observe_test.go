@@ -52,6 +52,7 @@ func TestObserveReadsEveryPageOfEveryPart(t *testing.T) {
 	want.AutoScalingGroups[0].Launch = capa.Launch{
 		Template: "batch", Version: "1", InstanceTypes: []string{"m5.large", "m5.xlarge"}, Weights: map[string]int32{"m5.large": 2, "m5.xlarge": 4},
 		OnDemandBase: 2, SpotPercent: 75, LoadBalancers: []string{"arn:ingress"},
+		LaunchHooks: []string{"attach"}, TerminationHooks: []string{"drain"}, Policies: []string{"cpu", "queue"}, Schedules: []string{"day", "night"},
 	}
 	want.LaunchTemplates = append(want.LaunchTemplates, capa.LaunchTemplate{
 		Name: "zoo", Version: "$Latest", ImageID: "ami-1", SSHKeyName: "ops", SecurityGroupIDs: []string{"sg-extra"}, Spot: true, UserData: true,
@@ -73,6 +74,7 @@ func TestADeniedCallLeavesOnlyItsPartUnknown(t *testing.T) {
 		"iam:GetOpenIDConnectProvider": capa.PartOIDCProvider, "eks:ListAssociatedAccessPolicies": capa.PartAccessEntries,
 		"eks:ListIdentityProviderConfigs": capa.PartIdentityProviders, "eks:ListFargateProfiles": capa.PartFargateProfiles,
 		"eks:ListPodIdentityAssociations": capa.PartPodIdentities, "ec2:DescribeLaunchTemplateVersions": capa.PartLaunchTemplates,
+		"autoscaling:DescribeLifecycleHooks": capa.PartScaling, "autoscaling:DescribePolicies": capa.PartScaling, "autoscaling:DescribeScheduledActions": capa.PartScaling,
 	} {
 		t.Run(action, func(t *testing.T) {
 			server := awstest.Fake(t, sample.Cluster("prod"))

@@ -12,11 +12,11 @@ import (
 // again and predict with the plan's options.
 func (c Cloud) Predictor(plan capa.ImportPlan) capiimport.Predictor {
 	return func(ctx context.Context, manifests daytwo.File) (capiimport.Prediction, error) {
-		snapshot, err := c.Observe(ctx, plan.Cluster)
+		o, err := c.observe(ctx, plan.Cluster)
 		if err != nil {
 			return capiimport.Prediction{}, err
 		}
 		options := capa.PredictOptions{Controller: plan.Options.Controller, Allow: plan.Options.Allow}
-		return capa.Predict(snapshot, []daytwo.File{manifests}, options)
+		return capa.Predict(o.Snapshot, []daytwo.File{manifests}, options)
 	}
 }

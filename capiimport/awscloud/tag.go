@@ -65,15 +65,15 @@ func objectOf(tag capiimport.Tag) string { return daytwo.ObjectName(tag.Kind, ""
 // planAgain returns what is left of the plan. Tagging has no precondition, so
 // this is the only guard against a value that was set in the meantime.
 func (c Cloud) planAgain(ctx context.Context, approved capa.ImportPlan) (capa.ImportPlan, error) {
-	snapshot, err := c.Observe(ctx, approved.Cluster)
+	o, err := c.observe(ctx, approved.Cluster)
 	if err != nil {
 		return capa.ImportPlan{}, err
 	}
-	fresh, err := capa.PlanImport(snapshot, approved.Options)
+	fresh, err := capa.PlanImport(o.Snapshot, approved.Options)
 	if err != nil {
 		return capa.ImportPlan{}, err
 	}
-	return fresh, tagging.Check(approved.Import, fresh.Import, shownIn(snapshot))
+	return fresh, tagging.Check(approved.Import, fresh.Import, shownIn(o.Snapshot))
 }
 
 func (c Cloud) awaitTags(ctx context.Context, plan capa.ImportPlan) (shown bool, err error) {

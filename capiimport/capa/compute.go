@@ -37,6 +37,8 @@ type NodeGroup struct {
 	Repair *bool `json:"repair,omitempty"`
 	// RepairTuned is set if node repair has thresholds or overrides.
 	RepairTuned bool `json:"repairTuned,omitempty"`
+	// Other names its further settings, as AWS's API does.
+	Other []string `json:"other,omitempty"`
 	// AutoScalingGroup is the name of the group that EKS runs the nodes in.
 	AutoScalingGroup string `json:"autoScalingGroup,omitempty"`
 }

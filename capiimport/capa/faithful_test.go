@@ -75,6 +75,10 @@ var poolSettings = map[string]func(oldPool){
 	"!Placement":                      func(p oldPool) { p.template.Other = append(p.template.Other, "Placement") },
 	"Monitoring":                      func(p oldPool) { p.template.Other = append(p.template.Other, "Monitoring") },
 	"!arn:ingress":                    func(p oldPool) { p.group.Launch.LoadBalancers = []string{"arn:ingress"} },
+	"cpu-target":                      func(p oldPool) { p.group.Launch.Policies = []string{"cpu-target"} },
+	"nightly":                         func(p oldPool) { p.group.Launch.Schedules = []string{"nightly"} },
+	"flush-logs":                      func(p oldPool) { p.group.Launch.TerminationHooks = []string{"flush-logs"} },
+	"attach-card":                     func(p oldPool) { p.group.Launch.LaunchHooks = []string{"attach-card"} },
 	"billing":                         func(p oldPool) { p.template.Tags["billing"] = "a" },
 	"cost-centre":                     func(p oldPool) { p.group.Tags["cost-centre"] = "b" },
 	"sponsor":                         func(p oldPool) { p.group.Tags["sponsor"] = "R&D" },
@@ -196,6 +200,38 @@ func TestNewNodesNeedAsManyAddressesAsTheOldOnesHold(t *testing.T) {
 	}
 }
 
+func TestALaunchHookOrAFailedReadOfHooksBlocksASelfManagedGroup(t *testing.T) {
+	for says, edit := range map[string]func(*capa.Snapshot){"Read: AccessDenied": deny(capa.PartScaling), "attach-card": func(s *capa.Snapshot) {
+		s.AutoScalingGroups[0].Launch.LaunchHooks, s.AutoScalingGroups[1].Launch.LaunchHooks = []string{"attach-card"}, []string{"attach-card"}
+	}} {
+		testkit.ErrorIs(t, planPools(t, prod(edit), capa.PoolsOptions{}, "batch").Err(), daytwo.ErrBlocked, says)
+		managed := planPools(t, prod(edit), capa.PoolsOptions{}, "web")
+		testkit.NoError(t, managed.Err())
+		testkit.Contains(t, managed.String(), says)
+	}
+}
+
+func TestAWindowsPoolKeepsItsRelease(t *testing.T) {
+	for _, c := range []struct{ amiType, build, want, risk string }{
+		{"", "10.0.17763", "WINDOWS_CORE_2019", ""},
+		{"", "10.0.20348", "WINDOWS_CORE_2022", ""},
+		{"", "10.0.26100", "WINDOWS_CORE_2022", "Windows Server 2025"},
+		{"", "", "WINDOWS_CORE_2022", "windows-build"},
+		{"CUSTOM", "10.0.17763", "WINDOWS_CORE_2019", ""},
+		{"WINDOWS_FULL_2019_x86_64", "", "WINDOWS_FULL_2019", ""},
+		{"WINDOWS_CORE_2025_x86_64", "", "WINDOWS_CORE_2022", "Windows Server 2025"},
+	} {
+		p, name := newOldPool(c.amiType != "")
+		p.NodeGroups[0].AMIType, p.instance.Windows, p.node.Labels[corev1.LabelWindowsBuild] = c.amiType, true, c.build
+		p.template.Metadata = capa.Metadata{Endpoint: "enabled", Tokens: "optional", HopLimit: 2}
+		plan := planPools(t, *p.Snapshot, capa.PoolsOptions{Nodes: []corev1.Node{*p.node}, Allow: notCarried}, name)
+		testkit.Contains(t, plan.Manifests, "amiType: "+c.want)
+		risks := slices.DeleteFunc(plan.Findings, func(f daytwo.Finding) bool { return !f.Risk })
+		testkit.Equal(t, len(risks) > 0, c.risk != "")
+		testkit.Contains(t, fmt.Sprint(risks), c.risk)
+	}
+}
+
 func TestAnUnreadLaunchTemplateBlocksOnlyThePoolsThatHaveOne(t *testing.T) {
 	s := prod(deny(capa.PartLaunchTemplates))
 	s.LaunchTemplates = nil
@@ -207,5 +243,5 @@ func TestAnUnreadLaunchTemplateBlocksOnlyThePoolsThatHaveOne(t *testing.T) {
 	testkit.NoError(t, err)
 	plan := planPools(t, s, capa.PoolsOptions{}, "batch")
 	testkit.NoError(t, plan.Err())
-	contains(t, plan.String(), "Not checked: the launch templates", "Not checked: free addresses", "user data")
+	contains(t, plan.String(), "Not checked: the launch templates", "Not checked: free addresses", "Not checked: lifecycle hooks", "user data")
 }

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -19,13 +22,42 @@ var (
 	gravitonType = regexp.MustCompile(`^(a1\.|[a-z]+\d+g|p\d+e-gb)`)
 )
 
+// windowsServers holds the release of each build, which a kubelet puts in a label.
+var windowsServers = map[string]string{"10.0.17763": "2019", "10.0.20348": "2022", "10.0.26100": "2025"}
+
+// fromWindows finds the release of Windows Server: by the AMI type, or the build that all the Nodes have.
+func (r *replacement) fromWindows(one Instance, nodes []corev1.Node) {
+	r.windows = one.Windows || strings.HasPrefix(r.AMIType, "WINDOWS")
+	builds := slices.Compact(names(nodes, func(n corev1.Node) string { return n.Labels[corev1.LabelWindowsBuild] }))
+	if parts := strings.Split(r.AMIType, "_"); parts[0] == "WINDOWS" && len(parts) > 2 {
+		r.server = parts[2]
+	} else if len(builds) == 1 {
+		r.server = windowsServers[builds[0]]
+	}
+}
+
+// checkWindows reports an image on which the old containers may not start, since each is built for one release.
+func (r *replacement) checkWindows(image string) {
+	switch {
+	case !r.windows || image == r.AMIType:
+	case r.server == "":
+		r.lost.when(true, daytwo.Blocker, "its release of Windows Server, which no label %s on all its Nodes gives; "+
+			"the new nodes get %s, and a container starts only on the release that it was built for", corev1.LabelWindowsBuild, image)
+	case !strings.Contains(image, r.server):
+		r.lost.when(true, daytwo.Blocker, "Windows Server %s, for which CAPA %s has no AMI type; the new nodes get %s, "+
+			"on which containers built for %[1]s do not start", r.server, r.im.capa, image)
+	default:
+		r.lost.when(true, daytwo.Warning, "the Desktop Experience, if its image has that; the new nodes get %s, not WINDOWS_FULL", image)
+	}
+}
+
 // stock lists the images for the new instance type, the best first.
 func (r *replacement) stock() []string {
 	switch nvidia := nvidiaType.MatchString(r.MachineType); {
 	case r.windows && r.arm:
 		return nil
 	case r.windows:
-		return []string{"WINDOWS_CORE_2022_x86_64"}
+		return []string{"WINDOWS_CORE_" + cmp.Or(r.server, "2022") + "_x86_64", "WINDOWS_CORE_2022_x86_64"}
 	case r.arm && nvidia:
 		return []string{"AL2023_ARM_64_NVIDIA"}
 	case r.arm:

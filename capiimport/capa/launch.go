@@ -55,6 +55,11 @@ type Launch struct {
 	SpotPercent  int32 `json:"spotPercent,omitempty"`
 	// LoadBalancers holds the target groups and Classic load balancers that instances join.
 	LoadBalancers []string `json:"loadBalancers,omitempty"`
+	// These hold the names of its lifecycle hooks, scaling policies and scheduled actions.
+	LaunchHooks      []string `json:"launchHooks,omitempty"`
+	TerminationHooks []string `json:"terminationHooks,omitempty"`
+	Policies         []string `json:"policies,omitempty"`
+	Schedules        []string `json:"schedules,omitempty"`
 	// Other names the group's further settings, as AWS's API does.
 	Other []string `json:"other,omitempty"`
 }

@@ -75,6 +75,11 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 			checks.Skip("the launch templates", whole.unread)
 		}
 	}
+	if what := "lifecycle hooks, scaling policies and schedules"; s.knows(PartScaling) {
+		checks.Check(what)
+	} else {
+		checks.Skip(what, cmp.Or(s.Errors[PartScaling], "the snapshot lacks them"))
+	}
 	checks.Check("the old pools' settings", "the new pools' names")
 	findings = slices.Concat(findings, s.consult(&checks, PartInstances, s.failed(PartInstances)), s.checkAddresses(&checks, pools))
 	if what := "the labels, taints and disks of the old Nodes"; o.Nodes == nil {
@@ -133,10 +138,12 @@ type replacement struct {
 	unread    string
 
 	arm, windows bool
-	groups       []string
-	metadata     Metadata
-	root         Disk
-	disks        []Disk
+	// server is the year of its Windows Server, if that is known.
+	server   string
+	groups   []string
+	metadata Metadata
+	root     Disk
+	disks    []Disk
 	// tagsInstances means that the old pool's tags reach its instances.
 	tagsInstances bool
 
@@ -187,12 +194,15 @@ func (im importer) replacement(old OldPool, wanted capiimport.Replacement, nodes
 	r.fromTemplate(old.NodeGroup != nil, one)
 	r.lost.list(daytwo.Blocker, "the load balancers that its Auto Scaling group adds instances to", g.Launch.LoadBalancers)
 	r.lost.list(daytwo.Warning, "settings of its Auto Scaling group", r.launch.Other)
+	r.lost.list(daytwo.Warning, "settings of its node group", r.Other)
+	r.fromScaling(g.Launch, old.NodeGroup != nil)
 	r.lost.when(r.RepairTuned, daytwo.Warning, "node repair thresholds")
 	if len(r.InstanceTypes) == 0 {
 		r.InstanceTypes = filter(append(names(r.instances, func(i Instance) string { return i.Type }), r.template.InstanceType), isSet)
 	}
-	r.windows = one.Windows || strings.HasPrefix(r.AMIType, "WINDOWS")
-	r.fromNodes(filter(nodes, func(n corev1.Node) bool { return slices.Contains(old.ProviderIDs, n.Spec.ProviderID) }))
+	nodes = filter(nodes, func(n corev1.Node) bool { return slices.Contains(old.ProviderIDs, n.Spec.ProviderID) })
+	r.fromWindows(one, nodes)
+	r.fromNodes(nodes)
 	r.sortTags(g, old.NodeGroup == nil)
 	if old.NodeGroup == nil {
 		r.sizeInInstances(g, strings.ToLower(wanted.MachineType))
@@ -236,6 +246,7 @@ func (r *replacement) writePool(w *writer) {
 	pool, how := r.im.capa.mirrorPool(r.NodeGroup), image
 	pool.spec.AMIType, pool.spec.AdditionalTags, pool.spec.Labels, pool.spec.DiskSize = image, r.Tags, merge(r.Labels), r.root.Size
 	maps.DeleteFunc(pool.spec.Labels, eksRefusesLabel)
+	r.checkWindows(image)
 	r.lost.when(r.AMIType != "" && r.AMIType != image, daytwo.Warning, "AMI type %s", r.AMIType)
 	r.lost.when(r.Repair != nil && *r.Repair && pool.spec.NodeRepairConfig == nil, daytwo.Warning, "node repair")
 	needs, lookup := r.needsTemplate(image), r.im.capa.lookup(image)

@@ -21,8 +21,10 @@ const (
 	PartOIDCProvider      Part = "oidcProvider"
 	PartFargateProfiles   Part = "fargateProfiles"
 	PartPodIdentities     Part = "podIdentities"
-	// PartLaunchTemplates matters only to [PlanPools].
+	// PartLaunchTemplates matters only to [PlanPools]. So does PartScaling: the Auto Scaling
+	// groups' lifecycle hooks, scaling policies and schedules.
 	PartLaunchTemplates Part = "launchTemplates"
+	PartScaling         Part = "scaling"
 	// PartWorkload is known when [Snapshot.Workload] is set.
 	PartWorkload Part = "workload"
 )

@@ -21,7 +21,7 @@ func TestAFailedReadBlocksWhatDependsOnIt(t *testing.T) {
 		capa.PartAccessEntries, capa.PartAddons, capa.PartAutoScalingGroups, capa.PartNetwork, capa.PartNodeGroups, capa.PartRoles, capa.PartWorkload,
 	}
 	for _, part := range tagged.Known {
-		if part == capa.PartLaunchTemplates { // only replacements depend on it
+		if part == capa.PartLaunchTemplates || part == capa.PartScaling { // only replacements depend on them
 			continue
 		}
 		t.Run(string(part), func(t *testing.T) {

@@ -37,6 +37,7 @@ func TestCAPA(t *testing.T) {
 	}
 	t.Run("deletes the cluster of a failed import", r.deletesAFailedImport)
 	t.Run("accepts replacement pools", r.acceptsReplacements)
+	t.Run("makes a replacement's launch template", r.makesALaunchTemplate)
 }
 
 type shape struct {
@@ -219,14 +220,11 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 	manifests := []string{plan.Manifests()}
 	for i, o := range []capa.PoolsOptions{
 		{Replace: []capiimport.Replacement{{Old: "batch"}}},
-		{Replace: []capiimport.Replacement{{Old: "batch", New: "templated"}}},
 		{Replace: []capiimport.Replacement{{Old: "web"}}, MachineDeployments: true},
 	} {
 		o.Import = plan.Options
 		s := w.observe(t, "prod")
-		// The first has nothing that needs a launch template. The second has, and passes CAPA's CRDs and
-		// webhooks, but no node group is made for it: no bootstrap controller runs here.
-		if i == 0 {
+		if i == 0 { // it has nothing that needs a launch template
 			for j, template := range s.LaunchTemplates {
 				s.LaunchTemplates[j] = capa.LaunchTemplate{Name: template.Name, Version: template.Version, InstanceType: template.InstanceType}
 			}
@@ -237,7 +235,7 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 		pools, err := capa.PlanPools(s, o)
 		testkit.NoError(t, err)
 		testkit.NoError(t, pools.Err())
-		testkit.Equal(t, strings.Count(pools.Manifests, "awsLaunchTemplate:"), i%2)
+		testkit.Lacks(t, pools.Manifests, "awsLaunchTemplate:")
 		manifests = append(manifests, pools.Manifests)
 	}
 	did := w.reconcile(t, strings.Join(manifests, "---\n"), capa.Controller{})
@@ -249,6 +247,5 @@ func (r *rig) acceptsReplacements(t *testing.T) {
 			t.Errorf("no %s in %s", want, writes[0].Body)
 		}
 	}
-	testkit.Equal(t, slices.Sorted(maps.Keys(did.Errors)), []string{"AWSManagedMachinePool/prod-batch-capi", "AWSManagedMachinePool/prod-templated"})
-	testkit.Contains(t, did.Errors["AWSManagedMachinePool/prod-templated"], "bootstrap.dataSecretName is nil")
+	testkit.Equal(t, slices.Sorted(maps.Keys(did.Errors)), []string{"AWSManagedMachinePool/prod-batch-capi"})
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,6 +89,8 @@ type world struct {
 	aws       *awstest.Server
 	cloud     awscloud.Cloud
 	inCluster *faults.Recorder
+	// env is added to that of the reconciler.
+	env []string
 }
 
 func (r *rig) namespace(t *testing.T) string {
@@ -161,7 +164,7 @@ func (w *world) reconcile(t *testing.T, manifests string, controller capa.Contro
 	var stderr bytes.Buffer
 	command := exec.CommandContext(t.Context(), w.reconciler, append(flags, "-kubeconfig", w.kube.Kubeconfig,
 		fmt.Sprint("-enable-iam=", controller.EnableIAM), fmt.Sprint("-no-network-tags=", controller.NoNetworkTags))...)
-	command.Env, command.Stdin, command.Stderr = append(w.aws.Env(), "HOME="+t.TempDir()), strings.NewReader(manifests), &stderr
+	command.Env, command.Stdin, command.Stderr = slices.Concat(w.aws.Env(), w.env, []string{"HOME=" + t.TempDir()}), strings.NewReader(manifests), &stderr
 	w.aws.Calls()
 	out, err := command.Output()
 	if err != nil {

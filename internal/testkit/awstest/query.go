@@ -76,6 +76,10 @@ func (s *Server) serveQuery(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) read(action string, form url.Values) *reply {
 	state, n := s.state, s.state.Network
+	var launch capa.Launch
+	if group := lookup(state.AutoScalingGroups, func(g capa.AutoScalingGroup) bool { return g.Name == form.Get("AutoScalingGroupName") }); group != nil {
+		launch = group.Launch
+	}
 	switch action {
 	case "DescribeVpcs":
 		return &reply{Items: n.VPC}
@@ -101,6 +105,12 @@ func (s *Server) read(action string, form url.Values) *reply {
 		return paged(s, form, state.LaunchTemplates, func(t capa.LaunchTemplate) bool {
 			return t.Name == form.Get("LaunchTemplateName")+form.Get("LaunchConfigurationNames.member.1") && t.Version == form.Get("LaunchTemplateVersion.1")
 		})
+	case "DescribeLifecycleHooks":
+		return &reply{Items: launch}
+	case "DescribePolicies":
+		return paged(s, form, launch.Policies, nil)
+	case "DescribeScheduledActions":
+		return paged(s, form, launch.Schedules, nil)
 	case "GetRole":
 		return one(lookup(state.Roles, func(r capa.Role) bool { return r.Name == form.Get("RoleName") && r.ARN != "" }))
 	case "GetInstanceProfile":

@@ -5,7 +5,7 @@
 //	reconciler -kubeconfig FILE [-enable-iam] [-no-network-tags] [-delete] < manifests.yaml
 //
 // It plays the parts of CAPA's webhook server and of Cluster API's controllers,
-// which set owners and report the infrastructure as provisioned.
+// which set owners, report the infrastructure as provisioned and hand on bootstrap data.
 //
 //	reconciler -kubeconfig FILE -webhook-port PORT -webhook-certs DIR
 //
@@ -31,6 +31,8 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/record"
 	infrav1 "sigs.k8s.io/cluster-api-provider-aws/v2/api/v1beta2"
+	bootstrapv1 "sigs.k8s.io/cluster-api-provider-aws/v2/bootstrap/eks/api/v1beta2"
+	bootstrapcontrollers "sigs.k8s.io/cluster-api-provider-aws/v2/bootstrap/eks/controllers"
 	eksv1 "sigs.k8s.io/cluster-api-provider-aws/v2/controlplane/eks/api/v1beta2"
 	ekscontrollers "sigs.k8s.io/cluster-api-provider-aws/v2/controlplane/eks/controllers"
 	ekswebhooks "sigs.k8s.io/cluster-api-provider-aws/v2/controlplane/eks/webhooks"
@@ -74,7 +76,7 @@ func main() {
 	flag.Parse()
 	ctx, scheme := context.Background(), runtime.NewScheme()
 	check(errors.Join(clientscheme.AddToScheme(scheme), clusterv1.AddToScheme(scheme),
-		infrav1.AddToScheme(scheme), eksv1.AddToScheme(scheme), expv1.AddToScheme(scheme)))
+		infrav1.AddToScheme(scheme), eksv1.AddToScheme(scheme), expv1.AddToScheme(scheme), bootstrapv1.AddToScheme(scheme)))
 	if webhooks.Port != 0 {
 		serve(scheme, webhooks)
 		return
@@ -94,6 +96,7 @@ func main() {
 		}
 		w.link(ctx)
 		w.pass(ctx, controlPlanes, "AWSManagedControlPlane", w.controlPlane)
+		w.bootstrap(ctx)
 		for _, pool := range w.pools {
 			w.pass(ctx, pools, "AWSManagedMachinePool", pool)
 		}
@@ -188,6 +191,30 @@ func (w *world) link(ctx context.Context) {
 				update(pool, machinePool)
 			}
 		}
+	}
+}
+
+// bootstrap has CAPA write the user data of each pool with a NodeadmConfig.
+func (w *world) bootstrap(ctx context.Context) {
+	for _, machinePool := range w.machinePools {
+		ref := machinePool.Spec.Template.Spec.Bootstrap.ConfigRef
+		if ref.Kind != "NodeadmConfig" {
+			continue
+		}
+		check(w.Get(ctx, client.ObjectKeyFromObject(w.cluster), w.cluster))
+		endpoint := w.controlPlane.Spec.ControlPlaneEndpoint
+		w.cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: endpoint.Host, Port: endpoint.Port}
+		check(w.Update(ctx, w.cluster))
+		w.cluster.Status.Initialization.ControlPlaneInitialized = new(true)
+		check(w.Status().Update(ctx, w.cluster))
+
+		config := &bootstrapv1.NodeadmConfig{}
+		check(w.Get(ctx, client.ObjectKey{Namespace: machinePool.Namespace, Name: ref.Name}, config))
+		check(controllerutil.SetControllerReference(machinePool, config, w.Scheme()))
+		check(w.Update(ctx, config))
+		w.pass(ctx, &bootstrapcontrollers.NodeadmConfigReconciler{Client: w.Client, Scheme: w.Scheme()}, ref.Kind, config)
+		machinePool.Spec.Template.Spec.Bootstrap.DataSecretName = config.Status.DataSecretName
+		check(w.Update(ctx, machinePool))
 	}
 }
 

@@ -25,7 +25,7 @@ func Cluster(name string) capa.Snapshot {
 		Known: []capa.Part{
 			capa.PartAccessEntries, capa.PartAddons, capa.PartAutoScalingGroups, capa.PartFargateProfiles,
 			capa.PartIdentityProviders, capa.PartInstances, capa.PartLaunchTemplates, capa.PartNetwork, capa.PartNodeGroups,
-			capa.PartOIDCProvider, capa.PartPodIdentities, capa.PartRoles, capa.PartWorkload,
+			capa.PartOIDCProvider, capa.PartPodIdentities, capa.PartRoles, capa.PartScaling, capa.PartWorkload,
 		},
 		Cluster: capa.Cluster{
 			Name: name, ARN: EKS + "cluster/" + name, Status: "ACTIVE", Version: "1.33", RoleARN: IAM + "role/cluster",
@@ -98,6 +98,9 @@ func GroupARN(name, id string) string {
 func addGroup(s *capa.Snapshot, name string, size capa.Size, tags map[string]string) {
 	group := capa.AutoScalingGroup{Name: name, Size: size, SubnetIDs: []string{"subnet-private-a", "subnet-private-b"}, Tags: tags}
 	group.ARN = GroupARN(name, "1")
+	if tags["eks:nodegroup-name"] != "" {
+		group.Launch.LaunchHooks, group.Launch.TerminationHooks = []string{"Launch-LC-Hook"}, []string{"Terminate-LC-Hook"}
+	}
 	for i, zone := range []string{"a", "b"} {
 		instance := capa.Instance{
 			ID: fmt.Sprintf("i-%s-%d", name, i), Type: "m5.large", Architecture: "x86_64", Zone: Region + zone,
