@@ -175,5 +175,6 @@ func TestEveryFieldOfAnOldPoolShowsInItsReplacement(t *testing.T) {
 		}, func(s *capa.Snapshot, in ekstypes.Nodegroup) { s.NodeGroups[0] = toNodeGroup(&in) }),
 		"ClusterName", "NodegroupArn", "CreatedAt", "ModifiedAt", "Status", "Health", "Resources",
 		"Version", "ReleaseVersion", // the replacement has the cluster's
+		"LaunchTemplate.Version", // this one has no template
 	), []string{})
 }
