@@ -2,7 +2,6 @@ package capiimport_test
 
 import (
 	"fmt"
-	"log"
 	"slices"
 	"testing"
 
@@ -241,23 +240,20 @@ func TestMigrationPlanProperties(t *testing.T) {
 	})
 }
 
-func ExamplePlanMigration() {
+func TestAMigrationPlanPrints(t *testing.T) {
 	plan, err := capiimport.PlanMigration(smallCluster(), capiimport.MigrationOptions{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(plan)
-	// Output:
-	// STEP  ACTION        DISRUPTION   WHAT
-	// 1     freeze        none         Pool/blue: cap the pool at its present size
-	// 2     taint         none         Pool/blue: add daytwo.io/migrating:NoSchedule to old
-	//                                  record how ready the workloads are, in ConfigMap/kube-system/daytwo-migrations
-	// 3     cordon        none         Pool/blue: let the autoscaler see the taint, then cordon old
-	// 4     drain         eviction     Pool/blue: evict the pods of old
-	// 5     remove        replacement  Pool/blue: terminate its machines
-	// 6     delete-nodes  none         Pool/blue: delete what is left of old
-	//                                  take the pool out of ConfigMap/kube-system/daytwo-migrations
-	//
-	// Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; that Services keep a pod, and load balancers a target; the readiness of the workloads that move; the records of an earlier migration.
-	// Scope: the Nodes of blue, with any that join before the run ends.
+	testkit.NoError(t, err)
+	testkit.Equal(t, "\n"+plan.String(), `
+STEP  ACTION        DISRUPTION   WHAT
+1     freeze        none         Pool/blue: cap the pool at its present size
+2     taint         none         Pool/blue: add daytwo.io/migrating:NoSchedule to old
+                                 record how ready the workloads are, in ConfigMap/kube-system/daytwo-migrations
+3     cordon        none         Pool/blue: let the autoscaler see the taint, then cordon old
+4     drain         eviction     Pool/blue: evict the pods of old
+5     remove        replacement  Pool/blue: terminate its machines
+6     delete-nodes  none         Pool/blue: delete what is left of old
+                                 take the pool out of ConfigMap/kube-system/daytwo-migrations
+
+Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; that Services keep a pod, and load balancers a target; the readiness of the workloads that move; the records of an earlier migration.
+Scope: the Nodes of blue, with any that join before the run ends.`)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // SetupOptions says what [PlanSetup] is to set up.
@@ -42,6 +44,18 @@ type SetupPlan struct {
 	Version string       `json:"version"`
 	Role    Role         `json:"role,omitempty"`
 	Options SetupOptions `json:"options"`
+}
+
+// String lays the plan out for people. It names the manifests, which [Install.YAML] gives whole.
+func (p SetupPlan) String() string {
+	text := ""
+	if p.Empty() && p.ServerConfig != "" {
+		text = "config.yaml on servers:\n" + p.ServerConfig + "\nconfig.yaml on agents:\n" + p.AgentConfig + "\n"
+	}
+	for _, manifest := range p.Manifests {
+		text += "Install " + manifest.Kind + " " + manifest.Name + ".\n"
+	}
+	return terminal.Text(secret.Text(text)) + "\n" + p.Plan.String()
 }
 
 // PlanSetup gives the recommended set-up of a cloud on config.Version, and the

@@ -1,12 +1,14 @@
 package cloudprovider
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo/daytwo"
@@ -73,33 +75,74 @@ var nodeKind = schema.GroupKind{Kind: "Node"}
 
 func isNode(o input.Object) bool { return o.Is(nodeKind) }
 
-func snapshotOf(all []input.Object) (Snapshot, error) {
-	var s Snapshot
-	if err := errors.Join(
-		decodeKind(all, "", "Node", &s.Nodes),
-		decodeKind(all, "", kindVolume, &s.Volumes),
-		decodeKind(all, "", kindClaim, &s.Claims),
-		decodeKind(all, storagev1.GroupName, kindClass, &s.StorageClasses),
-		decodeKind(all, storagev1.GroupName, kindCSINode, &s.CSINodes),
-		decodeKind(all, appsv1.GroupName, kindDaemonSet, &s.DaemonSets),
-		decodeKind(all, appsv1.GroupName, kindDeployment, &s.Deployments),
-		decodeKind(all, "", kindPod, &s.Pods),
-		decodeKind(all, "", kindConfigMap, &s.ConfigMaps),
-	); err != nil {
+// NewSnapshot builds a snapshot from objects in hand, of the kinds that [DecodeSnapshot]
+// reads: single or in lists, typed or unstructured. A kind that is not given is unknown.
+// To say that it was read and none was found, give the empty list, or the empty object
+// that a Get leaves on NotFound. The snapshot shares maps and slices with the objects.
+func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
+	all, listed, err := input.InHand(objects...)
+	if err != nil {
 		return Snapshot{}, err
 	}
-	for _, node := range s.Nodes {
-		if node.Status.NodeInfo.KubeletVersion == "" {
-			at := slices.IndexFunc(all, func(o input.Object) bool { return o.Is(nodeKind) && o.Name == node.Name })
-			return Snapshot{}, input.Errorf("%s: Node %s has no status.nodeInfo.kubeletVersion; is the file cut short?\n"+
-				"make the dump with: %s", all[max(at, 0)].Place, node.Name, dumpCommand)
-		}
+	s, err := objectSet{given: all, listed: listed}.snapshot()
+	if node := s.unversioned(); node != "" && err == nil {
+		err = input.Errorf("Node %s has no status.nodeInfo.kubeletVersion", node)
+	}
+	if err := cmp.Or(err, input.Unique(all)); err != nil {
+		return Snapshot{}, err
+	}
+	return s, nil
+}
+
+func snapshotOf(all []input.Object) (Snapshot, error) {
+	s, err := objectSet{dumped: all}.snapshot()
+	if node := s.unversioned(); node != "" && err == nil {
+		at := slices.IndexFunc(all, func(o input.Object) bool { return o.Is(nodeKind) && o.Name == node })
+		return Snapshot{}, input.Errorf("%s: Node %s has no status.nodeInfo.kubeletVersion; is the file cut short?\n"+
+			"make the dump with: %s", all[max(at, 0)].Place, node, dumpCommand)
+	}
+	return s, err
+}
+
+// unversioned names a Node that does not say what it runs, if there is one.
+func (s Snapshot) unversioned() string {
+	if i := slices.IndexFunc(s.Nodes, func(n corev1.Node) bool { return n.Status.NodeInfo.KubeletVersion == "" }); i >= 0 {
+		return cmp.Or(s.Nodes[i].Name, "without a name")
+	}
+	return ""
+}
+
+// objectSet holds the objects of a dump, or those in hand.
+type objectSet struct {
+	dumped []input.Object
+	given  []input.Given
+	listed map[schema.GroupKind]bool
+}
+
+func (o objectSet) snapshot() (Snapshot, error) {
+	var s Snapshot
+	if err := errors.Join(
+		decodeKind(o, "", "Node", &s.Nodes),
+		decodeKind(o, "", kindVolume, &s.Volumes),
+		decodeKind(o, "", kindClaim, &s.Claims),
+		decodeKind(o, storagev1.GroupName, kindClass, &s.StorageClasses),
+		decodeKind(o, storagev1.GroupName, kindCSINode, &s.CSINodes),
+		decodeKind(o, appsv1.GroupName, kindDaemonSet, &s.DaemonSets),
+		decodeKind(o, appsv1.GroupName, kindDeployment, &s.Deployments),
+		decodeKind(o, "", kindPod, &s.Pods),
+		decodeKind(o, "", kindConfigMap, &s.ConfigMaps),
+	); err != nil {
+		return Snapshot{}, err
 	}
 	return s.trimmed(), nil
 }
 
-func decodeKind[T any](all []input.Object, group, kind string, into *[]T) (err error) {
-	*into, err = input.DecodeAll[T](all, schema.GroupKind{Group: group, Kind: kind})
+func decodeKind[T any](o objectSet, group, name string, into *[]T) (err error) {
+	if kind := (schema.GroupKind{Group: group, Kind: name}); o.dumped != nil {
+		*into, err = input.DecodeAll[T](o.dumped, kind)
+	} else {
+		*into, err = input.Take[T](o.given, o.listed, kind)
+	}
 	return err
 }
 

@@ -2,7 +2,6 @@ package initnode
 
 import (
 	"cmp"
-	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,24 +23,14 @@ type Collector struct {
 
 type key struct{ namespace, name string }
 
-// Add takes an object, typed or unstructured, whose apiVersion and kind are set.
-// A plan secret may be metadata only. Other kinds are ignored. Add each object
-// once.
+// Add takes an object or a whole list, as [NewSnapshots] does, but asks for no kind.
+// Other kinds are ignored. Add each object once.
 func (c *Collector) Add(object runtime.Object) error {
-	kind := object.GetObjectKind().GroupVersionKind().GroupKind()
-	if kind.Empty() {
-		return input.Errorf("a %T has no apiVersion and kind", object)
+	all, _, err := input.InHand(object)
+	if err != nil {
+		return err
 	}
-	return c.add(kind, func(into any) error {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-		if err == nil {
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, into)
-		}
-		if err != nil {
-			return input.Errorf("reading a %s: %w", kind, err)
-		}
-		return nil
-	})
+	return c.addGiven(all)
 }
 
 // Snapshots returns the clusters that have an rkeConfig, and so an init node,
@@ -77,7 +66,7 @@ func byName(a, b Snapshot) int {
 // decoder fills a struct from one object.
 type decoder func(into any) error
 
-func (c *Collector) add(kind schema.GroupKind, decode decoder) error {
+func (c *Collector) add(kind schema.GroupKind, version string, decode decoder) error {
 	if c.clusters == nil {
 		c.clusters, c.secrets, c.unreadable = map[key]*Snapshot{}, map[key]PlanSecret{}, map[key]bool{}
 	}
@@ -89,7 +78,7 @@ func (c *Collector) add(kind schema.GroupKind, decode decoder) error {
 	case rke.ControlPlane:
 		return decodeAnd(decode, c.addControlPlane)
 	case rke.Machine:
-		return decodeAnd(decode, c.addMachine)
+		return decodeAnd(decode, func(o machineObject) { c.addMachine(o, version) })
 	case rke.Secret:
 		var head struct {
 			Type string `json:"type"` // absent from metadata
@@ -148,12 +137,12 @@ func (c *Collector) addControlPlane(o controlPlaneObject) {
 	s.Paused, s.ControlPlane = s.Paused || paused, o.controlPlane()
 }
 
-func (c *Collector) addMachine(o machineObject) {
+func (c *Collector) addMachine(o machineObject, version string) {
 	if o.Spec.Bootstrap.ConfigRef.Kind != "RKEBootstrap" {
 		return
 	}
 	s := c.cluster(o.Metadata.Namespace, o.Metadata.Labels[rke.ClusterNameLabel])
-	s.CAPIVersion, s.Machines = path.Base(o.APIVersion), append(s.Machines, o.machine())
+	s.CAPIVersion, s.Machines = version, append(s.Machines, o.machine())
 }
 
 func (c *Collector) addSecret(o secretObject) {

@@ -1,6 +1,7 @@
 package initnode
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -51,24 +52,23 @@ func holds(objects []input.Object, kind schema.GroupKind) bool {
 }
 
 func decodeDump(files []daytwo.File, objects []input.Object) ([]Snapshot, error) {
-	required := []schema.GroupKind{rke.Cluster, rke.ControlPlane, rke.Machine, rke.Secret}
 	if !holds(objects, rke.Cluster) && holds(objects, schema.GroupKind{Kind: "Node"}) {
 		return nil, input.Errorf("Nodes do not show the init node, and there is no %s in %s. The init node is a label on a "+
 			"plan secret in Rancher's management cluster\nmake the dump with: %s", rke.Cluster, fileNames(files), dumpCommand)
 	}
-	if slices.ContainsFunc(required, func(kind schema.GroupKind) bool { return !holds(objects, kind) }) ||
+	if slices.ContainsFunc(requiredKinds, func(kind schema.GroupKind) bool { return !holds(objects, kind) }) ||
 		slices.ContainsFunc(objects, func(o input.Object) bool { return o.Name == "" }) {
-		if _, err := input.Dump(files, dumpCommand, required...); err != nil { // it words what is missing
+		if _, err := input.Dump(files, dumpCommand, requiredKinds...); err != nil { // it words what is missing
 			return nil, err
 		}
 	}
 	var collector Collector
-	for _, kind := range append(required, rke.CAPICluster) {
+	for _, kind := range append(slices.Clip(requiredKinds), rke.CAPICluster) {
 		for _, object := range objects {
 			if !object.Is(kind) {
 				continue
 			}
-			if err := collector.add(kind, object.Decode); err != nil {
+			if err := collector.add(kind, path.Base(object.APIVersion), object.Decode); err != nil {
 				return nil, err
 			}
 		}

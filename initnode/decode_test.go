@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -219,7 +219,7 @@ func TestCollectorMatchesTheDump(t *testing.T) {
 		testkit.NoError(t, collector.Add(object))
 	}
 	testkit.Equal(t, collector.Snapshots(), []initnode.Snapshot{decode(t, 0, "{}")})
-	invalid(t, collector.Add(&corev1.Secret{}), "has no apiVersion and kind")
+	invalid(t, collector.Add(&unstructured.Unstructured{}), "has no apiVersion and kind")
 }
 
 func FuzzSecretDataStaysOutOfSnapshots(f *testing.F) {

@@ -8,12 +8,14 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // DiagnoseOptions says how to rank the successors, and what time it is.
 type DiagnoseOptions struct {
 	Prefer Preference `json:"prefer,omitzero"`
-	// Now tells how long a wait has lasted. If it is zero, none is known to be overdue.
+	// Now tells how long a wait has lasted. The default is the snapshot's ReadAt.
+	// Without either, none is known to be overdue.
 	Now time.Time `json:"now,omitzero"`
 }
 
@@ -22,6 +24,13 @@ type DiagnoseOptions struct {
 type Diagnosis struct {
 	daytwo.Plan
 	Status
+}
+
+// String lays the diagnosis out for people.
+func (d Diagnosis) String() string { return d.headline() + "\n" + d.Plan.String() }
+
+func (s Status) headline() string {
+	return terminal.Line("The init node of "+s.Namespace+"/"+s.Name+" is "+cmp.Or(s.InitNode, "unknown")+".") + "\n"
 }
 
 // Status sums up one cluster.
@@ -48,7 +57,7 @@ func Diagnose(s Snapshot, o DiagnoseOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	s.Time = cmp.Or(s.Time, o.Now)
+	s.Time = cmp.Or(s.Time, o.Now, s.ReadAt)
 	candidates, err := Rank(s, o.Prefer)
 	if err != nil {
 		return Diagnosis{}, err

@@ -16,6 +16,15 @@ type FleetDiagnosis struct {
 	Clusters []Status `json:"clusters"`
 }
 
+// String lays the diagnosis out for people.
+func (d FleetDiagnosis) String() string {
+	var headlines strings.Builder
+	for _, cluster := range d.Clusters {
+		headlines.WriteString(cluster.headline())
+	}
+	return headlines.String() + "\n" + d.Plan.String()
+}
+
 // DiagnoseFleet judges clusters, in the order given.
 func DiagnoseFleet(fleet []Snapshot, o DiagnoseOptions) (FleetDiagnosis, error) {
 	var findings []daytwo.Finding

@@ -72,7 +72,11 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 		findings = append(findings, finding.Risk(CodeNotReady, s.object(),
 			"A rollout may stall, because "+s.ControlPlane.notReady()+".", s.patience("Rancher", s.ControlPlane.remedy())))
 	}
-	if len(plan.Operations) == 0 {
+	pooled := s.any(func(m Machine) bool { return m.managed() && m.Secret.Etcd })
+	if len(plan.Operations) == 0 && o.To == (Preference{}) && !target.managed() && pooled {
+		// A custom machine was chosen only because no pool machine is fit, so the job is not done.
+		plan.To, plan.ToUID, findings = "", "", append(findings, s.noTarget(Machine.managed))
+	} else if len(plan.Operations) == 0 {
 		findings = append(findings, info(CodeAlreadyInPlace, s.machineObject(target),
 			"The init node is on this "+target.Kind+" already."))
 	}

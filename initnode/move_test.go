@@ -42,8 +42,16 @@ func TestMoveChoosesItsTarget(t *testing.T) {
 		},
 		"a preferred init node stays":        {edit: func(c *cluster) { c.lead("r") }, says: "AlreadyInPlace"},
 		"without pools, the init node stays": {machines: "b:ecw a:ecw c:ecw", says: "AlreadyInPlace"},
-		"no machine of the kind":             {options: prefer(initnode.Preference{Kind: "Other"}), blockers: "NoTarget"},
-		"not a worker":                       {options: to("w"), blockers: "TargetUnfit", says: "lacks the etcd role"},
+		"the only pool machine is unfit": {
+			machines: "a:ecw b:ecw p:ecw", edit: func(c *cluster) { c.m("p").Secret.JoinURL = "" },
+			blockers: "NoTarget", says: "it has no join URL",
+		},
+		"the only pool machine is being deleted": {
+			machines: "a:ecw b:ecw p:ecw", edit: func(c *cluster) { c.m("p").Deleting = true }, blockers: "NoTarget", says: "being deleted",
+		},
+		"a pool of workers is no target": {machines: "a:ecw b:ecw p:w", says: "AlreadyInPlace"},
+		"no machine of the kind":         {options: prefer(initnode.Preference{Kind: "Other"}), blockers: "NoTarget"},
+		"not a worker":                   {options: to("w"), blockers: "TargetUnfit", says: "lacks the etcd role"},
 		"not a deleting machine": {
 			edit: func(c *cluster) { c.m("p").Deleting = true }, options: to("p"), blockers: "TargetUnfit", says: "being deleted",
 		},

@@ -64,9 +64,8 @@ type clusterObject struct {
 
 // machineObject fits v1beta1 and v1beta2.
 type machineObject struct {
-	APIVersion string   `json:"apiVersion"`
-	Metadata   metadata `json:"metadata"`
-	Spec       struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
 		Bootstrap struct {
 			ConfigRef reference `json:"configRef"`
 		} `json:"bootstrap"`

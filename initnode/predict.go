@@ -1,9 +1,11 @@
 package initnode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // PredictOptions asks "what if".
@@ -23,6 +25,11 @@ type Prediction struct {
 	InitNode string `json:"initNode"`
 	// Marked names every Machine that will be marked as the init node.
 	Marked []string `json:"marked"`
+}
+
+// String lays the prediction out for people.
+func (p Prediction) String() string {
+	return "Rancher will choose " + terminal.Line(cmp.Or(p.InitNode, "nobody, and wait")) + ".\n\n" + p.Plan.String()
 }
 
 // Predict answers "whom will Rancher choose?", with the pin that the cluster has.

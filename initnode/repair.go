@@ -19,7 +19,8 @@ type RepairOptions struct {
 	Prefer Preference `json:"prefer,omitzero"`
 	// KeepMachines leaves dead servers alone, and mends only pins and marks.
 	KeepMachines bool `json:"keepMachines,omitempty"`
-	// Now tells how long a Node has been down. If it is zero, none has been for long.
+	// Now tells how long a Node has been down. The default is the snapshot's ReadAt.
+	// Without either, none has been for long.
 	Now time.Time `json:"now,omitzero"`
 	// RancherVersion and Owner are as in [MoveOptions].
 	RancherVersion string             `json:"rancherVersion,omitempty"`
@@ -61,7 +62,7 @@ func PlanRepair(s Snapshot, o RepairOptions) (RepairPlan, error) {
 	if err != nil {
 		return RepairPlan{}, err
 	}
-	s.Time = cmp.Or(s.Time, o.Now)
+	s.Time = cmp.Or(s.Time, o.Now, s.ReadAt)
 	doomed := s.where(func(m Machine) bool { return m.activeServer() && m.dead() && !o.KeepMachines })
 	stuck := s.where(func(m Machine) bool { return s.releasable(m) && !o.KeepMachines })
 	after := s.deleting(doomed...)

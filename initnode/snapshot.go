@@ -22,6 +22,8 @@ type Snapshot struct {
 	Deleting        bool              `json:"deleting,omitempty"`
 	// Time is when a saved snapshot was taken. Planners then take it for now.
 	Time time.Time `json:"time,omitzero"`
+	// ReadAt is when a live cluster was read. It stands for an option Now that is not set.
+	ReadAt time.Time `json:"readAt,omitzero"`
 	// Pin is the machine ID that the provisioning Cluster asks for, if any.
 	Pin string `json:"pin,omitempty"`
 	// Move is the record of an unfinished move.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -32,6 +33,21 @@ type PolicyPlan struct {
 	daytwo.Plan
 	Policy  *admissionv1.MutatingAdmissionPolicy        `json:"policy,omitempty"`
 	Binding *admissionv1.MutatingAdmissionPolicyBinding `json:"binding,omitempty"`
+}
+
+// String returns YAML that kubectl takes, with the findings as comments.
+func (p PolicyPlan) String() string {
+	if p.Policy == nil {
+		return p.Plan.String()
+	}
+	notes := finding.Checks(p.Plan)
+	if len(p.Findings) > 0 {
+		notes = p.Plan.String()
+	}
+	comments := "# " + strings.ReplaceAll(notes, "\n", "\n# ") + "\n"
+	policy, _ := yaml.Marshal(p.Policy) // API types cannot fail
+	binding, _ := yaml.Marshal(p.Binding)
+	return comments + string(policy) + "---\n" + string(binding)
 }
 
 // policyVersions follows admissionregistration in k8s.io/api, newest first.

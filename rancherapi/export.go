@@ -2,6 +2,7 @@ package rancherapi
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +28,11 @@ type Exported struct {
 	Namespace   string      `json:"namespace"`
 	Name        string      `json:"name"`
 	Declaration Declaration `json:"declaration"`
+}
+
+// String says what was exported. The declaration may hold secrets, so only [Declaration.YAML] gives it.
+func (e Exported) String() string {
+	return fmt.Sprintf("Exported %q with %d machine configs.\n\n%s", e.Namespace+"/"+e.Name, len(e.Declaration.MachineConfigs), e.Plan)
 }
 
 // Export returns a cluster and its machine configs as a declaration whose plan is

@@ -22,11 +22,12 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 // Adopter reads and writes a management cluster.
 type Adopter struct {
-	// Client is the management cluster's, without a cache.
+	// Client is the management cluster's. A manager's client will do: its cache is passed by.
 	Client client.Client
 	// Predict looks at the cloud before and after each stage of an adoption. A
 	// release does not need it.
@@ -93,9 +94,13 @@ func (a Adopter) observeKind(ctx context.Context, s *capiimport.ManagementSnapsh
 }
 
 func (a Adopter) listMetadata(ctx context.Context, kind schema.GroupVersionKind) ([]metav1.PartialObjectMetadata, error) {
+	c, err := live.Client("Adopter", a.Client)
+	if err != nil {
+		return nil, err
+	}
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := a.Client.List(ctx, list); err != nil {
+	if err := c.List(ctx, list); err != nil {
 		return nil, fmt.Errorf("list %s: %w", kind.Kind, err)
 	}
 	return list.Items, nil

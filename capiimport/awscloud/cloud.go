@@ -68,7 +68,7 @@ func (c Cloud) services() services {
 		}
 		defer slots.Release(1)
 		out, metadata, err := next.HandleInitialize(ctx, in)
-		return out, metadata, advised(ctx, err)
+		return out, metadata, withStatus(advised(ctx, err))
 	})
 	config := c.Config.Copy()
 	config.APIOptions = append(slices.Clip(config.APIOptions), func(stack *middleware.Stack) error {

@@ -64,3 +64,19 @@ func advised(ctx context.Context, err error) error {
 	}
 	return err
 }
+
+// withStatus lets apierrors read AWS's error. Most of its services answer everything with a 400.
+func withStatus(err error) error {
+	reply, _ := replyOf(err)
+	switch _, throttled := retry.DefaultThrottleErrorCodes[reply.Code]; {
+	case throttled:
+		reply.Status = http.StatusTooManyRequests
+	case slices.Contains(expiredCodes, reply.Code):
+		reply.Status = http.StatusUnauthorized
+	case slices.Contains(deniedCodes, reply.Code):
+		reply.Status = http.StatusForbidden
+	case strings.Contains(reply.Code, "NotFound"):
+		reply.Status = http.StatusNotFound
+	}
+	return apply.WithStatus(err, reply.Status)
+}

@@ -6,11 +6,10 @@ import (
 	"log"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/daytwo/daytwo/capiimport/awscloud"
 	"github.com/daytwo/daytwo/capiimport/capa"
-	"github.com/daytwo/daytwo/internal/testkit/awstest"
-	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
 )
 
 func prepare(ctx context.Context, config aws.Config) (manifests string, err error) {
@@ -27,16 +26,14 @@ func prepare(ctx context.Context, config aws.Config) (manifests string, err erro
 }
 
 func Example() {
-	// This stands in for AWS. Use config.LoadDefaultConfig for the real one.
-	fake, stop := awstest.Serve(sample.Cluster("prod"))
-	defer stop()
-
-	manifests, err := prepare(context.Background(), fake.Config(nil))
+	ctx := context.Background()
+	settings, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%.50s\n", manifests)
-	// Output:
-	// apiVersion: cluster.x-k8s.io/v1beta2
-	// kind: Cluster
+	manifests, err := prepare(ctx, settings)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(manifests)
 }

@@ -12,10 +12,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/capiimport/capa"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 // Observe reads the EKS cluster of that name and what surrounds it. Only the
@@ -115,16 +117,19 @@ func (o *observer) readWorkload(ctx context.Context, c Cloud) error {
 	// A private endpoint often does not answer at all.
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	// An object that is not found stays empty, which NewWorkload passes over.
-	daemonSets, configMaps := make([]appsv1.DaemonSet, 2), make([]corev1.ConfigMap, 2)
-	objects := []client.Object{&daemonSets[0], &daemonSets[1], &configMaps[0], &configMaps[1]}
+	reader, err := live.Reader("Cloud", c.Client)
+	if err != nil {
+		return err
+	}
+	// An object that is not found stays empty, which says so to NewWorkload.
+	objects := []runtime.Object{&appsv1.DaemonSet{}, &appsv1.DaemonSet{}, &corev1.ConfigMap{}, &corev1.ConfigMap{}}
 	for i, name := range []string{"aws-node", "kube-proxy", "aws-auth", "kube-root-ca.crt"} {
-		err := c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: name}, objects[i])
+		err := reader.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: name}, objects[i].(client.Object))
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	workload, err := capa.NewWorkload(daemonSets, configMaps)
+	workload, err := capa.NewWorkload(objects...)
 	if err == nil {
 		o.Workload = &workload
 	}

@@ -38,3 +38,6 @@ func statusOf(err error) int {
 	reply, _ := replyOf(err)
 	return reply.Status
 }
+
+// withStatus lets apierrors read Azure's error.
+func withStatus(err error) error { return apply.WithStatus(err, statusOf(err)) }

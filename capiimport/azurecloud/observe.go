@@ -120,7 +120,7 @@ func surroundings(cluster *arm.ResourceID, pools []capz.Resource) []*arm.Resourc
 func capture[T any](ctx context.Context, name string, call func(context.Context) (T, error)) (daytwo.File, error) {
 	var reply *http.Response
 	if _, err := call(policy.WithCaptureResponse(ctx, &reply)); err != nil {
-		return daytwo.File{}, fmt.Errorf("reading %s: %w", name, err)
+		return daytwo.File{}, fmt.Errorf("reading %s: %w", name, withStatus(err))
 	}
 	data, err := runtime.Payload(reply)
 	return daytwo.File{Name: name, Data: data}, err

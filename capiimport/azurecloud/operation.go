@@ -60,7 +60,7 @@ func (c Cloud) convergeFrom(ctx context.Context, step daytwo.Step, plan func(con
 					return nil, err
 				}
 			}
-			err = change(ctx)
+			err = withStatus(change(ctx))
 			stale := statusOf(err) == http.StatusPreconditionFailed
 			if retry = err != nil && !stale; stale {
 				if err := limit.Conflict(step, state); err != nil {

@@ -3,6 +3,7 @@ package capa
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,6 +34,11 @@ type savedSnapshot struct {
 
 // EncodeSnapshot returns the JSON that [DecodeSnapshot] reads.
 func EncodeSnapshot(s Snapshot) ([]byte, error) {
+	for _, part := range slices.Sorted(maps.Keys(s.filled())) {
+		if s.knows(part) && !slices.Contains(s.Known, part) { // or an empty list would come back as unknown
+			s.Known = append(slices.Clip(s.Known), part)
+		}
+	}
 	data, err := json.MarshalIndent(savedSnapshot{metav1.TypeMeta{APIVersion: snapshotVersion, Kind: snapshotKind.Kind}, s}, "", "  ")
 	return append(data, '\n'), err
 }
@@ -100,7 +106,7 @@ func workloadOf(files []daytwo.File, objects []input.Object) (Workload, error) {
 	if err != nil {
 		return Workload{}, err
 	}
-	return NewWorkload(daemonSets, configMaps)
+	return pickWorkload(daemonSets, configMaps)
 }
 
 func fileNames(files []daytwo.File) string {

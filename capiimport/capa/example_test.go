@@ -8,11 +8,23 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capa"
-	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
 )
 
+// savedCluster reads what EncodeSnapshot wrote. For a live cluster, awscloud has Observe.
+func savedCluster() capa.Snapshot {
+	file, err := daytwo.ReadFile("testdata/prod.json")
+	if err != nil {
+		log.Fatal(err)
+	}
+	snapshot, err := capa.DecodeSnapshot(file)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return snapshot
+}
+
 func ExamplePlanImport() {
-	snapshot := sample.Cluster("prod") // from awscloud's Observe, or DecodeSnapshot
+	snapshot := savedCluster()
 	snapshot.Cluster.Tags["Name"] = "eksctl-prod-cluster/ControlPlane"
 
 	plan, err := capa.PlanImport(snapshot, capa.ImportOptions{})
@@ -27,7 +39,7 @@ func ExamplePlanImport() {
 }
 
 func ExamplePredict() {
-	snapshot := sample.Cluster("prod")
+	snapshot := savedCluster()
 	plan, err := capa.PlanImport(snapshot, capa.ImportOptions{})
 	if err != nil {
 		log.Fatal(err)
@@ -49,7 +61,7 @@ func ExamplePredict() {
 }
 
 func ExamplePlanPools() {
-	plan, err := capa.PlanPools(sample.Cluster("prod"), capa.PoolsOptions{Replace: []capiimport.Replacement{{Old: "web"}}})
+	plan, err := capa.PlanPools(savedCluster(), capa.PoolsOptions{Replace: []capiimport.Replacement{{Old: "web"}}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package capa_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -34,6 +35,9 @@ func prod(edits ...func(*capa.Snapshot)) capa.Snapshot {
 func forget(part capa.Part) func(*capa.Snapshot) {
 	return func(s *capa.Snapshot) {
 		s.Known = slices.DeleteFunc(s.Known, func(p capa.Part) bool { return p == part })
+		if part != capa.PartWorkload {
+			reflect.ValueOf(s).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, string(part)) }).SetZero()
+		}
 	}
 }
 

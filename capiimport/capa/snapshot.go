@@ -32,7 +32,9 @@ const (
 // Snapshot is an EKS cluster and what surrounds it. Enumerations are spelled as
 // in AWS's APIs, such as "ACTIVE" and "API_AND_CONFIG_MAP".
 type Snapshot struct {
-	// Known lists the parts that were read. Any other is unknown, not empty.
+	// Known lists parts that were read, and is needed only for one that is nil. A part that
+	// is filled in, even with an empty list, counts as read unless Errors has it. Any other is
+	// unknown, not empty.
 	Known []Part `json:"known"`
 	// Errors says why a part could not be read.
 	Errors map[Part]string `json:"errors,omitempty"`
@@ -148,7 +150,17 @@ func (s Snapshot) knows(part Part) bool {
 	if part == PartWorkload {
 		return s.Workload != nil && !s.workloadIsForeign()
 	}
-	return slices.Contains(s.Known, part)
+	return slices.Contains(s.Known, part) || s.Errors[part] == "" && s.filled()[part]
+}
+
+// filled says which parts have a value.
+func (s Snapshot) filled() map[Part]bool {
+	return map[Part]bool{
+		PartNetwork: s.Network.VPC.ID != "" || s.Network.Subnets != nil, PartAddons: s.Addons != nil, PartNodeGroups: s.NodeGroups != nil,
+		PartAutoScalingGroups: s.AutoScalingGroups != nil, PartInstances: s.Instances != nil, PartRoles: s.Roles != nil,
+		PartAccessEntries: s.AccessEntries != nil, PartIdentityProviders: s.IdentityProviders != nil, PartOIDCProvider: s.OIDCProvider != nil,
+		PartFargateProfiles: s.FargateProfiles != nil, PartPodIdentities: s.PodIdentities != nil, PartLaunchTemplates: s.LaunchTemplates != nil,
+	}
 }
 
 func (c Cluster) object() string { return "EKSCluster/" + c.Name }

@@ -82,3 +82,20 @@ func TestAManifestThatWasNotPredictedBlocks(t *testing.T) {
 		testkit.ErrorIs(t, predict(t, s, text, capa.Controller{}).Err(), daytwo.ErrBlocked, says)
 	}
 }
+
+func TestTheExamplesReadTheSample(t *testing.T) {
+	testkit.Golden(t, "testdata/prod.json", saved(t, prod()))
+}
+
+func TestAPartThatIsFilledInIsKnown(t *testing.T) {
+	listed, filled := prod(), prod()
+	filled.Known, filled.IdentityProviders, filled.FargateProfiles, filled.PodIdentities = nil, []capa.IdentityProvider{}, []string{}, []string{}
+	reread, err := capa.DecodeSnapshot(daytwo.File{Name: "saved", Data: []byte(saved(t, filled))})
+	testkit.NoError(t, err)
+	for _, s := range []capa.Snapshot{filled, reread} {
+		testkit.Equal(t, testkit.JSON(t, planImport(t, s, on(""))), testkit.JSON(t, planImport(t, listed, on(""))))
+	}
+	// What a failed read has left behind is not the whole.
+	filled.Errors = map[capa.Part]string{capa.PartAddons: "throttled"}
+	testkit.ErrorIs(t, planImport(t, filled, on("")).Err(), daytwo.ErrBlocked, "AddonsUnknown", "throttled")
+}

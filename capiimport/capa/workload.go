@@ -1,11 +1,13 @@
 package capa
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
@@ -46,9 +48,29 @@ type Mapping struct {
 	Groups   []string `json:"groups"`
 }
 
-// NewWorkload picks what matters from all the DaemonSets and ConfigMaps of
-// kube-system. With nil for the ConfigMaps, aws-auth is unknown.
-func NewWorkload(daemonSets []appsv1.DaemonSet, configMaps []corev1.ConfigMap) (Workload, error) {
+// NewWorkload is [DecodeWorkload] for objects in hand: single or in lists, typed or
+// unstructured. The DaemonSets of kube-system are required, and without its ConfigMaps
+// aws-auth is unknown. To say that a kind was read and none was found, give the empty list,
+// or the empty object that a Get leaves on NotFound.
+func NewWorkload(objects ...runtime.Object) (Workload, error) {
+	all, listed, err := input.InHand(objects...)
+	if err != nil {
+		return Workload{}, err
+	}
+	// Objects of other namespaces do not show that kube-system was read.
+	all = filter(all, func(g input.Given) bool {
+		named, ok := g.Object.(metav1.Object)
+		return ok && named.GetNamespace() == metav1.NamespaceSystem
+	})
+	daemonSets, setsErr := input.Take[appsv1.DaemonSet](all, listed, daemonSetKind)
+	configMaps, mapsErr := input.Take[corev1.ConfigMap](all, listed, configMapKind)
+	if err := cmp.Or(setsErr, mapsErr, input.Unique(all), input.Require(all, listed, daemonSetKind)); err != nil {
+		return Workload{}, err
+	}
+	return pickWorkload(daemonSets, configMaps)
+}
+
+func pickWorkload(daemonSets []appsv1.DaemonSet, configMaps []corev1.ConfigMap) (Workload, error) {
 	var w Workload
 	is := func(meta metav1.ObjectMeta, name string) bool {
 		return meta.Namespace == metav1.NamespaceSystem && meta.Name == name

@@ -7,11 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +18,9 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/capiimport/internal/trim"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/input"
 )
 
 // Migrator carries migrations out.
@@ -53,6 +52,9 @@ func (m Migrator) waiter() apply.Waiter {
 
 // Observe reads the named pools and the cluster.
 func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.MigrationSnapshot, err error) {
+	if m.Client == nil || m.Pools == nil {
+		return s, input.Errorf("the Migrator needs a Client and Pools")
+	}
 	// Pools come first and pods last, so that each machine's Node and each Node's
 	// pods are at least as fresh as it is.
 	if s.Pools, err = m.Pools.Observe(ctx, pools...); err != nil {
@@ -70,44 +72,30 @@ func (m Migrator) Observe(ctx context.Context, pools ...string) (s capiimport.Mi
 	}
 	apps := m.Client.AppsV1()
 	if err := cmp.Or(
-		optional(ctx, &s, "ReplicaSets", &s.ReplicaSets, apps.ReplicaSets("").List, func(set *appsv1.ReplicaSet) {
-			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.ReplicaSetSpec{Replicas: set.Spec.Replicas, MinReadySeconds: set.Spec.MinReadySeconds}
-		}),
-		optional(ctx, &s, "StatefulSets", &s.StatefulSets, apps.StatefulSets("").List, func(set *appsv1.StatefulSet) {
-			set.Annotations, set.ManagedFields, set.Spec = nil, nil, appsv1.StatefulSetSpec{Replicas: set.Spec.Replicas, MinReadySeconds: set.Spec.MinReadySeconds}
-		}),
-		optional(ctx, &s, "Jobs", &s.Jobs, m.Client.BatchV1().Jobs("").List, func(job *batchv1.Job) {
-			job.Annotations, job.ManagedFields, job.Spec.Template = nil, nil, corev1.PodTemplateSpec{}
-		}),
-		optional(ctx, &s, "Services", &s.Services, core.Services("").List, func(service *corev1.Service) {
-			service.Annotations, service.ManagedFields = nil, nil
-		}),
-		optional(ctx, &s, "CSINodes", &s.CSINodes, m.Client.StorageV1().CSINodes().List, func(node *storagev1.CSINode) { node.ManagedFields = nil }),
+		optional(ctx, &s, "ReplicaSets", &s.ReplicaSets, apps.ReplicaSets("").List, trim.ReplicaSet),
+		optional(ctx, &s, "StatefulSets", &s.StatefulSets, apps.StatefulSets("").List, trim.StatefulSet),
+		optional(ctx, &s, "Jobs", &s.Jobs, m.Client.BatchV1().Jobs("").List, trim.Job),
+		optional(ctx, &s, "Services", &s.Services, core.Services("").List, trim.Service),
+		optional(ctx, &s, "CSINodes", &s.CSINodes, m.Client.StorageV1().CSINodes().List, trim.CSINode),
 		m.readGateways(ctx, &s),
 		m.readRecord(ctx, &s),
 	); err != nil {
 		return s, err
 	}
 	s.Pods, err = list[corev1.Pod](ctx, core.Pods("").List)
-	for _, pod := range s.Pods { // what may hold secrets plays no part in a plan
-		delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
-		clear(pod.Spec.EphemeralContainers)
-		for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-			for i := range containers {
-				containers[i].Env, containers[i].Command, containers[i].Args = nil, nil, nil
-			}
-		}
+	for i := range s.Pods {
+		trim.Pod(&s.Pods[i])
 	}
 	return s, err
 }
 
 // optional reads a list, less what may hold secrets. If that is denied, the planner judges what it means.
 func optional[Item any, List runtime.Object](ctx context.Context, s *capiimport.MigrationSnapshot, name string, into *[]Item,
-	page func(context.Context, metav1.ListOptions) (List, error), trim func(*Item),
+	page func(context.Context, metav1.ListOptions) (List, error), slim func(*Item),
 ) (err error) {
 	*into, err = list[Item](ctx, page)
 	for i := range *into {
-		trim(&(*into)[i])
+		slim(&(*into)[i])
 	}
 	return noteDenial(s, name, err)
 }

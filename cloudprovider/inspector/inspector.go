@@ -17,6 +17,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 // pageSize is kubectl's.
@@ -27,14 +28,19 @@ type Inspector struct {
 	// Client needs the right to list Nodes. PersistentVolumes, their claims,
 	// StorageClasses, CSINodes, DaemonSets and Deployments are read if allowed. So are, unless
 	// the cluster is RKE2 or K3s, the control plane's Pods and kubeadm's ConfigMaps in kube-system.
+	// A manager's client will do: its cache is passed by, so no informer is started.
 	Client client.Reader
 }
 
 // Observe reads a snapshot, which holds no secret. A kind that the client may not list is
 // left unknown, with the refusal in Unread. Any other failure is an error.
 func (i Inspector) Observe(ctx context.Context) (cloudprovider.Snapshot, error) {
+	c, err := live.Reader("Inspector", i.Client)
+	if err != nil {
+		return cloudprovider.Snapshot{}, err
+	}
 	s := cloudprovider.Snapshot{Unread: map[string]string{}}
-	if err := lister(&corev1.NodeList{}, &s.Nodes, source.TrimNode)(ctx, i.Client); err != nil {
+	if err := lister(&corev1.NodeList{}, &s.Nodes, source.TrimNode)(ctx, c); err != nil {
 		return cloudprovider.Snapshot{}, fmt.Errorf("listing Node objects: %w", err)
 	}
 	if len(s.Nodes) == 0 {
@@ -55,7 +61,7 @@ func (i Inspector) Observe(ctx context.Context) (cloudprovider.Snapshot, error) 
 		optional["Pod"], optional["ConfigMap"] = staticPods(&s.Pods), configMaps(names, &s.ConfigMaps)
 	}
 	for _, kind := range slices.Sorted(maps.Keys(optional)) {
-		if err := optional[kind](ctx, i.Client); err != nil {
+		if err := optional[kind](ctx, c); err != nil {
 			err = fmt.Errorf("listing %s objects: %w", kind, err)
 			if !apierrors.IsForbidden(err) {
 				return cloudprovider.Snapshot{}, err
@@ -77,7 +83,7 @@ func lister[T any](empty client.ObjectList, into *[]T, trim func(T) T, filter ..
 			page := empty.DeepCopyObject().(client.ObjectList)
 			err := c.List(ctx, page, append(slices.Clip(filter), client.Limit(pageSize), client.Continue(token))...)
 			// A manager's cache cuts a list off at the limit, and cannot go on.
-			if err == nil && page.GetContinue() == "continue-not-supported" {
+			if err == nil && page.GetContinue() == input.CacheContinue {
 				page = empty.DeepCopyObject().(client.ObjectList)
 				err = c.List(ctx, page, filter...)
 				page.SetContinue("")

@@ -92,15 +92,9 @@ func addPredict(app *cli.App) {
 			if err != nil {
 				return err
 			}
-			return app.Print(prediction{result})
+			return app.Print(result)
 		})
 	cmd.Example = "  initnode predict --cluster fleet-default/prod --if-deleted custom-1"
 	from.addFlags(app, cmd)
 	cmd.Flags().StringArrayVar(&options.Delete, "if-deleted", nil, "imagine that this `MACHINE` is deleted (repeatable)")
-}
-
-type prediction struct{ initnode.Prediction }
-
-func (p prediction) String() string {
-	return fmt.Sprintf("Rancher will choose %s.\n\n%s", cmp.Or(p.InitNode, "nobody, and wait"), p.Plan)
 }

@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/nodeprops"
@@ -25,7 +22,7 @@ func addPolicy(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		return app.Print(manifests{plan})
+		return app.Print(plan)
 	})
 	cmd.Example = `  nodeprops policy --version 1.36 --node 'prod-control-plane-*' | kubectl apply -f -`
 	cmd.Flags().StringVar(&options.Version, "version", "", "Kubernetes `VERSION` of the API server")
@@ -33,21 +30,4 @@ func addPolicy(app *cli.App) {
 	cmd.Flags().StringSliceVar(&taints, "taint", nil, "`KEY[=VALUE]:EFFECT` instead of kubeadm's taint (repeatable)")
 	_ = cmd.MarkFlagRequired("version") // fails only for a flag that is not defined
 	_ = cmd.MarkFlagRequired("node")
-}
-
-// manifests prints as YAML that kubectl takes, with the findings as comments.
-type manifests struct{ nodeprops.PolicyPlan }
-
-func (m manifests) String() string {
-	if m.Policy == nil {
-		return m.Plan.String()
-	}
-	notes := cli.Checks(m.Plan)
-	if len(m.Findings) > 0 {
-		notes = m.Plan.String()
-	}
-	comments := "# " + strings.ReplaceAll(notes, "\n", "\n# ") + "\n"
-	policy, _ := yaml.Marshal(m.Policy) // API types cannot fail
-	binding, _ := yaml.Marshal(m.Binding)
-	return comments + string(policy) + "---\n" + string(binding)
 }

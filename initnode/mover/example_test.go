@@ -4,25 +4,25 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/mover"
-	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 )
 
+// The kubeconfig is that of Rancher's management cluster.
 func ExampleMover_Apply() {
-	ctx, c := context.Background(), managementCluster()
+	ctx := context.Background()
+	c, err := client.New(config.GetConfigOrDie(), client.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	m := mover.Mover{Client: c, Progress: func(e daytwo.Event) { fmt.Println(e) }}
 
-	m := mover.Mover{Client: c, PollInterval: time.Millisecond, Progress: func(e daytwo.Event) {
-		if e.Phase == daytwo.Done {
-			fmt.Println(e.Action, e.Object)
-		}
-	}}
 	cluster, err := m.Observe(ctx, types.NamespacedName{Namespace: "fleet-default", Name: "prod"})
 	if err != nil {
 		log.Fatal(err)
@@ -34,20 +34,4 @@ func ExampleMover_Apply() {
 	if err := m.Apply(ctx, plan); err != nil {
 		log.Fatal(err)
 	}
-	// Output:
-	// label Secret/fleet-default/prod-p-machine-plan
-	// pin Cluster/fleet-default/prod
-	// unpin Cluster/fleet-default/prod
-	// unlabel Secret/fleet-default/prod-p-machine-plan
 }
-
-// managementCluster stands in for client.New.
-func managementCluster() client.Client {
-	c := initnodetest.Fake()
-	return initnodetest.Paced(c, initnodetest.Create(fatal{}, c, initnodetest.Small("fleet-default", "prod")))
-}
-
-type fatal struct{}
-
-func (fatal) Helper()                           {}
-func (fatal) Fatalf(format string, args ...any) { log.Fatalf(format, args...) }

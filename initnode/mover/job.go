@@ -52,7 +52,10 @@ func (j *job) finish(ctx context.Context) error {
 		return err
 	}
 	// A server that has never answered is not worth waiting for.
-	first := reader{client: j.Client, namespace: j.cluster.Namespace}
+	first, err := j.reader(j.cluster.Namespace)
+	if err != nil {
+		return err
+	}
 	if err := first.get(ctx, rke.Cluster, j.cluster.Name); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -86,7 +89,7 @@ func (j *job) look(ctx context.Context) (course, error) {
 	for doubted := false; ; doubted = true {
 		s, err := j.Observe(ctx, j.cluster)
 		if apierrors.IsNotFound(err) {
-			return course{}, apply.Changed("%s is gone: %v", j.object(), err)
+			return course{}, fmt.Errorf("%w: %w", apply.Changed("%s is gone", j.object()), err)
 		} else if err != nil {
 			return course{}, err
 		}

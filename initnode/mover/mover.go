@@ -14,7 +14,7 @@ import (
 
 // Mover talks to the management cluster.
 type Mover struct {
-	// Client must not read from a cache. It needs no special scheme.
+	// Client needs no special scheme. A manager's client will do: its cache is passed by.
 	Client   client.Client
 	Progress daytwo.Progress
 	// PollInterval is how often a wait looks again. The default is 5 seconds.

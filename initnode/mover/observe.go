@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +22,7 @@ import (
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 const (
@@ -31,7 +33,10 @@ const (
 // Observe reads one cluster, with its plan secrets in full. It gets those by
 // name, so it needs no right to list secrets.
 func (m Mover) Observe(ctx context.Context, cluster types.NamespacedName) (initnode.Snapshot, error) {
-	r := reader{client: m.Client, namespace: cluster.Namespace}
+	r, err := m.reader(cluster.Namespace)
+	if err != nil {
+		return initnode.Snapshot{}, err
+	}
 	// The Cluster comes first, so that its resourceVersion guards all the rest.
 	if err := r.get(ctx, rke.Cluster, cluster.Name); err != nil {
 		return initnode.Snapshot{}, err
@@ -61,9 +66,13 @@ func (m Mover) Observe(ctx context.Context, cluster types.NamespacedName) (initn
 
 // ObserveAll reads the clusters whose provisioning Cluster matches the selector,
 // with five paged lists. An empty namespace means all, and a nil selector all
-// clusters. Of the plan secrets it reads only the metadata.
+// clusters. Of the plan secrets it reads only the metadata,
+// unless the client has a cache, which only a request for whole objects gets past.
 func (m Mover) ObserveAll(ctx context.Context, namespace string, selector labels.Selector) ([]initnode.Snapshot, error) {
-	r := reader{client: m.Client, namespace: namespace}
+	r, err := m.reader(namespace)
+	if err != nil {
+		return nil, err
+	}
 	for _, list := range []struct {
 		kind   schema.GroupKind
 		filter client.ListOption
@@ -94,6 +103,11 @@ type reader struct {
 	pauseError string
 }
 
+func (m Mover) reader(namespace string) (*reader, error) {
+	c, err := live.Client("Mover", m.Client)
+	return &reader{client: c, namespace: namespace}, err
+}
+
 // optional keeps a refusal to read Cluster API Clusters for the planners to judge.
 func (r *reader) optional(err error) error {
 	if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
@@ -104,10 +118,10 @@ func (r *reader) optional(err error) error {
 }
 
 func (r *reader) snapshots() []initnode.Snapshot {
-	all := r.Snapshots()
+	all, now := r.Snapshots(), time.Now().UTC()
 	for i, s := range all {
-		if s.PauseUnknown {
-			all[i].PauseError = cmp.Or(r.pauseError, "the management cluster lists none of that name")
+		if all[i].ReadAt = now; s.PauseUnknown {
+			all[i].PauseError = cmp.Or(r.pauseError, rke.NoCAPICluster)
 		}
 	}
 	return all

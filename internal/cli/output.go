@@ -10,13 +10,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/terminal"
 )
@@ -136,10 +136,7 @@ func indented(document []byte) ([]byte, error) {
 
 // Checks returns the lines on what a plan has checked and what not, for a result
 // that lays the rest out itself.
-func Checks(plan daytwo.Plan) string {
-	_, lines, _ := strings.Cut(daytwo.Plan{Checked: plan.Checked, Unchecked: plan.Unchecked}.String(), "\n\n")
-	return lines
-}
+func Checks(plan daytwo.Plan) string { return finding.Checks(plan) }
 
 // Progress prints an event on standard error.
 func Progress(e daytwo.Event) { Notef("%s %s", time.Now().Format(time.TimeOnly), e) }
@@ -158,19 +155,7 @@ func (Log) Write(line []byte) (int, error) {
 }
 
 // Table aligns rows, the first of which is the header.
-func Table(rows [][]string) string {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = terminal.Line(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	_ = table.Flush() // a strings.Builder cannot fail
-	return out.String()
-}
+func Table(rows [][]string) string { return terminal.Table(rows) }
 
 var severityWord = regexp.MustCompile(`(?m)^(blocker|warning|info) `)
 

@@ -47,3 +47,9 @@ func Exceeds(d, other daytwo.Disruption) bool {
 	order := []daytwo.Disruption{daytwo.Restart, daytwo.Eviction, daytwo.Replacement, daytwo.Irreversible}
 	return slices.Index(order, d) > slices.Index(order, other)
 }
+
+// Checks returns the lines of a plan that say what was checked and what was not.
+func Checks(plan daytwo.Plan) string {
+	_, lines, _ := strings.Cut(daytwo.Plan{Checked: plan.Checked, Unchecked: plan.Unchecked}.String(), "\n\n")
+	return lines
+}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,14 +18,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 	"github.com/daytwo/daytwo/nodeprops"
 )
 
 // Patcher syncs the Nodes of one cluster.
 type Patcher struct {
 	// Client reaches the cluster of the Nodes. A manager's client will do: its cache
-	// is passed by, so no informer is started, unless it caches unstructured objects too.
+	// is passed by, so no informer is started. One that caches unstructured objects too is refused.
 	Client client.Client
 	// Management reaches the cluster of their Machines. If it is nil, Machines
 	// are looked for through Client, and there need be none.
@@ -93,33 +92,18 @@ func (r *reading) optional(in nodeprops.Input, err error) bool {
 // list reads a kind of the core group. A caching client serves only typed objects from
 // informers, so it is asked for unstructured ones, which are slower to decode.
 func (p Patcher) list(ctx context.Context, kind string, typed client.ObjectList, options ...client.ListOption) (runtime.Object, error) {
-	if caches(reflect.ValueOf(p.Client)) {
+	if cached, _ := live.Cached("Patcher", p.Client); cached { // read has seen any error
 		typed = &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "v1", "kind": kind + "List"}}
 	}
 	// Planning changes nothing, so a cache need not copy.
 	return typed, p.Client.List(ctx, typed, append(options, client.UnsafeDisableDeepCopy)...)
 }
 
-// caches reports whether a client is, or wraps, one of controller-runtime's with a cache.
-// Its API has no way to ask, and trying would start the informer.
-func caches(c reflect.Value) bool {
-	if c = reflect.Indirect(c); c.Kind() != reflect.Struct {
-		return false
-	}
-	for field, value := range c.Fields() {
-		if value.Kind() == reflect.Interface && !value.IsNil() &&
-			(field.Name == "cache" || field.Type.Implements(reflect.TypeFor[client.Client]()) && caches(value.Elem())) {
-			return true
-		}
-	}
-	return false
-}
-
 // read leaves out the pods that a taint would evict. They are dear to list, and
 // change only the wording of a finding.
 func (p Patcher) read(ctx context.Context, cluster string) (r reading, err error) {
-	if p.Client == nil {
-		return reading{}, input.Errorf("the Patcher has no Client")
+	if _, err := live.Cached("Patcher", p.Client); err != nil {
+		return reading{}, err
 	}
 	objects, err := p.readMachines(ctx, &r, cluster)
 	if err != nil {

@@ -22,3 +22,6 @@ const (
 	JoinURLAnnotation = "rke.cattle.io/join-url"
 	ClusterNameLabel  = "cluster.x-k8s.io/cluster-name"
 )
+
+// NoCAPICluster is why a pause is unknown although Cluster API Clusters were read.
+const NoCAPICluster = "the management cluster lists none of that name"
