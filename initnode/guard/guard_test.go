@@ -29,7 +29,7 @@ type summary = initnodetest.Summary
 type rig struct {
 	*testing.T
 	store    client.WithWatch
-	guard    *guard
+	guard    *Reconciler
 	events   *events.FakeRecorder
 	registry *prometheus.Registry
 }
@@ -43,9 +43,8 @@ func newRig(t *testing.T, r Reconciler) *rig {
 // restart replaces the guard with one that remembers nothing.
 func (r *rig) restart(config Reconciler) {
 	r.events, r.registry = events.NewFakeRecorder(1000), prometheus.NewRegistry()
-	reporter, err := newReporter(r.events, r.registry)
-	testkit.NoError(r, err)
-	r.guard = newGuard(config, r.store, r.store, reporter)
+	config.Client, config.Recorder, config.Metrics = r.store, r.events, r.registry
+	r.guard = &config
 }
 
 func (r *rig) add(name string) *initnodetest.Rancher {
@@ -221,7 +220,7 @@ func TestFaultsAtEachRequestOfTheGuard(t *testing.T) {
 		return faults.World[summary]{
 			Run: func(ctx context.Context, wrap faults.Wrap) error {
 				r.restart(Reconciler{Act: true})
-				r.guard.client = initnodetest.Bridged(r.store, wrap)
+				r.guard.Client = initnodetest.Bridged(r.store, wrap)
 				for {
 					c.Settle(t)
 					result, err := r.guard.Reconcile(ctx, reconcile.Request{NamespacedName: c.Key()})

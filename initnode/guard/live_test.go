@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,7 +45,19 @@ func TestLive(t *testing.T) {
 	testkit.NoError(t, err)
 	registry := prometheus.NewRegistry()
 	guard := Reconciler{Act: true, Namespace: "ns", Metrics: registry, PollInterval: 100 * time.Millisecond}
+	var named atomic.Value
+	guard.Name, guard.ControllerOptions.NewQueue = "mine", func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request],
+	) workqueue.TypedRateLimitingInterface[ctrl.Request] {
+		named.Store(name)
+		return workqueue.NewTypedRateLimitingQueue(limiter)
+	}
 	testkit.NoError(t, guard.SetupWithManager(mgr))
+	// Guards of other clusters share the manager and the registry. Names are remembered for the whole process.
+	for range 2 {
+		team := Reconciler{Namespace: "ns", Metrics: registry, Selector: labels.Set{"team": rand.String(8)}.AsSelector()}
+		team.ControllerOptions.SkipNameValidation = new(false)
+		testkit.NoError(t, team.SetupWithManager(mgr))
+	}
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(t.Context()) }()
 	t.Cleanup(func() { testkit.NoError(t, <-stopped) })
@@ -59,6 +75,7 @@ func TestLive(t *testing.T) {
 		})
 	}
 	wantEvent("Unlabel")
+	testkit.Equal(t, named.Load(), "mine")
 	kubetest.Eventually(t, func() error {
 		if got := gauges(t, registry); !slices.Equal(got, []string{"in_place guarded ns 1", "moving guarded ns 0"}) {
 			return fmt.Errorf("the metrics are %q", got)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,8 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -23,13 +26,14 @@ import (
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 // OptInLabel puts a provisioning Cluster under the guard when it is "true".
 const OptInLabel = "daytwo.io/init-node-guard"
 
 const (
-	// name is the controller's, and the owner that is recorded beside its pins.
+	// name is the owner that is recorded beside the guard's pins, whatever its controller is called.
 	name = "daytwo-initnode-guard"
 	// resync catches changes to plan secrets, which are not watched.
 	resync = 10 * time.Minute
@@ -60,6 +64,19 @@ type Reconciler struct {
 	PollInterval time.Duration
 	// Metrics is controller-runtime's registry if nil.
 	Metrics prometheus.Registerer
+
+	// Name is the controller's. The default differs by Namespace and Selector. Two guards
+	// that act must not select the same cluster.
+	Name string
+	// ControllerOptions are the controller's, but for the Reconciler.
+	ControllerOptions controller.Options
+
+	// Client and Recorder serve [Reconciler.Reconcile] alone, which needs the first.
+	// A manager's client will do: its cache is passed by.
+	Client   client.Client
+	Recorder events.EventRecorder
+
+	running atomic.Value // a *guard
 }
 
 // SetupWithManager adds the guard to a manager. It fails if the server does not
@@ -67,6 +84,8 @@ type Reconciler struct {
 func (r Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	if err := r.validate(); err != nil {
 		return err
+	} else if mgr == nil {
+		return input.Errorf("the manager is nil")
 	}
 	// A cached client would hold every secret in memory, and could act on old state.
 	direct, err := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
@@ -85,11 +104,48 @@ func (r Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 		key := client.ObjectKey{Namespace: o.GetNamespace(), Name: cmp.Or(o.GetLabels()[rke.ClusterNameLabel], o.GetName())}
 		return []reconcile.Request{{NamespacedName: key}}
 	})
-	return ctrl.NewControllerManagedBy(mgr).Named(name).
+	options := r.ControllerOptions
+	options.Reconciler = nil
+	return ctrl.NewControllerManagedBy(mgr).Named(r.controllerName()).WithOptions(options).
 		For(metadata(rke.Cluster.WithVersion("v1"))).
 		Watches(metadata(rke.ControlPlane.WithVersion("v1")), toCluster).
 		Watches(metadata(machine), toCluster).
 		Complete(newGuard(r, mgr.GetCache(), direct, reporter))
+}
+
+// controllerName lets one manager run a guard for each set of clusters.
+func (r Reconciler) controllerName() string {
+	usual := name
+	if r.Namespace != "" {
+		usual += "-in-" + r.Namespace
+	}
+	if r.Selector != nil && !r.Selector.Empty() {
+		usual += "-of-" + r.Selector.String()
+	}
+	return cmp.Or(r.Name, usual)
+}
+
+// Reconcile looks at the provisioning Cluster that the request names, for a controller of your
+// own. It never waits: while Rancher works, it asks to be called again. The watches are yours
+// to set up, and the fields must not change after the first call.
+func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if r.running.Load() == nil {
+		// Field by field, since another worker may be setting running.
+		settings := Reconciler{
+			Act: r.Act, Prefer: r.Prefer, Cooldown: r.Cooldown, MaxMoves: r.MaxMoves, Selector: r.Selector, Namespace: r.Namespace,
+			RancherVersion: r.RancherVersion, Allow: r.Allow, PollInterval: r.PollInterval,
+		}
+		direct, err := live.Client("guard", r.Client)
+		if err := cmp.Or(err, settings.validate()); err != nil {
+			return reconcile.Result{}, reconcile.TerminalError(err)
+		}
+		reporter, err := newReporter(r.Recorder, r.Metrics)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		r.running.CompareAndSwap(nil, newGuard(settings, direct, direct, reporter))
+	}
+	return r.running.Load().(*guard).Reconcile(ctx, request)
 }
 
 func (r Reconciler) validate() error {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
+	"github.com/daytwo/daytwo/internal/metric"
 )
 
 // note is an Event's reason and text.
@@ -35,21 +36,23 @@ func newReporter(recorder events.EventRecorder, registry prometheus.Registerer) 
 	if registry == nil {
 		registry = metrics.Registry
 	}
+	var failures []error
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "daytwo_initnode_" + name, Help: help},
-			append([]string{"namespace", "cluster"}, labels...))
+		vector, err := metric.Register(registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "daytwo_initnode_" + name, Help: help},
+			append([]string{"namespace", "cluster"}, labels...)))
+		failures = append(failures, err)
+		return vector
 	}
+	writes, err := metric.Register(registry, prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "daytwo_initnode_writes_total", Help: "Steps that the guard has carried out or failed at.",
+	}, []string{"action", "phase"}))
 	r := &reporter{
-		events: recorder, said: map[client.ObjectKey]map[string]string{},
+		events: recorder, said: map[client.ObjectKey]map[string]string{}, writes: writes,
 		findings: gauge("findings", "Blockers and warnings about the cluster's init node.", "code", "severity"),
 		inPlace:  gauge("in_place", "1 if the init node is on a live, preferred machine."),
 		moving:   gauge("moving", "1 while a move is under way."),
-		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "daytwo_initnode_writes_total", Help: "Steps that the guard has carried out or failed at.",
-		}, []string{"action", "phase"}),
 	}
-	return r, errors.Join(registry.Register(r.findings), registry.Register(r.inPlace),
-		registry.Register(r.moving), registry.Register(r.writes))
+	return r, errors.Join(append(failures, err)...)
 }
 
 func (r *reporter) report(c *cluster, diagnosis initnode.Diagnosis, next intent, deferred note) {
@@ -96,6 +99,9 @@ func (r *reporter) wrote(c *cluster, e daytwo.Event) {
 }
 
 func (r *reporter) event(c *cluster, kind, action string, n note) {
+	if r.events == nil {
+		return
+	}
 	const longestNote = 1024 // bytes that the API takes
 	text := strings.Join(strings.Fields(n.text), " ")
 	text = strings.ToValidUTF8(text[:min(len(text), longestNote)], "")

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/metric"
 	"github.com/daytwo/daytwo/nodeprops"
 )
 
@@ -37,25 +38,14 @@ func newReporter(recorder events.EventRecorder, registry prometheus.Registerer) 
 	if registry == nil {
 		registry = metrics.Registry
 	}
-	writes, writesErr := register(registry, prometheus.NewCounterVec(prometheus.CounterOpts{
+	writes, writesErr := metric.Register(registry, prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "daytwo_nodeprops_writes_total", Help: "Writes to Nodes, Machines and records.",
 	}, []string{"cluster", "action", "result"}))
-	current, currentErr := register(registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{
+	current, currentErr := metric.Register(registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "daytwo_nodeprops_findings", Help: "Findings of the last pass over a cluster.",
 	}, []string{"cluster", "code", "severity"}))
 	r := &reporter{recorder: recorder, writes: writes, current: current, last: map[ctrl.Request]sets.Set[daytwo.Finding]{}}
 	return r, errors.Join(writesErr, currentErr)
-}
-
-// register lets two keepers share a registry.
-func register[C prometheus.Collector](registry prometheus.Registerer, collector C) (C, error) {
-	err := registry.Register(collector)
-	if already, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
-		if existing, ok := already.ExistingCollector.(C); ok {
-			return existing, nil
-		}
-	}
-	return collector, err
 }
 
 func clusterLabel(request ctrl.Request) string {
