@@ -198,7 +198,7 @@ func TestTheEmbeddingPageStatesTheVersionsThatAnImportBrings(t *testing.T) {
 	}
 	required := func(file string) map[string]string {
 		versions := map[string]string{}
-		line := regexp.MustCompile(`(?m)^\s*(go|k8s\.io/(?:api|apimachinery|client-go)|sigs\.k8s\.io/(?:controller-runtime|cluster-api)) (\S+)`)
+		line := regexp.MustCompile(`(?m)^\s*(go|k8s\.io/(?:api|apimachinery|client-go)|sigs\.k8s\.io/(?:controller-runtime|cluster-api(?:/api)?)) (\S+)`)
 		for _, match := range line.FindAllStringSubmatch(string(testkit.File(t, file).Data), -1) {
 			versions[match[1]] = match[2]
 		}
@@ -206,6 +206,10 @@ func TestTheEmbeddingPageStatesTheVersionsThatAnImportBrings(t *testing.T) {
 	}
 	testkit.Equal(t, stated, required(root+"/go.mod"))
 	// The page gives Cluster API as the reason for all the others.
-	delete(stated, "sigs.k8s.io/cluster-api")
-	testkit.Equal(t, stated, required(strings.TrimSpace(run(t, root, "go", "list", "-m", "-f", "{{.GoMod}}", "sigs.k8s.io/cluster-api"))))
+	theirs := required(strings.TrimSpace(run(t, root, "go", "list", "-m", "-f", "{{.GoMod}}", "sigs.k8s.io/cluster-api")))
+	for name, version := range stated {
+		if !strings.Contains(name, "cluster-api") {
+			testkit.Equal(t, theirs[name], version)
+		}
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/rancherclient"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
@@ -46,3 +48,15 @@ func Example_fleet() {
 	// 4 clusters: 0 to create, 4 to update, 0 to delete, 0 unchanged. 4 are disturbed, in 2 waves; each wave starts when the last is healthy.
 	// <nil>
 }
+
+// sites declares custom clusters, named site-00 and so on.
+func sites(n int, version string) (d rancherapi.Declaration) {
+	for i := range n {
+		c := rancherapi.Cluster{Spec: rancherapi.ClusterSpec{KubernetesVersion: version, RKEConfig: &rancherapi.RKEConfig{}}}
+		c.Name, c.Labels = site(i).Name, map[string]string{"managed-by": "git"}
+		d.Clusters = append(d.Clusters, c)
+	}
+	return d
+}
+
+func site(i int) types.NamespacedName { return types.NamespacedName{Name: fmt.Sprintf("site-%02d", i)} }

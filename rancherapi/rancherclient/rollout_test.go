@@ -2,7 +2,6 @@ package rancherclient_test
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -22,18 +21,6 @@ import (
 )
 
 const oldVersion, newVersion, stuckAt = "v1.30.5+rke2r1", "v1.31.1+rke2r1", "probes: kubelet"
-
-// sites declares custom clusters, named site-00 and so on.
-func sites(n int, version string) (d rancherapi.Declaration) {
-	for i := range n {
-		c := rancherapi.Cluster{Spec: rancherapi.ClusterSpec{KubernetesVersion: version, RKEConfig: &rancherapi.RKEConfig{}}}
-		c.Name, c.Labels = site(i).Name, map[string]string{"managed-by": "git"}
-		d.Clusters = append(d.Clusters, c)
-	}
-	return d
-}
-
-func site(i int) types.NamespacedName { return types.NamespacedName{Name: fmt.Sprintf("site-%02d", i)} }
 
 func (r *rig) withSites(n int) *rig {
 	r.write(sites(n, oldVersion))
