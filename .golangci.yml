@@ -20,7 +20,7 @@ linters:
             - "${base-path}/*.go"
             - "${base-path}/{initnode,nodeprops,cloudprovider,capiimport,rancherapi}/*.go"
             - "${base-path}/capiimport/{capa,capz}/*.go"
-            - "${base-path}/{internal/input,cloudprovider/internal/*,examples/tour}/*.go"
+            - "${base-path}/{internal/input,internal/yamlfile,cloudprovider/internal/*,examples/tour}/*.go"
           deny:
             - {pkg: k8s.io/client-go, desc: planners are pure}
             - {pkg: sigs.k8s.io/controller-runtime, desc: planners are pure}
@@ -33,14 +33,14 @@ linters:
             - {pkg: net/http, desc: planners are pure}
         # Inside cloudprovider, a package imports only those below it: catalog, source, model, release.
         cloudprovider-release-is-lowest:
-          files: ["!$test", "${base-path}/cloudprovider/internal/{release,workload,yamlfile}/*.go"]
+          files: ["!$test", "${base-path}/cloudprovider/internal/{release,workload}/*.go"]
           deny:
             - {pkg: github.com/daytwo/daytwo/cloudprovider, desc: it is the lowest layer}
         cloudprovider-model-knows-no-distribution:
           files: ["!$test", "${base-path}/cloudprovider/internal/model/*.go"]
           deny:
             - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/source, desc: the model knows no distribution}
-            - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/yamlfile, desc: the model knows no file format}
+            - {pkg: github.com/daytwo/daytwo/internal/yamlfile, desc: the model knows no file format}
             - {pkg: github.com/daytwo/daytwo/cloudprovider/internal/catalog, desc: the catalog is above the model}
             - {pkg: github.com/daytwo/daytwo/internal/finding, desc: only cloudprovider itself judges}
         cloudprovider-source-judges-nothing:

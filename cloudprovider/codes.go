@@ -127,4 +127,10 @@ const (
 	// CodeNewerVersion: the version is newer than the tables.
 	// Fix: read its release notes, or update daytwo.
 	CodeNewerVersion daytwo.Code = "NewerVersion"
+	// CodeStageUnfinished: the last stage of a migration has not been applied, or has not reached every node, so the next is not offered.
+	// Fix: apply it and wait, or mend what the finding names.
+	CodeStageUnfinished daytwo.Code = "StageUnfinished"
+	// CodeUnconfirmed: the next stage of a migration needs rights, tags, a Secret or a program on the nodes, which cannot be seen.
+	// Fix: provide what the finding lists, and then accept it for that component.
+	CodeUnconfirmed daytwo.Code = "Unconfirmed"
 )

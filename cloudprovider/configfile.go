@@ -6,8 +6,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
-	"github.com/daytwo/daytwo/cloudprovider/internal/yamlfile"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
 // DecodeConfig reads a node's config.yaml and then its drop-ins, in the order

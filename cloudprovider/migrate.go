@@ -55,6 +55,8 @@ type Stage struct {
 	Install
 	// Version is set for an upgrade: the version that it leads to.
 	Version string `json:"version,omitempty"`
+	// WayBack says whether and how the stage can be undone. [PlanNextStage] sets it.
+	WayBack string `json:"wayBack,omitempty"`
 }
 
 // PlanMigration plans a running cluster's way to a later version, starting from
@@ -95,22 +97,31 @@ func PlanConfigMigration(config Config, o MigrationOptions) (MigrationPlan, erro
 	return m.plan(o)
 }
 
-func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
+// begin judges the starting point, and returns the releases on the way.
+func (m *migrator) begin(o MigrationOptions) ([]release.Version, error) {
 	if o.UpgradeTo == "" {
-		return MigrationPlan{}, input.Errorf("no version to upgrade to was given")
+		return nil, input.Errorf("no version to upgrade to was given")
 	}
 	path, err := m.upgradePath(o.UpgradeTo)
 	if err != nil {
-		return MigrationPlan{}, err
+		return nil, err
 	}
 	if err := o.Values.validate(); err != nil {
-		return MigrationPlan{}, err
+		return nil, err
 	}
 	m.options, m.installed = o, map[string]Install{}
 	m.findings = slices.Concat(m.findings, m.judgeStarts(), m.notJudged(), m.judgeUnknownCloud(path))
 	if other := m.otherProvider(); m.chosen && other != "" {
 		m.refuse("cloud", fmt.Sprintf("The cluster's provider is %s, not %s.", other, m.cloud),
 			"Name the cloud that the cluster runs on, or none.")
+	}
+	return path, nil
+}
+
+func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
+	path, err := m.begin(o)
+	if err != nil {
+		return MigrationPlan{}, err
 	}
 	observed, coverage := m.cluster, m.coverage(path)
 	if m.seen == nil {

@@ -87,6 +87,7 @@ func (m *migrator) moveStorage(next release.Version, all bool) {
 				"node by node, servers too: drain, turn %s on in the kubelet, restart, uncordon", prose(gates))})
 		}
 	}
+	m.moving = movesNothing
 	m.dropVolumePlugin()
 }
 
@@ -101,11 +102,9 @@ func (m *migrator) installDriver(now rollout, moves bool) {
 		return
 	}
 	install := m.part(now.Driver, false)
-	if Cloud(now.Cloud) == VSphere {
-		install.Requirements = append(slices.Clone(install.Requirements), Requirement{
-			Subject:     "install",
-			Description: "Migrating volumes needs vSphere 7.0u2, the driver's csi-migration feature and its admission webhook.",
-		})
+	install.Requirements = slices.Clone(install.Requirements)
+	for _, r := range catalog.MigrationNeeds[now.Cloud] {
+		install.Requirements = append(install.Requirements, Requirement(r))
 	}
 	m.add(Stage{Install: install, Step: m.step(ActionInstall, "Component", now.Driver, daytwo.NoDisruption,
 		"install the CSI driver, unless it is there, and wait until every CSINode lists it")})

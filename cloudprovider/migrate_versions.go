@@ -25,8 +25,29 @@ type migrator struct {
 
 	// installed holds the parts that the plan has installed, as they last were.
 	installed map[string]Install
-	stages    []Stage
-	findings  []daytwo.Finding
+	// present holds the parts that were there before the plan, and so need no values.
+	present  map[string]bool
+	moving   move
+	stages   []Stage
+	played   []played
+	findings []daytwo.Finding
+}
+
+// move is what a run of stages takes out of Kubernetes' own code.
+type move int
+
+const (
+	movesNothing move = iota
+	movesStorage
+	movesLogin
+	movesProvider
+)
+
+// played is a stage, with the cluster that it leaves behind.
+type played struct {
+	Stage
+	move  move
+	after *cluster
 }
 
 // Parts that get installed, beside each CSI driver.
@@ -51,11 +72,14 @@ func (m *migrator) travel(path []release.Version) []Hop {
 		previous = now
 		finish := last && m.options.Finish && m.canFinish()
 		provider := m.providerDue(next, finish)
+		m.moving = movesStorage
 		m.moveStorage(next, provider || finish)
+		m.moving = movesLogin
 		m.installCredentials(next, provider)
-		if provider {
+		if m.moving = movesProvider; provider {
 			m.moveProvider()
 		}
+		m.moving = movesNothing
 		if !last {
 			m.prepare(next)
 			m.upgrade(next)
@@ -85,10 +109,13 @@ func (m *migrator) edit(wants func(d declared, lead *source.Host) []want) []Chan
 
 // add records a stage, and brings the cluster up to the configurations.
 func (m *migrator) add(stage Stage) {
-	m.stages = append(m.stages, stage)
-	if len(stage.Changes) == 0 && stage.Version == "" {
-		return
+	if len(stage.Changes) > 0 || stage.Version != "" {
+		m.restart()
 	}
+	m.stages, m.played = append(m.stages, stage), append(m.played, played{stage, m.moving, m.cluster})
+}
+
+func (m *migrator) restart() {
 	next := *m.cluster
 	next.future, next.hosts = true, nil
 	for _, d := range m.configs {
@@ -121,7 +148,9 @@ func (m *migrator) part(name string, leaderMigration bool) Install {
 	default:
 		k.addController(leaderMigration)
 	}
-	m.findings, m.installed[name] = append(m.findings, k.findings...), k.Install
+	if m.installed[name] = k.Install; !m.present[name] {
+		m.findings = append(m.findings, k.findings...)
+	}
 	return k.Install
 }
 

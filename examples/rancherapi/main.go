@@ -26,6 +26,7 @@ func main() {
 	addApply(app)
 	addList(app)
 	addExport(app)
+	addMigrateCloud(app)
 	addNodeCommand(app)
 	addKubeconfig(app)
 	addOperations(app)

@@ -92,6 +92,9 @@ func (s *Server) serveDownstream(w http.ResponseWriter, r *http.Request) {
 		answer = refuse(http.StatusForbidden, "Forbidden", "clusters.management.cattle.io "+strconv.Quote(id)+" is forbidden")
 	case id != "local" && s.objects[cluster]["connected"] != true:
 		answer = refuse(http.StatusServiceUnavailable, "ClusterUnavailable", "cluster not provisioned")
+	case s.behind[id] != nil:
+		s.forward(w, r, id)
+		return
 	case path == "/version":
 		answer = ok(tree.Map{"major": "1", "gitVersion": cmp.Or(tree.Get[string](s.objects[cluster], "version"), "v1.34.3")})
 	case path == "/apis/cluster.cattle.io/v3" && s.objects[cluster]["authTokens"] == true:

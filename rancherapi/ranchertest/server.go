@@ -63,6 +63,7 @@ type Server struct {
 	users map[string]string
 	// stuck holds what a cluster will wait for.
 	stuck    map[ref]string
+	behind   map[string]http.Handler // by the cluster's ID
 	jobs     []job
 	faults   []*Fault
 	lag      int

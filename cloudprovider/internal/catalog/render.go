@@ -6,7 +6,7 @@ import (
 	"sync"
 	"text/template"
 
-	"github.com/daytwo/daytwo/cloudprovider/internal/yamlfile"
+	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
 //go:embed templates

@@ -103,3 +103,14 @@ var DriverNeeds = map[string][]Requirement{
 	vSphere: {{"secret", "Create the Secret vsphere-config-secret in the driver's namespace (kube-system for RKE2's chart), " +
 		"with the key csi-vsphere.conf. Its user must be able to manage the datastores' volumes.", nil}},
 }
+
+// MigrationNeeds is what a driver needs besides, to take over in-tree volumes.
+var MigrationNeeds = map[string][]Requirement{
+	// docs/book/features/vsphere_csi_migration.md of kubernetes-sigs/vsphere-csi-driver.
+	vSphere: {
+		{"install", "Migrating volumes needs vSphere 7.0u2, the driver's csi-migration feature and its admission webhook.", nil},
+		{"install", "Turn Storage DRS off for the volumes' datastores, and rename neither those nor their storage policies. " +
+			"Annotate each volume that was made by hand, and its claim, with the first and the second of these.",
+			[]string{"pv.kubernetes.io/provisioned-by=kubernetes.io/vsphere-volume", "volume.beta.kubernetes.io/storage-provisioner=kubernetes.io/vsphere-volume"}},
+	},
+}

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/cloudprovider/internal/yamlfile"
+	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
 // ParseFile reads config.yaml or a drop-in.

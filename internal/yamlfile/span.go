@@ -58,6 +58,12 @@ func (f *File) end(node *yaml.Node) int {
 			at = min(f.skipFiller(at+len(f.text[at:])-len(bytes.TrimPrefix(f.text[at:], []byte(","))))+1, len(f.text))
 		}
 		return at
+	case node.Style&yaml.LiteralStyle != 0: // its lines are the value's
+		at := f.lineEnd(from)
+		for range strings.Lines(strings.TrimRight(node.Value, "\n")) {
+			at = f.lineEnd(at + bytes.IndexByte(f.text[at:], '\n') + 1)
+		}
+		return at
 	case node.Style&^yaml.TaggedStyle == 0 && bytes.HasPrefix(f.text[from:], []byte(node.Value)):
 		return from + len(node.Value)
 	}
@@ -65,7 +71,7 @@ func (f *File) end(node *yaml.Node) int {
 	for to := from + 1; to < len(f.text); to++ {
 		if strings.ContainsRune(`"'`, rune(f.text[to-1])) || strings.ContainsRune("\r\n", rune(f.text[to])) {
 			var value string
-			if yaml.Unmarshal(f.text[from:to], &value) == nil && value == strings.TrimRight(node.Value, "\n") {
+			if yaml.Unmarshal(f.text[from:to], &value) == nil && (value == node.Value || value == strings.TrimRight(node.Value, "\n")) {
 				return to
 			}
 		}

@@ -1,5 +1,5 @@
-// Package yamlfile reads a configuration file of RKE2 or K3s, and edits its keys
-// and lists in place. Comments, order, quoting, line ends and the encoding stay,
+// Package yamlfile reads a configuration file of RKE2 or K3s, or one object among manifests, and
+// edits its keys and lists in place. Comments, order, quoting, line ends and the encoding stay,
 // and JSON stays JSON. It knows nothing of what the keys mean.
 package yamlfile
 
@@ -23,6 +23,9 @@ type File struct {
 	text     []byte
 	// root is nil in a file with no settings.
 	root *yaml.Node
+	// object is set in a file of manifests. root is then the mapping at path, in the object that it matches.
+	object func(*yaml.Node) bool
+	path   []string
 }
 
 var byteOrderMarks = map[string]encoding.Encoding{
@@ -32,12 +35,14 @@ var byteOrderMarks = map[string]encoding.Encoding{
 }
 
 // Parse reads nodes and not values, so that 0644 and 1.30 stay as written.
-func Parse(file daytwo.File) (*File, error) {
+func Parse(file daytwo.File) (*File, error) { return parse(file, nil) }
+
+func parse(file daytwo.File, object func(*yaml.Node) bool) (*File, error) {
 	text, err := input.Text(file, input.MaxWrittenSize)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{name: file.Name, encoding: encoding.Nop}
+	f := &File{name: file.Name, encoding: encoding.Nop, object: object}
 	for mark, marked := range byteOrderMarks {
 		if bytes.HasPrefix(file.Data, []byte(mark)) {
 			f.encoding = marked
@@ -48,6 +53,9 @@ func Parse(file daytwo.File) (*File, error) {
 
 func (f *File) read(text []byte) error {
 	f.text, f.root = text, nil
+	if f.object != nil {
+		return f.readObject()
+	}
 	first := true
 	for node, err := range input.YAMLNodes(f.name, text) {
 		if err != nil && json.Valid(text) {

@@ -148,6 +148,10 @@ func (f *File) writeOut(alias *yaml.Node) error {
 }
 
 func (f *File) appendLine(text string) error {
+	if f.object != nil {
+		last := f.root.Content[len(f.root.Content)-2:]
+		return f.insert(f.lineEnd(f.valueEnd(last[0], last[1])), f.newline()+f.indent()+text)
+	}
 	at := f.documentEnd()
 	text = f.indent() + text + f.newline()
 	if at > 0 && f.text[at-1] != '\n' {
