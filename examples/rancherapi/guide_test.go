@@ -51,13 +51,13 @@ func TestTheGuideToClustersFromGit(t *testing.T) {
 	}
 	job := func(status int, name string) string {
 		t.Helper()
-		script := ""
+		var script []string
 		for _, step := range pipeline.Jobs[name].Steps {
 			if strings.HasPrefix(step.Run, "rancherapi ") {
-				script += step.Run + "\n"
+				script = append(script, step.Run)
 			}
 		}
-		return shell(status, script)
+		return shell(status, strings.Join(script, "\n"))
 	}
 	edit := func(name, old, now string) {
 		path := filepath.Join(dir, "clusters", name+".yaml")

@@ -61,7 +61,7 @@ func (r *rig) upgraded() []string {
 }
 
 // stalls applies a plan until it has polled a cluster far more often than a healthy one takes.
-func (r *rig) stalls(plan rancherapi.ApplyPlan, at types.NamespacedName) *daytwo.ApplyError {
+func (r *rig) stalls(plan rancherapi.ApplyPlan, at types.NamespacedName, says ...string) {
 	r.t.Helper()
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
@@ -76,7 +76,7 @@ func (r *rig) stalls(plan rancherapi.ApplyPlan, at types.NamespacedName) *daytwo
 	}), r.token, r.recorder.Wrap)
 	err := client.Apply(ctx, plan)
 	testkit.ErrorIs(r.t, err, context.Canceled)
-	return testkit.ErrorAs[*daytwo.ApplyError](r.t, err)
+	testkit.Contains(r.t, testkit.ErrorAs[*daytwo.ApplyError](r.t, err).Error(), append(says, at.Name)...)
 }
 
 func TestThirtyClustersRollOutInWaves(t *testing.T) {
@@ -117,8 +117,7 @@ func TestAClusterThatNeverGetsHealthyStopsEveryRun(t *testing.T) {
 		func() rancherapi.ApplyPlan { return first }, func() rancherapi.ApplyPlan { return first },
 		func() rancherapi.ApplyPlan { return r.planWith(d, o) },
 	} {
-		failure := r.stalls(plan(), site(2))
-		testkit.Contains(t, failure.Error(), "site-02", stuckAt, "accept Unhealthy")
+		r.stalls(plan(), site(2), stuckAt, "accept Unhealthy")
 		testkit.Equal(t, r.upgraded(), []string{"site-00", "site-01", "site-02", "site-03"})
 		testkit.Equal(t, len(r.recorder.Writes()), 4)
 	}
