@@ -9,8 +9,7 @@ import (
 	"k8s.io/component-helpers/resource"
 )
 
-// amounts holds resources in thousandths. The usual ones are fields, since a pod may be
-// held against thousands of Nodes before one has room.
+// amounts holds resources in thousandths. The usual ones are fields, which saves a map for each pod.
 type amounts struct {
 	cpu, memory, pods int64
 	other             map[corev1.ResourceName]int64

@@ -3,6 +3,7 @@ package capiimport
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,6 +40,9 @@ type choice struct {
 	driverless string
 	// full counts, by a pod's requests, the leading rooms that cannot meet them.
 	full map[amountsKey]int
+	// most is a binary tree over the rooms, with a bound on what any room of each branch has free.
+	// What other choices take from the same Nodes leaves those bounds true.
+	most []amounts
 }
 
 // A Fargate Node runs one pod, and a virtual one has no real capacity.
@@ -132,11 +136,34 @@ func (r room) isCounted() bool { return r.counted }
 func (c *choice) place(needs amounts) bool {
 	key := needs.key()
 	i := c.full[key]
-	for i < len(c.rooms) && !c.rooms[i].free.covers(&needs) {
-		i++
+	if i < len(c.rooms) && !c.rooms[i].free.covers(&needs) {
+		if c.most == nil {
+			c.most = slices.Repeat([]amounts{{cpu: math.MaxInt64, memory: math.MaxInt64, pods: math.MaxInt64}}, 4*len(c.rooms))
+		}
+		i = c.search(&needs, i, 1, 0, len(c.rooms))
 	}
 	if c.full[key] = i; i < len(c.rooms) {
 		c.rooms[i].free.take(needs)
 	}
 	return i < len(c.rooms)
+}
+
+// search returns the first room, from that one on, that meets the needs, or else the number of rooms.
+// It looks in the branch of the tree that spans low to high, and lowers the bounds that it passes.
+func (c *choice) search(needs *amounts, from, branch, low, high int) int {
+	found := len(c.rooms)
+	switch middle := (low + high) / 2; {
+	case high <= from, !c.most[branch].covers(&amounts{cpu: needs.cpu, memory: needs.memory, pods: needs.pods}):
+	case high-low == 1:
+		if c.most[branch] = *c.rooms[low].free; c.rooms[low].free.covers(needs) {
+			found = low
+		}
+	default:
+		if found = c.search(needs, from, 2*branch, low, middle); found == len(c.rooms) {
+			found = c.search(needs, from, 2*branch+1, middle, high)
+		}
+		a, b := &c.most[2*branch], &c.most[2*branch+1]
+		c.most[branch] = amounts{cpu: max(a.cpu, b.cpu), memory: max(a.memory, b.memory), pods: max(a.pods, b.pods)}
+	}
+	return found
 }
