@@ -115,13 +115,13 @@ func tryReconciler(t *testing.T, api *kubetest.Server, program string) {
 	has := func(name, want string) error {
 		var node corev1.Node
 		err := api.Client.Get(t.Context(), client.ObjectKey{Name: name}, &node)
-		got := node.Labels["example.com/pool"]
+		found := []string{node.Labels["example.com/pool"]}
 		for _, taint := range node.Spec.Taints {
 			if strings.HasPrefix(taint.Key, "example.com/") {
-				got += " " + taint.ToString()
+				found = append(found, taint.ToString())
 			}
 		}
-		if err == nil && got != want {
+		if got := strings.Join(found, " "); err == nil && got != want {
 			err = fmt.Errorf("%s has %q, want %q", name, got, want)
 		}
 		return err
