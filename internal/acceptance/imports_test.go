@@ -29,6 +29,7 @@ func TestPackagesLinkOnlyWhatTheyNeed(t *testing.T) {
 		"./capiimport/adopter":       clouds,
 		"./capiimport/migrator":      clouds,
 		"./examples/controller":      clouds,
+		"./examples/doctor":          clouds,
 		"./examples/cloudprovider":   clouds,
 		"./rancherapi/rancherclient": clouds + `|^sigs.k8s.io/controller-runtime`,
 		"./rancherapi/ranchertest":   clients,
