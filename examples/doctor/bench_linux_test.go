@@ -34,11 +34,12 @@ func BenchmarkDoctor(b *testing.B) {
 		create(b, workload.Client, fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: agent-%d, annotations: {rke2.io/node-args: '["agent"]'}},
   spec: {providerID: "rke2://agent-%[1]d"}, status: {nodeInfo: {kubeletVersion: v1.30.5+rke2r1}}}`, i))
 	}
+	never := map[string]bool{}
 	slow := wire{delay: 50 * time.Millisecond}
 	for i := range clusters {
 		name, server := fmt.Sprintf("c%03d", i), serve(b, slow.to(b, workload.User))
 		if (i+1)%(clusters/dead) == 0 { // the last one too, which is the worst place for it
-			server = silent(b)
+			server, never["fleet-default/"+name] = silent(b), true
 		}
 		initnodetest.Create(b, management.Client, initnodetest.Small("fleet-default", name))
 		storeKubeconfig(b, management.Client, "fleet-default", name, kubeconfig(b, server, clientcmdapi.AuthInfo{Token: name}))
@@ -52,13 +53,12 @@ func BenchmarkDoctor(b *testing.B) {
 		seconds = time.Since(start).Seconds()
 		var report checkup.Report
 		testkit.NoError(b, json.Unmarshal(out, &report))
-		unchecked := 0
+		testkit.Equal(b, len(report.Clusters), clusters+1)
 		for _, c := range report.Clusters {
-			if c.Result == checkup.Unchecked {
-				unchecked++
+			if (c.Result == checkup.Unchecked) != never[c.Name] {
+				b.Fatalf("%s is %s\n%s", c.Name, c.Result, failures(report, c.Name))
 			}
 		}
-		testkit.Equal(b, [2]int{len(report.Clusters), unchecked}, [2]int{clusters + 1, dead})
 		return seconds, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	}
 	var ours, peak float64

@@ -89,7 +89,7 @@ func TestLive(t *testing.T) {
 	}{
 		"no-secret": {nil, "not found"},
 		"garbage":   {[]byte("token: [" + token), "no valid kubeconfig"},
-		"hangs-up":  {withToken(closed(t)), "by the Secret lost/hangs-up-kubeconfig"},
+		"down":      {withToken(down(t)), "by the Secret lost/down-kubeconfig"},
 		"forbidden": {withToken(serve(t, counted.to(t, userWith(t, workload, "nobody")))), "nodes is forbidden"},
 		"half":      {withToken(serve(t, counted.to(t, userWith(t, workload, "half", "nodes")))), "persistentvolumes is forbidden"},
 		"redirects": {withToken(serve(t, http.RedirectHandler(elsewhere, http.StatusFound))), "by the Secret"},
@@ -122,7 +122,7 @@ func TestLive(t *testing.T) {
 	storeKubeconfig(t, management.Client, "fleet-default", "prod", withToken(good))
 	create(t, management.Client, `{apiVersion: provisioning.cattle.io/v1, kind: Cluster,
   metadata: {namespace: fleet-default, name: imported}, status: {clusterName: c-m-abc}}`)
-	storeKubeconfig(t, management.Client, "fleet-default", "imported", withToken(closed(t)))
+	storeKubeconfig(t, management.Client, "fleet-default", "imported", withToken(down(t)))
 
 	t.Run("a fleet", func(t *testing.T) {
 		status, report, output := run(t, "doctor", "--kubeconfig", managed)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -61,17 +60,9 @@ func silent(t testing.TB) string {
 	return serve(t, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() }))
 }
 
-// closed is the address of a server that hangs up at once.
-func closed(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {
-			_ = connection.Close()
-		}
-	}()
-	return "https://" + listener.Addr().String()
+// down is a load balancer with no API server behind it.
+func down(t testing.TB) string {
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 }
 
 func kubeconfig(t testing.TB, server string, user clientcmdapi.AuthInfo) []byte {

@@ -13,7 +13,7 @@ var (
 	link      = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	// Scripts have no comments or redirects after a command, and name our programs bare.
 	shellOnly = regexp.MustCompile(` +# .*$| > \S+$`)
-	program   = regexp.MustCompile(`^go run \./examples/(\w+ )`)
+	program   = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
 )
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

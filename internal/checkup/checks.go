@@ -50,8 +50,6 @@ func (c *Cluster) checkNodes(s nodeprops.Snapshot, options nodeprops.SyncOptions
 	command := words{"nodeprops", "sync"}.with(flags...)
 	c.add(checkNodes, plan.Plan, command.forAnyCode)
 	c.failReads(checkNodes, slices.Sorted(maps.Values(s.Unread)))
-	// A paused Cluster's Nodes are passed over.
-	c.partial = c.partial || slices.Contains(s.Paused, plan.Options.Cluster)
 	changed := map[string]bool{}
 	for _, node := range plan.Nodes {
 		changed[daytwo.ObjectName("Node", "", node.Name)] = len(node.Changes) > 0
