@@ -53,9 +53,9 @@ const (
 	// Fix: select by nodeNames, machineSelector or a node-restriction.kubernetes.io label, or accept the risk for the Node or for Rule/NAME.
 	CodeKubeletSelector daytwo.Code = "KubeletSelector"
 	// CodeOwnershipUnproven: the annotation daytwo.io/owned has an entry without proof, which the first release or a kubelet wrote.
-	// Fix: accept the risk in a single run if a rule of yours set that key, and otherwise delete the annotation.
+	// Fix: accept the risk in a single run if a rule of yours set that key, and otherwise run the command that the finding gives.
 	CodeOwnershipUnproven daytwo.Code = "OwnershipUnproven"
-	// CodeOwnershipTampered: someone else, perhaps the kubelet, has changed or removed the annotation daytwo.io/owned.
+	// CodeOwnershipTampered: someone else, perhaps the kubelet, has written or removed the annotation daytwo.io/owned.
 	// Fix: find the writer, and check the Node for labels and taints that no rule asks for any more.
 	CodeOwnershipTampered daytwo.Code = "OwnershipTampered"
 	// CodeContested: another writer keeps undoing a change, so the keeper makes it less and less often.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -38,7 +37,9 @@ func (n *nodePlanner) decide(k key, wants []want) {
 	}
 	first := slices.IndexFunc(wants, func(w want) bool { return w.dormant == "" })
 	otherRules := claimed && first >= 0 && wants[first].fromRule() && isRule(held.Source) && held.Owner != n.options.Owner
-	if otherRules && held.Unproven && n.overrules(wants[first], held) {
+	if otherRules && held.Unproven && held.Once && wants[first].once {
+		otherRules = false // neither owner may set it again, which ensure sees to
+	} else if otherRules && held.Unproven && n.overrules(wants[first], held) {
 		n.ownership.drop(k)
 		claimed, otherRules = false, false
 	}
@@ -113,18 +114,19 @@ func (n *nodePlanner) ensure(w want) {
 	}
 	ours := claimed && n.stillOurs(w.key, old)
 	switch {
-	case w.once && old.Once:
+	case w.once && old.Once && old.Unproven && !n.believesSetOnce(w):
+		n.skip(w, "an annotation without proof says that it was set once, and that is not accepted")
+		return
+	case w.once && (old.Once || n.hasReceipt(w.key)):
 		if !present {
 			n.skip(w, "it was set once, and has been removed")
 		}
-		if !present && old.Unproven {
-			next.Replaced, next.Previous = false, ""
-			n.warn(CodeOwnershipUnproven, fmt.Sprintf("It lacks the %s. That stays so: its annotation %s, which an earlier release "+
-				"or the kubelet wrote, says that the taint was set once and then removed.", w.key, OwnershipAnnotation),
-				"If the Node never had it: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint "))
+		if !old.Once || !present && old.Unproven { // what else the note says is lost, or has no witness
+			next.Value, next.Found, next.Replaced, next.Previous = w.value, false, false, ""
 		}
 	case present && current == w.value:
-		if !ours && n.tampered && w.fromRule() { // or erasing the note would let a kubelet keep it for good
+		// Or erasing the note would let a kubelet keep it for good. A protected label has its receipt for that.
+		if !ours && n.tampered && w.fromRule() && (w.key.kind != Label || !w.key.protected()) {
 			ours, next.Value, next.Replaced, next.Previous = true, fingerprint(current), false, ""
 		}
 		if !ours && !w.once {
@@ -157,6 +159,7 @@ func (n *nodePlanner) ensure(w want) {
 	// The source confirms all of a note but the value that is to come back.
 	next.Unproven = next.Unproven && next.Replaced && w.key.protected()
 	n.ownership.set(w.key, next)
+	n.keepReceipt(w.key, next)
 }
 
 // release undoes what we set, unless someone has changed it since.
@@ -166,7 +169,7 @@ func (n *nodePlanner) release(k key, c claim) {
 		then = fmt.Sprintf("which would now get back the value %q", c.Previous)
 	}
 	switch current, _ := n.get(k); {
-	case !n.stillOurs(k, c), n.tampered && k.protected():
+	case !n.stillOurs(k, c), n.tampered && k.kind == Taint:
 	case c.Unproven && k.protected() && !n.believes(k, c, then), !n.mayWithdraw(k, c):
 		return
 	case c.Replaced:
@@ -178,6 +181,9 @@ func (n *nodePlanner) release(k key, c claim) {
 		removal := n.describe(k, current, c.Source, "no longer asked for")
 		removal.Remove = true
 		n.changes = append(n.changes, removal)
+	}
+	if !c.Unproven {
+		n.dropReceipt(k.receiptName())
 	}
 	n.ownership.drop(k)
 }

@@ -86,6 +86,7 @@ func (p *planner) planNode(node *corev1.Node) {
 		n.coverage.Skip(n.object, "its Machine is paused or being deleted, or its annotation "+OwnershipAnnotation+" cannot be read")
 		return
 	}
+	n.recoverClaims()
 	n.findOtherOwners()
 	// Role labels come first, since rules may select on them.
 	marked := n.planRole()
@@ -206,7 +207,7 @@ func (n *nodePlanner) fits() bool {
 		n.block(CodeInvalidNode, n.object, "The Node is left as it is: "+err.Error()+".", "Shorten the annotations.")
 		return false
 	}
-	n.warn(CodeInvalidNode, "Its annotations are left as they are: "+err.Error()+". Labels and taints are set, but will not go with their rule.",
+	n.warn(CodeInvalidNode, "Its annotations are left as they are: "+err.Error()+". Labels and taints are set, but may not go with their rule.",
 		"Find what fills the Node's annotations, and remove it.")
 	n.annotations = copyOf(n.node.Annotations)
 	if delete(n.labels, ProofLabel); hasKey(n.node.Labels, ProofLabel) {

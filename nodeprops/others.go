@@ -53,7 +53,7 @@ var reserved = []struct {
 	{"Rancher, RKE2 or K3s", Annotation, []string{"*.cattle.io/", "rke2.io/*", "k3s.io/*"}},
 	{"Rancher", Label, []string{"rke.cattle.io/*"}},
 	{"this library", Annotation, []string{"daytwo.io/*"}},
-	{"this library", Label, []string{ProofLabel}},
+	{"this library", Label, []string{ProofLabel + "*"}},
 }
 
 const (

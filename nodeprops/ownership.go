@@ -105,7 +105,7 @@ func (n *nodePlanner) readOwnership() bool {
 	stored := n.decodeOwnership(text)
 	switch n.ownership = stored.ownership; {
 	case proof != stored.proof:
-		n.distrust(proved || stored.err != nil)
+		n.distrust(proved || stored.err != nil || n.options.Inherited != nil && !n.inherited.Has(n.node.UID))
 	case stored.err != nil:
 		n.warn(CodeUnreadableRecord,
 			fmt.Sprintf("The Node is left alone: its annotation %s %v.", OwnershipAnnotation, stored.err), unreadableFix)
@@ -157,6 +157,7 @@ func (n *nodePlanner) noteOmitted() {
 
 func (n *nodePlanner) writeOwnership() (changed bool) {
 	n.noteOmitted()
+	n.dropStrayReceipts()
 	switch o, last := n.ownership, &n.lastOwnership; {
 	case !o.changed:
 		return false
@@ -183,7 +184,7 @@ func (n *nodePlanner) labelsWithoutOurs() map[string]string {
 	for k, c := range n.ownership.Keys {
 		// A forged note must neither hide a label that a kubelet cannot remove, nor invent one.
 		doubted := c.Unproven && k.protected()
-		if k.kind != Label || !n.stillOurs(k, c) || doubted && !n.ruleNamed(c.Source).asksFor(k) {
+		if k.kind != Label || !n.stillOurs(k, c) || doubted && !n.couldHaveSet(k, c) {
 			continue
 		}
 		if c.Replaced && !doubted {

@@ -55,7 +55,7 @@ type NodePlan struct {
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
 	Taints      []corev1.Taint    `json:"taints"`
-	// Changes is empty if only the [OwnershipAnnotation] and its [ProofLabel] change.
+	// Changes is empty if only the [OwnershipAnnotation] and the labels that prove it change.
 	Changes []Change `json:"changes"`
 	// Restores says that a bare control-plane Node gets its marks.
 	Restores bool `json:"restores,omitempty"`
@@ -177,6 +177,7 @@ func (p SyncPlan) MadeWith(o SyncOptions) error {
 		apply.Same("the cap on Nodes", was.MaxNodes, o.MaxNodes),
 		apply.Same("skipping what blocks", was.SkipBlocked, o.SkipBlocked),
 		apply.Same("restoring only", was.RestoreOnly, o.RestoreOnly),
+		apply.Same("the inherited Nodes", was.Inherited, o.Inherited),
 		apply.Same("the contested changes", append([]Change{}, was.Contested...), append([]Change{}, o.Contested...)),
 	}
 	approved, given := was.rulesByName(), o.rulesByName()

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -44,6 +45,9 @@ type SyncOptions struct {
 	// Contested lists changes that another writer keeps undoing. A Node that needs
 	// nothing else is left as it is, with a warning.
 	Contested []Change `json:"contested,omitempty"`
+	// Inherited, unless it is nil, lists the only Nodes on which the first release can have written
+	// the [OwnershipAnnotation]. On any other, one without its [ProofLabel] is forged. The keeper sets it.
+	Inherited []types.UID `json:"inherited,omitzero"`
 	// Now is the present, by default the snapshot's ReadAt. Without either, nothing is
 	// judged by its age. An apply moves it on to its own time.
 	Now time.Time `json:"now,omitzero"`
@@ -96,6 +100,7 @@ type planner struct {
 	// lastOwnership saves encoding one again for the next Node of a pool.
 	lastOwnership storedOwnership
 	contested     map[string][]Change // by Node
+	inherited     sets.Set[types.UID]
 	// unrecorded counts the kubeadm Nodes whose records cannot be seen.
 	unrecorded int
 	// criSockets says whether kubeadm annotates this cluster's Nodes.
@@ -115,7 +120,7 @@ func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 	}
 	p := &planner{
 		snapshot: s, used: map[string]bool{}, ownerships: map[string]storedOwnership{}, contested: map[string][]Change{},
-		missing: map[Input]bool{}, risked: map[Input]bool{},
+		missing: map[Input]bool{}, risked: map[Input]bool{}, inherited: sets.New(o.Inherited...),
 	}
 	if o.Now.IsZero() {
 		o.Now = s.ReadAt

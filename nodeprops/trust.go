@@ -43,18 +43,20 @@ func (k key) protected() bool {
 // restricted reports whether this is a label that exists to be out of kubelets' reach.
 func (k key) restricted() bool { return k.kind == Label && inDomain(k.name, restrictedDomain) }
 
-// distrust takes an annotation without its proof. The first release wrote none, so only
-// a proof that differs, or an annotation that is damaged, shows tampering.
+// distrust takes an annotation without its proof. The first release wrote none, so the lack
+// of one shows tampering only where that release cannot have been the writer.
 func (n *nodePlanner) distrust(tampered bool) {
 	o := &n.ownership
 	o.Omitted = nil
 	for k, c := range o.Keys {
 		c.Unproven, c.Once = true, c.Once && !tampered
-		o.Keys[k] = c
+		if o.Keys[k] = c; tampered && k.kind == Label && k.protected() {
+			delete(o.Keys, k) // only its receipt counts
+		}
 	}
 	if n.tampered = tampered; tampered {
 		o.Restored, o.changed = false, n.options.Rules != nil
-		n.warn(CodeOwnershipTampered, "Its annotation "+OwnershipAnnotation+" was changed or removed by someone else, perhaps by its kubelet. "+
+		n.warn(CodeOwnershipTampered, "Its annotation "+OwnershipAnnotation+" was written or removed by someone else, perhaps by its kubelet. "+
 			"Rules still apply, but no taint or protected label is removed on that annotation's word.",
 			"Find the writer in the audit log, and check the Node for labels and taints that no rule asks for any more.\n"+
 				"Applying your rules writes the annotation again.")
@@ -68,6 +70,26 @@ func (n *nodePlanner) believes(k key, c claim, then string) bool {
 		fmt.Sprintf("Its annotation %s says that %.80q set the %s, %s. Nothing proves that: an earlier release may have written it, or the kubelet.",
 			OwnershipAnnotation, c.Source, k.with(current), then),
 		"If that is so, accept this risk in a single run. If not: kubectl annotate node "+n.node.Name+" "+OwnershipAnnotation+"-"))
+}
+
+// believesSetOnce reports whether a taint stays as it is on the word of an unproven note. An agent
+// that has removed it leaves the Node just as a kubelet does that forges the note to be spared.
+func (n *nodePlanner) believesSetOnce(w want) bool {
+	if current, present := n.get(w.key); present && current == w.value || n.hasReceipt(w.key) {
+		return true
+	}
+	return n.goesAhead(n.risk(CodeOwnershipUnproven, n.object,
+		fmt.Sprintf("It lacks the %s of %s, and its annotation %s says that the taint has been set once already. "+
+			"Nothing proves that: an earlier release may have written it, or the kubelet.", w.key.with(w.value), w.source, OwnershipAnnotation),
+		"If the Node has had the taint, accept this risk in a single run, and the taint stays off.\n"+
+			"If not: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint ")+" --overwrite"))
+}
+
+// couldHaveSet reports whether a present rule bears out an unproven note of a label.
+func (n *nodePlanner) couldHaveSet(k key, c claim) bool {
+	r := n.ruleNamed(c.Source)
+	return r != nil && slices.ContainsFunc(r.wants, func(w want) bool { return w.key == k && w.value == c.Value }) &&
+		r.couldSelect(n.node.Name, n.labels, n.matched)
 }
 
 // overrules reports whether a rule takes a key that an unproven note gives to another owner.

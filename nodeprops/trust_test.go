@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	"github.com/daytwo/daytwo"
@@ -59,6 +60,61 @@ func TestErasedNoteDoesNotLetAKubeletKeepALabel(t *testing.T) {
 	testkit.Equal(t, codes(w.sync()), "OwnershipTampered")
 	testkit.Equal(t, codes(w.rules("[]").sync()), "")
 	w.expect(nil, nil)
+	testkit.Equal(t, w.node().Labels, nodetest.Bare("n").Labels)
+}
+
+func TestForgedNoteDoesNotSpareANodeItsOnceTaint(t *testing.T) {
+	for _, more := range list("", `,"owner":"other"`, `,"found":true`, `,"replaced":true,"previous":"a"`) {
+		for _, registered := range [][]string{nil, {"boot=mine:NoSchedule"}} {
+			w := bare(t).taint(registered...).rules(`[{name: a, taints: [{key: boot, effect: NoSchedule, once: true}]}]`)
+			w.node().Annotations[nodeprops.OwnershipAnnotation] = `{"version":1,"keys":{"taint boot:NoSchedule":{"source":"rule a","once":true` + more + `}}}`
+			testkit.ErrorIs(t, w.plan().Err(), daytwo.ErrBlocked, "OwnershipUnproven")
+			w.options.Inherited = []types.UID{"another"}
+			testkit.Equal(t, codes(w.sync()), "OwnershipTampered")
+			w.expect(nil, list("boot:NoSchedule"))
+		}
+	}
+}
+
+// Whatever a kubelet does to the annotation between runs, its Node ends as an honest one does.
+func TestTamperingChangesNoProtectedLabelAndNoOnceTaint(t *testing.T) {
+	parts := list(
+		`{name: grant, labels: {`+tier+`: gold}}`,
+		`{name: role, selector: {matchLabels: {pool: a}}, nodeNames: ["n"], labels: {`+gpuRole+`: ""}}`,
+		`{name: chained, selector: {matchLabels: {`+tier+`: gold}}, labels: {node-role.kubernetes.io/chained: ""}}`,
+		`{name: boot, taints: [{key: boot, effect: NoSchedule, once: true}]}`)
+	rapid.Check(t, func(t *rapid.T) {
+		honest, forger := bare(t), bare(t)
+		byHand, notes := rapid.Bool().Draw(t, "labelled by hand"), list("", "junk", `{"version":2}`, `{"version":1}`,
+			`{"version":1,"keys":{"label `+tier+`":{"source":"rule grant","value":"gold"},"taint boot:NoSchedule":{"source":"rule boot","once":true}}}`)
+		for range 5 {
+			chosen := rapid.SliceOfDistinct(rapid.SampledFrom(parts), rapid.ID).Draw(t, "rules")
+			pool, note := rapid.SampledFrom(list("a", "b")).Draw(t, "pool"), rapid.SampledFrom(notes).Draw(t, "note")
+			if forger.node().Annotations[nodeprops.OwnershipAnnotation] = note; note == "" {
+				clear(forger.node().Annotations)
+			}
+			for _, w := range []*world{honest, forger} {
+				w.options.SkipBlocked, w.options.Inherited, w.node().Labels["pool"] = true, []types.UID{}, pool
+				if byHand {
+					w.node().Labels[tier] = "gold"
+				}
+				w.taint().rules("[" + strings.Join(chosen, ",") + "]").sync() // the agent has removed the taint
+			}
+			forger.expect(nodetest.Labels(honest.node()), nodetest.Taints(honest.node()))
+			notes = append(notes, forger.node().Annotations[nodeprops.OwnershipAnnotation])
+		}
+	})
+}
+
+func TestErasedNoteLeavesEachOwnerItsLabels(t *testing.T) {
+	w := bare(t).rules(`[{name: a, labels: {` + tier + `: gold}}]`)
+	w.sync()
+	clear(w.node().Annotations)
+	w.rules("[]").options.Owner = "another"
+	w.sync()
+	w.expect(list(tier+"=gold"), nil)
+	w.options.Owner = ""
+	w.sync()
 	testkit.Equal(t, w.node().Labels, nodetest.Bare("n").Labels)
 }
 
@@ -146,15 +202,27 @@ func TestFleetOfTheFirstReleaseUpgrades(t *testing.T) {
 	testkit.Equal(t, w.sync().Steps, []daytwo.Step{})
 	testkit.ErrorIs(t, w.rules("[]").plan().Err(), daytwo.ErrBlocked, "OwnershipUnproven")
 
-	w.options.MaxNodes = 1
-	for _, run := range [][3]string{{"", "fleet.rules.yaml", "OwnershipUnproven"}, {"team", "fleet.team.rules.yaml", ""}} {
-		w.options.Rules, err = nodeprops.DecodeRules(testkit.File(t, "testdata/v1/"+run[1]))
+	use := func(owner, file string) {
+		w.options.Rules, err = nodeprops.DecodeRules(testkit.File(t, "testdata/v1/"+file))
 		testkit.NoError(t, err)
-		w.options.Owner = run[0]
-		testkit.Equal(t, codes(w.sync()), run[2]) // a warning, of the start-up taint that stays off
-		testkit.Equal(t, codes(w.plan()), "")
+		w.options.Owner, w.options.MaxNodes = owner, 1
+	}
+	for _, owner := range list("another with the same taint", "") {
+		use(owner, "fleet.rules.yaml")
+		testkit.ErrorIs(t, w.plan().Err(), daytwo.ErrBlocked, "gpu-2", "lacks the taint boot:NoSchedule")
+	}
+	w.options.SkipBlocked = true // as the keeper does, which asks until it is answered
+	for range 2 {
+		testkit.Equal(t, codes(w.sync()), "OwnershipUnproven")
 		testkit.Equal(t, all(), before)
 	}
+	w.options.SkipBlocked = false
+	w.allow(nodeprops.CodeOwnershipUnproven, "gpu-2").sync()
+	w.options.Allow = nil
+	testkit.Equal(t, codes(w.sync()), "")
+	use("team", "fleet.team.rules.yaml")
+	testkit.Equal(t, codes(w.sync()), "")
+	testkit.Equal(t, all(), before)
 
 	w.options.MaxNodes = 0
 	testkit.Equal(t, codes(w.rules("[]").sync()), "")

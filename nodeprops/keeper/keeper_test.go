@@ -42,7 +42,7 @@ func TestKeeps(t *testing.T) {
 		test func(*testing.T, *kubetest.Server)
 	}{
 		{"its own cluster", keepsItsOwnCluster}, {"beside other keepers", backsOffFromAFight},
-		{"secrets out of Events", keepsSecretsOutOfEvents},
+		{"secrets out of Events", keepsSecretsOutOfEvents}, {"its rights from kubelets", lendsNoRights},
 		{"while a pass is stuck", repairsDuringAPass}, {"workload clusters", keepsWorkloadClusters},
 	} {
 		testkit.NoError(t, server.Client.DeleteAllOf(t.Context(), &corev1.Node{}))
@@ -121,14 +121,6 @@ func keepsItsOwnCluster(t *testing.T, server *kubetest.Server) {
 
 	patch(t, c, node, `{"spec":{"taints":null}}`) // as a writer without a lock does
 	awaitTaints(t, c, "cp-1", tainted)
-
-	quarantined := nodetest.Bare("w1")
-	quarantined.Spec.Taints = []corev1.Taint{{Key: "quarantine", Value: "true", Effect: "NoSchedule"}}
-	testkit.NoError(t, c.Create(t.Context(), quarantined))
-	patch(t, server.AddUser(t, "system:node:w1", "system:nodes").Client, quarantined, fmt.Sprintf(`{"metadata":{"annotations":{"daytwo.io/owned":%q}}}`,
-		`{"version":1,"keys":{"taint quarantine:NoSchedule":{"source":"rule x","value":"true"}}}`))
-	awaitEvent(t, c, "Node/w1 OwnershipUnproven")
-	testkit.Equal(t, nodetest.Taints(getNode(t, c, "w1")), []string{notReady, "quarantine=true:NoSchedule"})
 
 	// Earlier work may spill into a round of heartbeats. Work that they cause would be in every one.
 	kubetest.Eventually(t, func() error {

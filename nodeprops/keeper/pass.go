@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -35,6 +36,8 @@ type clusterState struct {
 	fights fights
 	// created names the Nodes that have registered since the last repair.
 	created sets.Set[string]
+	// inherited holds the annotations that the first release may have left. It is nil before the first pass.
+	inherited map[types.UID]string
 }
 
 func (k *keeper) state(request ctrl.Request) *clusterState {
@@ -122,6 +125,9 @@ func (k *keeper) pass(ctx context.Context, request ctrl.Request) (ctrl.Result, e
 	state := k.state(request)
 	findings := k.readRules(ctx, request, state)
 	options := k.optionsFor(request, state)
+	if options.Inherited, err = state.inherit(ctx, p.Client); err != nil {
+		return ctrl.Result{}, fmt.Errorf("listing Nodes: %w", err)
+	}
 	var nextTry time.Duration
 	state.locked(func() { options.Contested, nextTry = state.fights.paused(options.Now) })
 	on, written := subjectsOf(ctx, p.Client, cluster), sets.New[string]()
@@ -184,6 +190,7 @@ func (k *keeper) repair(ctx context.Context, request ctrl.Request) (ctrl.Result,
 	}
 	options, on := k.optionsFor(request, state), subjectsOf(ctx, nodes, cluster)
 	options.RestoreOnly, options.MaxNodes = true, 0
+	state.locked(func() { options.Inherited = state.inheritedNodes() })
 	p.Client, p.Progress = nodes, func(e daytwo.Event) { k.reporter.progress(ctx, request, on, e) }
 	plan, err := p.Sync(ctx, options)
 	if errors.Is(err, daytwo.ErrPlanChanged) || awaitsJoin(plan) { // pods are not watched

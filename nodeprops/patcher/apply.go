@@ -47,6 +47,7 @@ func (p Patcher) Sync(ctx context.Context, o nodeprops.SyncOptions) (nodeprops.S
 	if err = cmp.Or(err, plan.Err()); err == nil && !plan.Empty() {
 		r.read, r.fresh = &read, plan
 		err = r.converge(ctx)
+		plan.Findings = append(plan.Findings, r.later...)
 	}
 	// Nobody may be there to see that the plan has left something out for a moment's failure.
 	passing := slices.DeleteFunc(slices.Clone(read.failures), func(err error) bool { return !kubernetes.Passes(err) })

@@ -148,7 +148,7 @@ func properties(t testkit.T, c client.Client) map[string]string {
 	all := map[string]string{}
 	for _, node := range nodes.Items {
 		for key, value := range node.Labels {
-			if key != nodeprops.ProofLabel {
+			if !strings.HasPrefix(key, nodeprops.ProofLabel) {
 				all[fmt.Sprint(node.UID, " label ", key)] = "=" + value
 			}
 		}

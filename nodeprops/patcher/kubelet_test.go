@@ -22,38 +22,34 @@ import (
 	"github.com/daytwo/daytwo/nodeprops/patcher"
 )
 
+// lendsNoRights runs each forgery against a single run, which cannot know that the first release is gone.
 func lendsNoRights(t *testing.T, server *kubetest.Server) {
-	const tier, role = "node-restriction.kubernetes.io/tier", "node-role.kubernetes.io/gpu"
 	c, own, p := server.Client, kubelet(t, server, "w1"), patcher.Patcher{Client: server.Client}
-	refused := func(patch string) {
+	for _, f := range nodetest.Forgeries() {
+		t.Run(f.Name, func(t *testing.T) {
+			reset(t, c)
+			f.Play(t, c, own, "w1", func(rules []nodeprops.Rule) {
+				testkit.NoError(t, run(t.Context(), p, nodeprops.SyncOptions{SkipBlocked: true, Rules: &nodeprops.Rules{Rules: rules}}))
+			})
+			o := nodeprops.SyncOptions{Rules: &nodeprops.Rules{Rules: f.Rules(t, "w1")}}
+			plan := planFor(t, p, o)
+			testkit.Contains(t, plan.String(), string(f.Finding))
+			if f.Finding == nodeprops.CodeOwnershipUnproven {
+				testkit.ErrorIs(t, p.Apply(t.Context(), plan), daytwo.ErrBlocked)
+			}
+			o.SkipBlocked = true
+			testkit.NoError(t, run(t.Context(), p, o))
+			want := f.Want
+			if f.Undecided != "" {
+				want = f.Undecided
+			}
+			testkit.Equal(t, nodetest.Protected(getNode(t, c, "w1")), want)
+		})
+	}
+	for _, patch := range []string{`{"spec":{"taints":null}}`, `{"metadata":{"labels":{"` + nodeprops.ProofLabel + `":"forged"}}}`,
+		`{"metadata":{"labels":{"` + nodeprops.ProofLabel + `-0a1b2c3d":"forged"}}}`} {
 		err := own.Patch(t.Context(), nodetest.Bare("w1"), client.RawPatch(types.MergePatchType, []byte(patch)))
 		testkit.Equal(t, apierrors.ReasonForError(err), metav1.StatusReasonForbidden)
-	}
-	for _, selected := range []string{"other", "w1"} {
-		for _, entry := range []string{
-			`"taint quarantine:NoSchedule":{"source":"rule x","value":"true"}`,
-			`"taint quarantine:NoSchedule":{"source":"rule x","value":"true","replaced":true,"previous":"mine"}`,
-			`"label ` + tier + `":{"source":"rule x","value":"low"}`,
-			`"label ` + role + `":{"source":"rule x","replaced":true,"previous":"mine"}`,
-		} {
-			node := nodetest.Bare("w1")
-			node.Labels[tier], node.Labels[role] = "low", ""
-			node.Spec.Taints = []corev1.Taint{{Key: "quarantine", Value: "true", Effect: "NoSchedule"}}
-			reset(t, c, node)
-			o := nodeprops.SyncOptions{SkipBlocked: true, Rules: decodeRules(t, `[{name: a, nodeNames: [`+selected+`], annotations: {a: b}},
-  {name: b, selector: {matchLabels: {pool: gpu}}, labels: {node-role.kubernetes.io/claimed: ""}}]`)}
-			testkit.NoError(t, run(t.Context(), p, o))
-			refused(`{"spec":{"taints":null}}`)
-			refused(`{"metadata":{"labels":{"` + nodeprops.ProofLabel + `":"forged"}}}`)
-			merge(t, own, node, fmt.Sprintf(`{"metadata":{"labels":{"pool":"gpu"},"annotations":{"daytwo.io/owned":%q}}}`, `{"version":1,"keys":{`+entry+`}}`))
-			plan, err := p.Sync(t.Context(), o)
-			testkit.NoError(t, err)
-			testkit.Contains(t, plan.String(), "warning  KubeletSelector", "warning  Ownership")
-			testkit.NoError(t, run(t.Context(), p, o))
-			node = getNode(t, c, "w1")
-			testkit.Equal(t, nodetest.Labels(node), []string{tier + "=low", role, "pool=gpu"})
-			testkit.Equal(t, nodetest.Taints(node), []string{nodetest.NotReadyTaint, "quarantine=true:NoSchedule"})
-		}
 	}
 }
 
@@ -158,6 +154,21 @@ func TestRestoresManyNodesWhoseStatusKeepsChanging(t *testing.T) {
 	})}
 	testkit.NoError(t, run(t.Context(), p, nodeprops.SyncOptions{}))
 	testkit.Equal(t, planFor(t, p, nodeprops.SyncOptions{}).Steps, []daytwo.Step{})
+}
+
+func TestSyncReportsAForgeryThatComesBetweenItsReadAndItsWrite(t *testing.T) {
+	store, forged := newFake(t, nodetest.Bare("n")), false
+	plan, err := patcher.Patcher{Client: interceptor.NewClient(store, interceptor.Funcs{
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
+			if !forged {
+				merge(t, c, nodetest.Bare("n"), `{"metadata":{"annotations":{"daytwo.io/owned":"junk"}}}`)
+			}
+			forged = true
+			return c.Patch(ctx, o, patch, options...)
+		},
+	})}.Sync(t.Context(), tainting("NoSchedule", "ours"))
+	testkit.NoError(t, err)
+	testkit.Equal(t, testkit.Codes(plan.Plan, daytwo.Warning), []daytwo.Code{nodeprops.CodeOwnershipTampered})
 }
 
 func TestSyncReadsTheClock(t *testing.T) {

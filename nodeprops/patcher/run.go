@@ -32,6 +32,8 @@ type run struct {
 	fresh nodeprops.SyncPlan
 	// beyond holds what the last read showed to be due outside the approved plan.
 	beyond []daytwo.Step
+	// later holds the warnings of later reads. The run may write over their cause, such as a forged annotation.
+	later []daytwo.Finding
 }
 
 // object is how far the run has got with one of the plan's objects.
@@ -82,6 +84,15 @@ func (r *run) replan(ctx context.Context) error {
 	})
 	if r.fresh, err = nodeprops.PlanSync(read.snapshot, o); err == nil {
 		r.read = &read
+	}
+	known := map[[2]string]bool{}
+	for _, f := range slices.Concat(r.binding.plan.Findings, r.later) {
+		known[[2]string{string(f.Code), f.Object}] = true
+	}
+	for _, f := range r.fresh.Findings {
+		if f.Severity == daytwo.Warning && r.objects[f.Object] != nil && !known[[2]string{string(f.Code), f.Object}] {
+			r.later = append(r.later, f)
+		}
 	}
 	return err
 }

@@ -82,11 +82,11 @@ func Taints(node *corev1.Node) []string {
 	return taints
 }
 
-// Labels lists a Node's labels as sorted text, but for its hostname and our proof.
+// Labels lists a Node's labels as sorted text, but for its hostname and our proofs.
 func Labels(node *corev1.Node) []string {
 	var labels []string
 	for _, name := range slices.Sorted(maps.Keys(node.Labels)) {
-		if name != "kubernetes.io/hostname" && name != nodeprops.ProofLabel {
+		if name != "kubernetes.io/hostname" && !strings.HasPrefix(name, nodeprops.ProofLabel) {
 			labels = append(labels, strings.TrimSuffix(name+"="+node.Labels[name], "="))
 		}
 	}

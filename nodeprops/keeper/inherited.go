@@ -1,0 +1,43 @@
+package keeper
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/daytwo/daytwo/nodeprops"
+)
+
+// inherit returns the Nodes whose annotation has no proof, and has not changed since the first pass.
+// The first release has stopped by then, so whatever comes later without proof is a kubelet's.
+func (s *clusterState) inherit(ctx context.Context, c client.Reader) ([]types.UID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inherited == nil || len(s.inherited) > 0 {
+		var nodes corev1.NodeList
+		if err := c.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+			return nil, err
+		}
+		still := map[types.UID]string{}
+		for i := range nodes.Items {
+			node := &nodes.Items[i]
+			note := node.Annotations[nodeprops.OwnershipAnnotation]
+			if note != "" && node.Labels[nodeprops.ProofLabel] == "" && (s.inherited == nil || s.inherited[node.UID] == note) {
+				still[node.UID] = note
+			}
+		}
+		s.inherited = still
+	}
+	return s.inheritedNodes(), nil
+}
+
+func (s *clusterState) inheritedNodes() []types.UID {
+	if s.inherited == nil {
+		return nil
+	}
+	return slices.AppendSeq([]types.UID{}, maps.Keys(s.inherited))
+}
