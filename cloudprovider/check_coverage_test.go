@@ -2,6 +2,7 @@ package cloudprovider
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -92,6 +93,16 @@ func TestAHiddenValueThatIsOverwrittenHasADigest(t *testing.T) {
 	first := digest("password = first")
 	testkit.Contains(t, first, "argon2id:")
 	testkit.Lacks(t, digest("password = second"), first)
+
+	ofCluster := func(token string) string {
+		config, err := DecodeConfig(daytwo.File{Name: "config.yaml", Data: []byte("{cloud-provider-name: azure, cloud-provider-config: password = first, token: " + token + "}")})
+		testkit.NoError(t, err)
+		config.Version = "1.23"
+		changes := setUp(t, config, SetupOptions{Cloud: Azure, InTree: true, Values: allValues}).Changes
+		return changes[slices.IndexFunc(changes, func(c Change) bool { return c.OldDigest != "" })].OldDigest
+	}
+	testkit.Equal(t, ofCluster("a"), ofCluster("a"))
+	testkit.Lacks(t, ofCluster("a"), ofCluster("b"))
 }
 
 func opensWhole[P any](t *testing.T, name string) {

@@ -30,6 +30,9 @@ type Config struct {
 	// Machines lists a Rancher cluster's kinds of machine, such as its pools. The
 	// default is one for each role and one with all three.
 	Machines []Machine `json:"machines,omitempty"`
+	// Salt sets the digests in this configuration's plans apart from those of other clusters.
+	// [DecodeConfig] sets it. For layers of your own, give the cluster's UID.
+	Salt string `json:"salt,omitempty"`
 }
 
 // Layer is one source of settings.
@@ -40,8 +43,8 @@ type Layer struct {
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	Settings Settings              `json:"settings"`
 	// Digests stands, by key, for the values that [DecodeConfig] has hidden and that an
-	// edit can overwrite.
-	Digests map[string]string `json:"digests,omitempty"`
+	// edit can overwrite. They lack the [Config.Salt], so they are not to be stored.
+	Digests map[string]string `json:"-"`
 }
 
 // Machine is a kind of machine in a Rancher cluster.

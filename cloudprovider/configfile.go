@@ -7,6 +7,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
@@ -29,6 +30,8 @@ func DecodeConfig(files ...daytwo.File) (Config, error) {
 		layer := Layer{Name: file.Name, Settings: Settings(settings.Shown())}
 		if len(digests) > 0 {
 			layer.Digests = digests
+			// The file's token and names make it unique. A plan keeps its salt, so they may change later.
+			config.Salt = secret.Digest(config.Salt+"/"+file.Name, string(file.Data))
 		}
 		config.Layers = append(config.Layers, layer)
 	}

@@ -44,6 +44,8 @@ type SetupPlan struct {
 	Version string       `json:"version"`
 	Role    Role         `json:"role,omitempty"`
 	Options SetupOptions `json:"options"`
+	// Salt is the [Config.Salt] of the changes' digests.
+	Salt string `json:"salt,omitempty"`
 }
 
 // String lays the plan out for people. It names the manifests, which [Install.YAML] gives whole.
@@ -78,7 +80,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	if err != nil {
 		return SetupPlan{}, err
 	}
-	plan := SetupPlan{Changes: []Change{}, Version: d.Version, Role: d.Role, Options: o}
+	plan := SetupPlan{Changes: []Change{}, Version: d.Version, Role: d.Role, Options: o, Salt: d.Salt}
 	if o.InTree && !o.Cloud.inTree(d.release) {
 		var coverage finding.Coverage
 		coverage.Check("whether the version has the in-tree provider")
@@ -113,7 +115,9 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 func (c Config) withDigests(changes []Change) []Change {
 	return each(changes, func(change Change) Change {
 		if i := slices.IndexFunc(c.Layers, func(l Layer) bool { return l.Name == change.Layer }); i >= 0 {
-			change.OldDigest = c.Layers[i].digest(change.Key)
+			if digest := c.Layers[i].digest(change.Key); digest != "" {
+				change.OldDigest = secret.Digest(c.Salt, digest)
+			}
 		}
 		return change
 	})

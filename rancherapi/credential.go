@@ -1,9 +1,6 @@
 package rancherapi
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -32,7 +29,7 @@ type CloudCredential struct {
 
 	// ID, such as cattle-global-data:cc-g9xrz, is given by Rancher.
 	ID string `json:"id,omitempty"`
-	// Digest is stored beside the secrets, to tell later whether they changed.
+	// Digest is stored beside the secrets, to tell later whether they changed. A plan empties it if they have.
 	Digest string `json:"-"`
 	// Undelivered is stored beside them too. For each cluster whose etcd used the credential
 	// when it changed, it holds the time of the condition Updated. While that stays, the
@@ -140,12 +137,3 @@ func credentialFields(driver string) []string {
 }
 
 func (c CloudCredential) object() string { return daytwo.ObjectName("CloudCredential", "", c.Name) }
-
-const digestVersion = "v1:"
-
-// digest is stored on the credential's own Secret, so whoever can read it could
-// read the secrets too.
-func (c CloudCredential) digest() string {
-	data, _ := json.Marshal(c.Secrets) // sorted, and strings cannot fail
-	return fmt.Sprintf("%s%x", digestVersion, sha256.Sum256(append([]byte(c.Name), data...)))
-}

@@ -92,13 +92,13 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 			"Plan against the server to compare it.")
 		p.warnOfUncompared(declared, clusters)
 		return
-	case live.Digest != "" && !strings.HasPrefix(live.Digest, digestVersion):
+	case live.Digest != "" && !rke.KnownDigest(live.Digest):
 		p.block(CodeUnreadableRecord, object, "The digest of its secrets is in an unknown format.",
 			"Update daytwo, or remove the annotation daytwo.io/secrets-digest.")
 		return
 	}
-	if p.checkSecrets(declared, live); len(declared.Secrets) > 0 {
-		desired.Digest = declared.digest()
+	if p.checkSecrets(declared, live); len(declared.Secrets) > 0 && !rke.DigestFits(live.Digest, declared.Name, declared.Secrets) {
+		desired.Digest = "" // the client makes it, with a salt for its server
 	}
 	v, made := credentialChanges(live, desired)
 	desired.Undelivered = p.planDelivery(live, made)
@@ -162,11 +162,11 @@ func credentialChanges(live, desired CloudCredential) (view, []change) {
 	made := changes(desired.object(), v.before, v.after, noImpact)
 	// All that is known of the stored secrets is their digest.
 	for field := range with(desired.Env, desired.Secrets) {
-		v.before[field], v.after[field] = live.Digest+live.Fields[field], desired.Digest
+		v.before[field], v.after[field] = live.Digest+live.Fields[field], desired.Secrets[field]
 	}
 	for _, field := range slices.Sorted(maps.Keys(desired.Secrets)) {
 		// Rancher shows some values that came from the environment, such as accessKey.
-		if shown := live.Fields[field]; live.Digest != desired.Digest || shown != "" && shown != desired.Secrets[field] {
+		if shown := live.Fields[field]; desired.Digest == "" || shown != "" && shown != desired.Secrets[field] {
 			c := Change{Object: desired.object(), Path: field, To: `"` + Hidden + `"`, Impact: NoImpact}
 			if live.ID != "" {
 				c.From = c.To

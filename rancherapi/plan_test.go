@@ -297,7 +297,7 @@ func TestCredentialsAreMatchedByNameWithCare(t *testing.T) {
 		"somebody else's": {name: "b", env: "ID KEY", steps: "update update", codes: "ForeignCredential?",
 			more: []rancherapi.CloudCredential{{ID: other, Name: "b", Driver: "amazonec2"}}},
 		"by a newer daytwo": {name: "b", env: "ID KEY", steps: "update", codes: "UnreadableRecord!",
-			more: []rancherapi.CloudCredential{{ID: other, Name: "b", Driver: "amazonec2", Digest: "v2:a"}}},
+			more: []rancherapi.CloudCredential{{ID: other, Name: "b", Driver: "amazonec2", Digest: "v3:a"}}},
 		"two namesakes": {name: "b", env: "ID KEY", steps: "update", codes: "AmbiguousCredential!",
 			more: []rancherapi.CloudCredential{{ID: other, Name: "b", Driver: "amazonec2"}, {ID: other + "9", Name: "b", Driver: "amazonec2"}}},
 	} {

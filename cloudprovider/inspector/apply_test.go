@@ -136,7 +136,7 @@ func TestAHiddenValueBinds(t *testing.T) {
 	config, err := d.Observe(t.Context())
 	testkit.NoError(t, err)
 	config.Version = "1.23"
-	approved, err := cloudprovider.PlanSetup(testkit.ViaJSON(t, config), cloudprovider.SetupOptions{
+	approved, err := cloudprovider.PlanSetup(config, cloudprovider.SetupOptions{
 		Cloud: cloudprovider.Azure, InTree: true, Values: cloudprovider.Values{CloudConfig: "/etc/azure.json"},
 	})
 	testkit.NoError(t, err)
@@ -147,7 +147,7 @@ func TestAHiddenValueBinds(t *testing.T) {
 	testkit.Lacks(t, testkit.JSON(t, approved)+err.Error(), "hunter")
 	testkit.Equal(t, text(t, path), fmt.Sprintf(file, "hunter3"))
 
-	save(t, path, fmt.Sprintf(file, "hunter2"))
+	save(t, path, fmt.Sprintf(file, "hunter2")+"token: added since\n")
 	testkit.NoError(t, d.Apply(t.Context(), approved))
 	testkit.Contains(t, text(t, path), "/etc/azure.json")
 }

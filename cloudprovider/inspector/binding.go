@@ -25,7 +25,7 @@ func remaining(approved cloudprovider.SetupPlan, live cloudprovider.Config) ([]c
 		return slices.DeleteFunc(slices.Clone(plan.Changes), func(c cloudprovider.Change) bool { return made(live, plan, c) })
 	}
 	left := lacking(approved)
-	before := cloudprovider.Config{Version: approved.Version, Role: approved.Role}
+	before := cloudprovider.Config{Version: approved.Version, Role: approved.Role, Salt: approved.Salt}
 	for _, layer := range live.Layers {
 		layer.Settings = maps.Clone(layer.Settings)
 		for _, change := range slices.Backward(approved.Changes) {

@@ -1,6 +1,7 @@
 package secret_test
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/daytwo/daytwo/internal/secret"
@@ -15,6 +16,17 @@ func BenchmarkText(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				secret.Text(text)
+			}
+		})
+	}
+}
+
+// A plan pays for the first once for each credential, and for the second when it plans again.
+func BenchmarkDigest(b *testing.B) {
+	for name, step := range map[string]int{"new": 1, "repeated": 0} {
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i += step {
+				secret.Digest(strconv.Itoa(i), "hunter2")
 			}
 		})
 	}

@@ -1,33 +1,36 @@
 package secret
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"strings"
 	"sync"
 
 	"golang.org/x/crypto/argon2"
+	"k8s.io/utils/lru"
 )
 
 // Digest stands for a secret in a stored plan, so that the plan binds it without
 // holding it. The salt names the place, with the object's UID if it has one: planners
 // draw no random numbers. It is slow on purpose, so digest an object's secrets together.
 func Digest(salt, value string) string {
-	const passes, threads, length = 5, 1, 16
-	key := argon2.IDKey([]byte(value), []byte("daytwo.io/"+salt), passes, kibibytes, threads, length)
-	return digestPrefix + base64.RawURLEncoding.EncodeToString(key)
+	const passes, kibibytes, threads, length = 5, 7 << 10, 1, 16 // one of OWASP's settings for Argon2id
+	asked := [2][sha256.Size]byte{sha256.Sum256([]byte(salt)), sha256.Sum256([]byte(value))}
+	if digest, known := digests.Get(asked); known {
+		return digest.(string)
+	}
+	digest := digestPrefix + base64.RawURLEncoding.EncodeToString(argon2.IDKey([]byte(value), []byte("daytwo.io/"+salt), passes, kibibytes, threads, length))
+	digests.Add(asked, digest)
+	return digest
 }
 
 const digestPrefix = "argon2id:"
 
+// digests spares the work where a job plans again, or many clusters share a credential. It changes no result.
+var digests = lru.New(8192)
+
 // IsDigest reports whether a value came from [Digest].
 func IsDigest(value string) bool { return strings.HasPrefix(value, digestPrefix) }
-
-// kibibytes, with five passes, is one of OWASP's settings for Argon2id.
-var kibibytes uint32 = 7 << 10
-
-// WeakenDigests is for the TestMain of a package whose tests make thousands of plans.
-// Its digests then take no time, and match none that a program has stored.
-func WeakenDigests() { kibibytes = 8 }
 
 // Sealer hides values that a stored plan must bind one by one. It remembers its digests, and
 // so the secrets: keep it for one job. Goroutines can share it.

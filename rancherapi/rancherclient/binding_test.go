@@ -275,12 +275,31 @@ func TestPlansOfTheFirstReleaseBindByWhatTheyHold(t *testing.T) {
 	testkit.Equal(t, r.names("Cluster"), nil)
 }
 
+const digestKey = "daytwo.io/secrets-digest"
+
+// keepsTheFirstDigest requires that a plain SHA-256 still tells changed secrets, and gives way at the next write.
+func keepsTheFirstDigest(r *rig, first string) {
+	digest := func() string { return tree.Get[string](r.stored("CloudCredential"), "annotations", digestKey) }
+	created := digest()
+	r.edit("CloudCredential", func(c tree.Map) { tree.Get[tree.Map](c, "annotations")[digestKey] = first })
+	same, rotated := sample(r.t, "amazonec2"), sample(r.t, "amazonec2")
+	rotated.Credentials[0].Secrets["secretKey"] = "another"
+	for _, description := range []string{"once", "again"} {
+		testkit.Equal(r.t, r.plan(same).Changes, []rancherapi.Change{})
+		testkit.Contains(r.t, r.plan(rotated).String(), "secretKey")
+		same.Credentials[0].Description = description
+		r.write(same)
+		testkit.Contains(r.t, digest(), "v2:", ":argon2id:")
+		testkit.Lacks(r.t, digest(), created) // the same secrets, under another salt
+	}
+}
+
 func TestAnnotationsAndExportsOfTheFirstReleaseStillHold(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, ranchertest.Recorded)
 	withShop(r)
 	annotations := firstRelease[map[string]string](r, "annotations")
-	testkit.Equal(t, tree.Get[string](r.stored("CloudCredential"), "annotations", "daytwo.io/secrets-digest"), annotations["daytwo.io/secrets-digest"])
+	keepsTheFirstDigest(r, annotations[digestKey])
 	r.edit("Cluster", func(c tree.Map) {
 		tree.Get[tree.Map](c, "metadata", "annotations")["daytwo.io/operations"] = annotations["daytwo.io/operations"]
 	})

@@ -79,11 +79,11 @@ func (c *Client) writeCredential(ctx context.Context, before, desired rancherapi
 		}
 	}
 	fields, annotations := with(desired.Fields, desired.Secrets), with(tree.Get[tree.Map](live, "annotations"), nil)
-	if annotations[digestAnnotation] == desired.Digest {
+	if desired.Digest != "" {
 		delete(fields, "kubeconfigContent") // Rancher refuses one that it already holds
 	}
-	if desired.Digest != "" {
-		annotations[digestAnnotation] = desired.Digest
+	if len(desired.Secrets) > 0 {
+		annotations[digestAnnotation] = rke.Digest(c.base.Host+"/"+desired.ID, desired.Name, desired.Secrets)
 	}
 	if len(desired.Undelivered) > 0 {
 		annotations[restartingAnnotation] = restarting{Clusters: desired.Undelivered}.annotation()

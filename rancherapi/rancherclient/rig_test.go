@@ -5,14 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/faults"
 	"github.com/daytwo/daytwo/rancherapi"
@@ -31,11 +29,6 @@ var (
 )
 
 const awsSecret = "aws-secret-value"
-
-func TestMain(m *testing.M) {
-	secret.WeakenDigests()
-	m.Run()
-}
 
 // direct answers without a socket.
 type direct struct{ http.Handler }
