@@ -114,8 +114,8 @@ const (
 	// CodeUnmanagedPod: a pod has no controller, so nothing brings it back after its eviction.
 	// Fix: move it yourself, or accept its loss.
 	CodeUnmanagedPod daytwo.Code = "UnmanagedPod"
-	// CodeLocalData: a pod has an emptyDir volume, whose data is lost.
-	// Fix: accept it if the data is scratch.
+	// CodeLocalData: an emptyDir, a hostPath or a local volume holds data that is lost with its pod or its machine.
+	// Fix: copy the data elsewhere, or accept it if it is scratch.
 	CodeLocalData daytwo.Code = "LocalData"
 	// CodeDoNotDisrupt: a pod asks autoscalers or Cluster API not to evict it, and a migration would.
 	// Fix: wait until it has finished, or accept its interruption.

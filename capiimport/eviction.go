@@ -37,7 +37,7 @@ func (v *survey) checkEvictions() []daytwo.Finding {
 				"It has an emptyDir volume, whose data is lost.", "Accept this if the data is scratch."))
 		}
 	}
-	return append(findings, v.checkBudgets()...)
+	return slices.Concat(findings, v.checkHostData(), v.checkBudgets())
 }
 
 // disruptionOptOut returns the annotation or label with which a pod asks to be left alone.

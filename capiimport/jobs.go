@@ -56,7 +56,14 @@ func countIndexes(list string) (count int) {
 // checkJobs reports the Jobs that evictions would fail, since an evicted pod counts as failed.
 func (v *survey) checkJobs() (findings []daytwo.Finding) {
 	if why := v.Unread[listJobs]; why != "" {
-		v.coverage.Skip("that Jobs outlast their evictions", why)
+		const check = "that Jobs outlast their evictions"
+		if slices.ContainsFunc(slices.Concat(v.evicted, v.stranded), func(pod *corev1.Pod) bool {
+			owner := metav1.GetControllerOfNoCopy(pod)
+			return owner != nil && owner.Kind == "Job"
+		}) {
+			return []daytwo.Finding{v.unread(check, listJobs)}
+		}
+		v.coverage.Skip(check, why)
 		return nil
 	}
 	ending := map[string][]*corev1.Pod{}

@@ -60,7 +60,8 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			i = slices.IndexFunc(s.Pools, func(p Pool) bool { return p.selects(node) })
 		}
 		inCloud := i >= 0 && !s.Pools[i].Gone
-		if i < 0 && recorded != nil { // its machine has been removed
+		tainted := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == MigrationTaint })
+		if i < 0 && recorded != nil && tainted { // its machine has been removed; a kubelet can forge the record, but not add the taint
 			i = slices.IndexFunc(s.Pools, func(p Pool) bool { return p.Name == recorded.Pool })
 		}
 		if i < 0 {
@@ -77,7 +78,6 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			Name: node.Name, UID: node.UID, Pool: s.Pools[i].Name, ProviderID: node.Spec.ProviderID,
 			Dead: !inCloud || !ready(node), Needs: []daytwo.Action{}, Pods: []types.UID{},
 		}
-		tainted := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == MigrationTaint })
 		if !abort {
 			v.sortPods(&old)
 		}

@@ -1,0 +1,64 @@
+package capiimport
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/finding"
+)
+
+const acceptLocalData = "Copy the data elsewhere first, or accept this if it is scratch."
+
+// checkHostData reports what is kept on the old machines' own disks, and so does not follow a pod.
+func (v *survey) checkHostData() (findings []daytwo.Finding) {
+	storage := v.storage()
+	for _, pod := range slices.Concat(v.evicted, v.stranded) {
+		if path := writtenHostPath(pod, storage); path != "" {
+			findings = append(findings, finding.Risk(CodeLocalData, workload(pod),
+				"It can write to "+path+" on its Node. Its next pod will not find that data, which is lost with the machine.", acceptLocalData))
+		}
+	}
+	// A volume that no pod uses just now ties none to an old Node, so the check of fit misses it.
+	for i := range v.Volumes {
+		volume := &v.Volumes[i]
+		if volume.Spec.ClaimRef == nil || volume.Spec.Local == nil && volume.Spec.HostPath == nil || volume.Spec.NodeAffinity == nil {
+			continue
+		}
+		var old, other bool
+		for j := range v.Nodes {
+			if node := &v.Nodes[j]; attachable(volume, node) {
+				old, other = old || v.isOld[node.Name], other || !v.isOld[node.Name]
+			}
+		}
+		if old && !other && v.machinesLeft() {
+			findings = append(findings, finding.Risk(CodeLocalData, daytwo.ObjectName("PersistentVolume", "", volume.Name),
+				"It is on the disk of an old Node, so the data of the claim "+volume.Spec.ClaimRef.Name+" is lost with the machine.", acceptLocalData))
+		}
+	}
+	return findings
+}
+
+// writtenHostPath returns a file or folder of the host that the pod may write, if there is one.
+func writtenHostPath(pod *corev1.Pod, s storage) string {
+	noData := []corev1.HostPathType{corev1.HostPathSocket, corev1.HostPathCharDev}
+	for _, volume := range pod.Spec.Volumes {
+		host := volume.HostPath
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			if bound := s.volumes[pod.Namespace+"/"+claim.ClaimName]; bound != nil && bound.Spec.NodeAffinity == nil {
+				host = bound.Spec.HostPath
+			}
+		}
+		if host == nil || host.Type != nil && slices.Contains(noData, *host.Type) || strings.HasSuffix(host.Path, ".sock") {
+			continue
+		}
+		for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			if slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name && !m.ReadOnly }) {
+				return host.Path
+			}
+		}
+	}
+	return ""
+}
