@@ -28,12 +28,7 @@ func TestUsage(t *testing.T) { script.Run(t, "testdata/usage") }
 // management cluster.
 func TestWalkthrough(t *testing.T) {
 	t.Parallel()
-	const infrastructure, controlPlane = "infrastructure.cluster.x-k8s.io/v1beta2", "controlplane.cluster.x-k8s.io/v1beta2"
-	server := kubetest.Start(t, kubetest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{
-		kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "Cluster"), kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "MachinePool"),
-		kubetest.LooseCRD(infrastructure, "AWSManagedCluster"), kubetest.LooseCRD(infrastructure, "AWSManagedMachinePool"),
-		kubetest.LooseCRD(controlPlane, "AWSManagedControlPlane"),
-	}})
+	server := startCAPA(t)
 	kubeconfig, err := clientcmd.LoadFromFile(server.Kubeconfig)
 	testkit.NoError(t, err)
 	kubeconfig.Contexts["hub"] = kubeconfig.Contexts[kubeconfig.CurrentContext]
@@ -44,6 +39,21 @@ func TestWalkthrough(t *testing.T) {
 	aws := awstest.Fake(t, state)
 	aws.KubeURL, aws.KubeCA = server.Config.Host, string(server.Config.CAData)
 
+	t.Run("a killed run resumes", func(t *testing.T) { t.Parallel(); killedEKSRunsResume(t, server) })
+	t.Run("unread pools stay paused", func(t *testing.T) { aRefusedEditStaysPausedWhileNodeGroupsAreUnread(t, server) })
+	kubectl := kubetest.Binary(t, "kubectl")
+	script.Run(t, "testdata/walkthrough", append(aws.Env(), "AWS_REGION="+sample.Region, "KUBECONFIG="+server.Kubeconfig, "KUBEBIN="+filepath.Dir(kubectl))...)
+}
+
+const infrastructure, controlPlane = "infrastructure.cluster.x-k8s.io/v1beta2", "controlplane.cluster.x-k8s.io/v1beta2"
+
+// startCAPA starts a management cluster in which every EKS object becomes ready.
+func startCAPA(t *testing.T) *kubetest.Server {
+	server := kubetest.Start(t, kubetest.Options{CRDs: []*apiextensionsv1.CustomResourceDefinition{
+		kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "Cluster"), kubetest.LooseCRD("cluster.x-k8s.io/v1beta2", "MachinePool"),
+		kubetest.LooseCRD(infrastructure, "AWSManagedCluster"), kubetest.LooseCRD(infrastructure, "AWSManagedMachinePool"),
+		kubetest.LooseCRD(controlPlane, "AWSManagedControlPlane"),
+	}})
 	var provider sync.WaitGroup
 	t.Cleanup(provider.Wait)
 	provider.Go(func() {
@@ -52,10 +62,7 @@ func TestWalkthrough(t *testing.T) {
 			setConditions(ctx, server.Client, infrastructure, "AWSManagedMachinePool", "EKSNodegroupReady")
 		}, 200*time.Millisecond)
 	})
-	t.Run("a killed run resumes", func(t *testing.T) { t.Parallel(); killedEKSRunsResume(t, server) })
-	t.Run("unread pools stay paused", func(t *testing.T) { aRefusedEditStaysPausedWhileNodeGroupsAreUnread(t, server) })
-	kubectl := kubetest.Binary(t, "kubectl")
-	script.Run(t, "testdata/walkthrough", append(aws.Env(), "AWS_REGION="+sample.Region, "KUBECONFIG="+server.Kubeconfig, "KUBEBIN="+filepath.Dir(kubectl))...)
+	return server
 }
 
 // setConditions reports success as CAPA does. What fails is tried again.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -83,9 +82,7 @@ func (o *operator) run(ctx context.Context) error {
 	if err := o.readOptions(); err != nil {
 		return err
 	}
-	logger := logr.FromSlogHandler(slog.NewTextHandler(cli.Log{}, nil))
-	ctrl.SetLogger(logger)
-	klog.SetLogger(logger)
+	ctrl.SetLogger(logr.FromSlogHandler(slog.NewTextHandler(cli.Log{}, nil)))
 	cluster, err := o.cluster.Config()
 	if err != nil {
 		return err

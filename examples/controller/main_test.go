@@ -158,6 +158,7 @@ func TestDeploys(t *testing.T) {
 	testkit.NoError(t, errors.Join(clientcmd.WriteToFile(*kubeconfig, d.kubeconfig), os.WriteFile(d.rules, []byte(mounted.Data["rules.yaml"]), 0o600)))
 	t.Run("as it is", d.keepsAndHandsOver)
 	t.Run("with the guard", d.guards)
+	t.Run("no planted secret comes out", d.keepsSecrets)
 	d.kubectl(t, "kubectl apply -f examples/controller/rbac.yaml")
 }
 

@@ -59,6 +59,7 @@ func TestLive(t *testing.T) {
 		scripts(t, "testdata/saved", dead, create(initnodetest.Mixed("ns", "c"), "c"),
 			create(initnodetest.Small("ns", "f1"), "f1"), create(initnodetest.Small("ns", "f2"), "f2"))
 	})
+	t.Run("no planted secret comes out", func(t *testing.T) { keepsSecretsWhenLive(t, server, user) })
 	t.Run("Ctrl-C", func(t *testing.T) { interruptAndResume(t, user, create(initnodetest.Small("cut", "c"), "")) })
 	t.Run("SIGKILL", func(t *testing.T) { killAndResume(t, user, create(initnodetest.Small("killed", "c"), "")) })
 }

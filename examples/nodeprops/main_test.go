@@ -25,6 +25,7 @@ func TestLive(t *testing.T) {
 	management := kubetest.Start(t, kubetest.Options{
 		CRDs: []*apiextensionsv1.CustomResourceDefinition{kubetest.LooseCRD("cluster.x-k8s.io/v1beta1", "Machine")},
 	})
+	t.Run("no planted secret comes out", func(t *testing.T) { keepsSecretsWhenLive(t, workload) })
 	t.Run("a saved plan resumes after SIGKILL", func(t *testing.T) { resumesAfterSIGKILL(t, workload) })
 	script.Run(t, "testdata/live", "KUBECONFIG="+workload.Kubeconfig, "MANAGEMENT="+management.Kubeconfig)
 }

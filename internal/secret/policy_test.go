@@ -47,6 +47,9 @@ func TestTextHidesWhatAMessageQuotes(t *testing.T) {
 		`AccountName=shop;AccountKey=«aHVudGVyMg==» was refused`,
 		`sent Bearer «hunter2» and Basic «aHVudGVyMg==».`,
 		`Authorization: «Token hunter2»`,
+		`sent Token «9944b0919c62», ApiKey «aWQ6a2V5==» and Splunk «550e8400-e29b-41d4».`,
+		`SharedKey «shop:aHVudGVyMg==» was refused`,
+		`Digest «username="me", response="hunter2"»`,
 		`X-Vault-Token: «hunter2»`,
 		`curl -fsSu me:«hunter2» https://a/b`,
 		`curl https://a/b --proxy-user "me:«hunter2»"`,
@@ -74,6 +77,8 @@ func TestTextLeavesSentencesAlone(t *testing.T) {
 		`arn:aws:sts::1:assumed-role/admin/me@example.com`,
 		`registry:5000/pause:3.9@sha256:abc and oci://registry:5000/chart@sha256:abc`,
 		`https://collector:4317/a@b, me@example.com and git@github.com:a/b`,
+		`Token validation failed: Token token-x7k2p has expired, as has the Token kubeconfig-u-b4qkhsnliz`,
+		`AWS EC2, AWS us-east-1, Digest sha256:0a1b2c3d4e and OAuth 2.0`,
 		`a bearer token, and the Basic SKU`,
 		`is it https://rancher.example.com? Then go on.`,
 		`dedicated=gpu:NoSchedule`,
@@ -114,6 +119,9 @@ func TestTreesKeepWhatIsOrdinary(t *testing.T) {
 		`{a: "«x: 1\ntoken: hunter2\n»", b: "x: 1\ntoken_file: /var/run/token\n", c: "«kind: Secret\ndata: {a: b}\n»"}`,
 		`{a: "«env:\n- name: ANY\n  value: hunter2\n»", b: "«[OUTPUT]\n  HTTP_Passwd hunter2\n»", c: "«key: 1\nprivateKey: |\n  hunter2\n»"}`,
 		`{a: «` + encoded("password: hunter2\n") + `», b: ` + encoded("#cloud-config\npackages: [jq]\n") + `}`,
+		`{a: "Token «xyz»", b: "token «hunter2»", c: "APIKEY «hunter»", d: "SSWS «00a-b_c»", e: "basic «bWU6aHVudGVyMg==»", f: "X-Own: Token «xyz»"}`,
+		`{a: "Key «4f9c2b7a1e»", b: "Bot «MTk4NjIy.Cl2FMQ»", c: ["--header=Token «xyz»"], d: "«x: 1\nheader: 'Token xyz'\n»", e: "Negotiate «YIIabc»"}`,
+		`{a: Token expired, b: token bucket, c: Token of the team, d: Splunk forwarder, e: Key rotation, f: basic plan, g: OAuth proxy, h: "Token ${T}"}`,
 		`{secrets-store-csi-driver: {interval: 2m}, cloud-provider-config: "secret://a:b", token: "${TOKEN}", topologyKey: zone}`,
 	} {
 		var want map[string]any

@@ -41,6 +41,8 @@ var (
 		{needs: []string{"curl "}, pattern: regexp.MustCompile(`\bcurl\b[^|;&\n]*? (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])\\?["']?[^\s:"']+:([^\s"'\\]+)`)},
 		{needs: []string{"bearer ", "basic "}, pattern: regexp.MustCompile(`\b(?:[Bb]earer|BEARER|Basic) +([\w.~+/:=-]*[\w~+/=-])`),
 			unless: regexp.MustCompile(`(?i) (tokens?|auth\w*|realm.*|sku|load|tier|is|and|or)$`)},
+		{needs: schemeNeeds, pattern: regexp.MustCompile(`\b(?:` + authSchemes + `|` + wordSchemes + `) +` + generated), unless: namesAToken},
+		{needs: []string{"digest ", "hawk "}, pattern: regexp.MustCompile(`\b(?:Digest|Hawk) +((?:username|id)=.*)`)},
 		// Tokens that their makers have made recognisable: JWT, Rancher, RKE2 and K3s, GitHub, GitLab, Slack, Vault, Google, AWS.
 		{needs: []string{"eyj", "token-", "kubeconfig-", "k10", "_", "glpat-", "xox", "hvs.", "aiza", "akia", "asia"}, pattern: regexp.MustCompile(
 			`\b(?:(eyJ[\w-]{8,}\.[\w-]{4,}\.[\w-]*)|(?:token|kubeconfig)-[\w-]+:([a-z0-9]{20,})|(K10[0-9a-f]{16,}::[^\s"']+)|` +

@@ -80,7 +80,7 @@ func URL(address string) string {
 
 // line hides all from a secret's name on: in data, nothing says where such a value ends.
 func line(text string) string {
-	if !mayBeKey(text) {
+	if text = withoutCredential(text); !mayBeKey(text) {
 		return Text(text)
 	}
 	for _, at := range setting.FindAllStringSubmatchIndex(text, -1) {

@@ -3,11 +3,13 @@ package kubeflags
 
 import (
 	"fmt"
+	"log/slog"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -30,6 +32,8 @@ func AddManagement(cmd *cobra.Command) *Cluster {
 }
 
 func add(cmd *cobra.Command, prefix, what string) *Cluster {
+	// client-go would print what a server says, such as a webhook's warning, with its secrets and control characters.
+	klog.SetSlogLogger(slog.New(slog.NewTextHandler(cli.Log{}, nil)))
 	c := &Cluster{prefix: prefix, cmd: cmd}
 	cmd.Flags().StringVar(&c.kubeconfig, prefix+"kubeconfig", "", "kubeconfig `FILE` of "+what)
 	cmd.Flags().StringVar(&c.context, prefix+"context", "", "kubeconfig context of "+what)

@@ -31,16 +31,21 @@ func (t *Trial) CloudDump() daytwo.File {
 	return t.File("examples/tour/samples/cloudprovider.yaml", func(o object) {
 		annotations := at(o, "metadata", "annotations")
 		if args, isNode := annotations["rke2.io/node-args"].(string); isNode {
-			annotations["rke2.io/node-args"] = fmt.Sprintf(`%s,"--kubelet-arg",%q,"--datastore-endpoint",%q]`, args[:len(args)-1], t.Flag(), t.Text())
+			annotations["rke2.io/node-args"] = fmt.Sprintf(`%s,"--kubelet-arg",%q,"--kubelet-arg","%s=1","--datastore-endpoint",%q]`,
+				args[:len(args)-1], t.Flag(), Ordinary, t.Text())
 		}
 	})
 }
 
 // RKE2Config is a server's config.yaml.
 func (t *Trial) RKE2Config() daytwo.File {
+	gate := Ordinary
+	if t.Working {
+		gate = "RotateKubeletServerCertificate"
+	}
 	return daytwo.File{Name: "config.yaml", Data: fmt.Appendf(nil,
 		"token: %q\ndatastore-endpoint: %q\nkubelet-arg: [%q, feature-gates=%s=true]\ncloud-provider-config: %q\n",
-		t.Secret(), t.Text(), t.Flag(), Ordinary, "[Global]\npassword = "+t.Secret())}
+		t.Secret(), t.Text(), t.Flag(), gate, "[Global]\npassword = "+t.Secret())}
 }
 
 // AKS is a cluster as ARM gives it.

@@ -32,6 +32,7 @@ var (
 		"https://a.blob.core.windows.net/b?sv=1&sig=%s", "AccountName=a;AccountKey=%s==;EndpointSuffix=b", "Bearer %s",
 		"Authorization: Basic %s", "--client-secret=%s", `{"user":"me","password":"%s"}`, "eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.%s",
 		"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----", "https://hooks.slack.com/services/T0/B0/%s",
+		"Token 4f%s9c", "ApiKey aW%sQ6==", `Digest username="me", response="%s"`,
 	}
 	tellingNames = []string{"password", "apiKey", "client_secret", "auth-token", "DB_PASS", "connectionString", "sasToken", "accountKey"}
 )
@@ -43,6 +44,8 @@ type Trial struct {
 	*testing.T
 	Draws  *rapid.T
 	Output strings.Builder
+	// Working keeps to flags that Kubernetes knows, since an apply refuses any other.
+	Working bool
 }
 
 // Secret returns a word that only its place gives away.
@@ -57,11 +60,13 @@ func (t *Trial) Text() string {
 
 // pair returns a secret that its name or its text gives away.
 func (t *Trial) pair() (name, value string) {
-	switch rapid.IntRange(0, 3).Draw(t.Draws, "way") {
+	switch rapid.IntRange(0, 4).Draw(t.Draws, "way") {
 	case 0:
 		return rapid.SampledFrom(tellingNames).Draw(t.Draws, "name"), t.Secret()
 	case 1:
 		return "setting", "a: 1\n" + rapid.SampledFrom(tellingNames).Draw(t.Draws, "name") + ": " + t.Secret() + "\n"
+	case 2:
+		return "setting", rapid.SampledFrom([]string{"Token ", "token ", "SSWS ", "apikey "}).Draw(t.Draws, "scheme") + t.Secret()
 	}
 	return "setting", t.Text()
 }
@@ -74,6 +79,9 @@ func (t *Trial) Values(prefix string) map[string]any {
 
 // Flag returns a secret as name=value.
 func (t *Trial) Flag() string {
+	if t.Working {
+		return "tls-cert-file=https://me:" + t.Secret() + "@vault"
+	}
 	name, value := t.pair()
 	return name + "=" + value
 }
