@@ -67,9 +67,7 @@ func PlanCloudMigration(s CloudSnapshot, d Declaration, cluster types.Namespaced
 	plan := m.plan
 	if plan.Plan = m.coverage.Plan(m.findings, plan.Steps, o.Allow); plan.Err() != nil || plan.Empty() {
 		plan.Steps, plan.after = []daytwo.Step{}, plan.before
-		return plan, nil
-	}
-	if at < 0 {
+	} else if at < 0 {
 		plan.Declaration.Clusters = []Cluster{*plan.after}
 	} else {
 		plan.Declaration.Clusters = slices.Replace(slices.Clone(d.Clusters), at, at+1, *plan.after)

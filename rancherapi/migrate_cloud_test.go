@@ -371,7 +371,7 @@ func TestWhatStopsAMigration(t *testing.T) {
 			testkit.Equal(t, p.Steps, []daytwo.Step{})
 			testkit.Equal(t, p.Declaration, j.declared())
 			_, err := p.EditFile(j.file)
-			testkit.ErrorAs[*daytwo.BlockedError](t, err)
+			testkit.Equal(t, testkit.ErrorAs[*daytwo.BlockedError](t, err).Findings[0].Code, c.code)
 		})
 	}
 }

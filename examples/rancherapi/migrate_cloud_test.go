@@ -211,7 +211,8 @@ func TestMigrateCloud(t *testing.T) {
 		m.run(2, edit+" --fail-on warning")
 		testkit.Equal(t, m.file("shop.yaml"), first)
 
-		m.run(0, edit)
+		testkit.NoError(t, os.Symlink("shop.yaml", filepath.Join(m.dir, "link.yaml")))
+		m.run(0, preview+" -f link.yaml --in-place")
 		testkit.Equal(t, m.file("shop.yaml"), m.file("next.yaml"))
 		info, err := os.Stat(filepath.Join(m.dir, "shop.yaml"))
 		testkit.NoError(t, err)

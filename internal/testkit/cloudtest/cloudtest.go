@@ -60,7 +60,7 @@ var Nodes = []string{"server-1", "worker-1", "worker-2"}
 
 // Releases returns release metadata for 1.22 to 1.31, with the keys of another release.
 func Releases(like rancherapi.Release) (all []rancherapi.Release) {
-	for _, number := range strings.Fields("22.17 23.17 24.9 24.17 25.16 26.15 27.16 28.15 29.15 30.14 31.9") {
+	for number := range strings.FieldsSeq("22.17 23.17 24.9 24.17 25.16 26.15 27.16 28.15 29.15 30.14 31.9") {
 		like.Version = "v1." + number + "+rke2r1"
 		all = append(all, like)
 	}
