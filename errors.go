@@ -27,9 +27,12 @@ type BlockedError struct {
 }
 
 func (e *BlockedError) Error() string {
-	reasons := make([]string, len(e.Findings))
-	for i, f := range e.Findings {
-		reasons[i] = fmt.Sprintf("%s on %s: %s", f.Code, f.Object, f.Message)
+	var reasons []string
+	for _, f := range e.Findings[:min(len(e.Findings), listedInFull)] {
+		reasons = append(reasons, fmt.Sprintf("%s on %s: %s", f.Code, f.Object, f.Message))
+	}
+	if more := len(e.Findings) - len(reasons); more > 0 {
+		reasons = append(reasons, fmt.Sprintf("and %d more", more))
 	}
 	return fmt.Sprintf("%v: %s", ErrBlocked, strings.Join(reasons, "; "))
 }
@@ -100,9 +103,8 @@ func (e *ApplyError) Unwrap() error { return e.Err }
 
 // firstFew indents lines under a heading. The error's fields have them all.
 func firstFew(lines []string) string {
-	const most = 10
-	text := "\n  " + strings.Join(lines[:min(len(lines), most)], "\n  ")
-	if more := len(lines) - most; more > 0 {
+	text := "\n  " + strings.Join(lines[:min(len(lines), listedInFull)], "\n  ")
+	if more := len(lines) - listedInFull; more > 0 {
 		text += fmt.Sprintf("\n  and %d more", more)
 	}
 	return text

@@ -1,14 +1,6 @@
 package daytwo
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-	"text/tabwriter"
-
-	"github.com/daytwo/daytwo/internal/terminal"
-)
+import "slices"
 
 // Plan is the part that every planner's result embeds: what it noticed, and
 // what applying it would do, in order. A plan without steps is a success.
@@ -44,61 +36,4 @@ func (p Plan) Err() error {
 		return nil
 	}
 	return &BlockedError{Findings: blockers}
-}
-
-// String lays the plan out for people, with control characters escaped. Programs should
-// read its fields or its JSON instead: the layout and the wording may change.
-func (p Plan) String() string {
-	filled := func(parts ...string) string {
-		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
-	}
-	return filled(cmp.Or(filled(p.findingsText(), p.stepsText()), "No findings and nothing to do."), p.checksText())
-}
-
-const margin = "         "
-
-func indent(text string) string { return strings.ReplaceAll(terminal.Text(text), "\n", "\n"+margin) }
-
-func (p Plan) findingsText() string {
-	var lines []string
-	for _, f := range p.Findings {
-		note := ""
-		if f.Accepted {
-			note = "  (accepted)"
-		} else if f.Risk {
-			note = "  (a risk that can be accepted)"
-		}
-		lines = append(lines, terminal.Line(fmt.Sprintf("%-8s %s  %s%s", f.Severity, f.Code, f.Object, note)), margin+indent(f.Message))
-		if f.Fix != "" {
-			lines = append(lines, margin+"fix: "+indent(f.Fix))
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (p Plan) stepsText() string {
-	if p.Empty() {
-		return ""
-	}
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	lastColumn := strings.NewReplacer("\n", "\n\t\t\t", "\t", " ")
-	fmt.Fprint(table, "STEP\tACTION\tDISRUPTION\tWHAT")
-	for i, s := range p.Steps {
-		description := lastColumn.Replace(terminal.Text(s.Description))
-		fmt.Fprintf(table, "\n%d\t%s\t%s\t%s: %s", i+1, s.Action, s.Disruption, terminal.Line(s.Object), description)
-	}
-	_ = table.Flush() // a strings.Builder cannot fail
-	return out.String()
-}
-
-func (p Plan) checksText() string {
-	var lines []string
-	if len(p.Checked) > 0 {
-		lines = append(lines, "Checked: "+terminal.Line(strings.Join(p.Checked, "; "))+".")
-	}
-	for _, u := range p.Unchecked {
-		lines = append(lines, "Not checked: "+terminal.Line(u.What)+": "+indent(u.Why))
-	}
-	return strings.Join(lines, "\n")
 }

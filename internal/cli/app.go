@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -35,6 +36,7 @@ type App struct {
 	allow               []string
 	savePlan, savedPlan string
 	loaded              Result
+	reading             reading
 	// document is the JSON of the result. It is printed last, with any failure in it.
 	document atomic.Pointer[[]byte]
 }
@@ -74,6 +76,9 @@ func (a *App) Command(name, short string, run func(context.Context) error) *cobr
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, a.timeout)
 			defer cancel()
+		}
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			ctx = a.reading.show(ctx, Notef)
 		}
 		err := runWithin(ctx, run)
 		if _, explained := errors.AsType[*daytwo.ApplyError](err); err != nil && !explained && ctx.Err() != nil && a.Apply {

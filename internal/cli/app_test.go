@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net/http/httptrace"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,5 +21,22 @@ func TestATimeoutEndsEveryRun(t *testing.T) {
 		testkit.ErrorIs(t, err, explained)
 		err = runWithin(ctx, func(context.Context) error { <-t.Context().Done(); return nil })
 		testkit.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestALongReadShowsProgressUntilTheResultIsPrinted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r reading
+		lines := make(chan string, 10)
+		trace := httptrace.ContextClientTrace(r.show(t.Context(), func(format string, args ...any) { lines <- fmt.Sprintf(format, args...) }))
+		testkit.Equal(t, <-lines, "connecting: 3s so far")
+		trace.GetConn("rancher:443")
+		testkit.Equal(t, <-lines, "reading rancher:443: 6s so far")
+		trace.GotFirstResponseByte()
+		trace.GotFirstResponseByte()
+		testkit.Equal(t, <-lines, "reading rancher:443: 2 replies in 9s so far")
+		r.end()
+		time.Sleep(time.Minute)
+		testkit.Equal(t, len(lines), 0)
 	})
 }

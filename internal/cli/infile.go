@@ -22,7 +22,12 @@ func (a *App) FileFlag(cmd *cobra.Command, usage string) {
 }
 
 // Files reads every -f.
-func (a *App) Files() ([]daytwo.File, error) { return ReadFiles(a.Paths) }
+func (a *App) Files() ([]daytwo.File, error) {
+	if len(a.Paths) > 0 {
+		a.reading.from(strings.Join(a.Paths, ", "))
+	}
+	return ReadFiles(a.Paths)
+}
 
 // ReadFiles reads the files and folders that a repeatable flag names.
 func ReadFiles(paths []string) (files []daytwo.File, err error) {

@@ -48,9 +48,10 @@ func (a *App) Print(result Result) error {
 
 // print returns an error if a finding stops the run.
 func (a *App) print(result Result) (err error) {
+	a.reading.end()
 	switch a.format {
 	case "text":
-		_, err = fmt.Println(strings.TrimRight(colour(terminal.Text(result.String())), "\n"))
+		_, err = fmt.Println(strings.TrimRight(forTerminal(terminal.Text(result.String())), "\n"))
 	case "markdown":
 		_, err = fmt.Print(markdown(result))
 	default:
@@ -159,8 +160,13 @@ func Table(rows [][]string) string { return terminal.Table(rows) }
 
 var severityWord = regexp.MustCompile(`(?m)^(blocker|warning|info) `)
 
-func colour(text string) string {
-	if !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("NO_COLOR") != "" {
+// forTerminal wraps and colours a result, unless it goes to a file or a pipe.
+func forTerminal(text string) string {
+	width, _, err := term.GetSize(int(os.Stdout.Fd()))
+	if err != nil {
+		return text
+	}
+	if text = terminal.Wrap(text, width); os.Getenv("NO_COLOR") != "" {
 		return text
 	}
 	ansi := map[string]string{"blocker ": "1;31", "warning ": "33", "info ": "36"}
