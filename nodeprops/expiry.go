@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 const (
@@ -36,7 +38,7 @@ func (p *planner) expireRecords() {
 	}
 	var gone []memory
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		noted, err := decodeMemory(stored[name])
+		noted, err := codec.Decode[memory](stored[name])
 		i, exists := slices.BinarySearchFunc(p.nodes, name, func(n *corev1.Node, name string) int { return cmp.Compare(n.Name, name) })
 		switch {
 		case err != nil || noted.Node != name:
@@ -45,13 +47,13 @@ func (p *planner) expireRecords() {
 			gone = append(gone, noted)
 		case !noted.GoneSince.IsZero() && !slices.ContainsFunc(p.plan.Records, func(r Record) bool { return r.Node == name }):
 			noted.GoneSince = time.Time{}
-			write(name, encodeStored(noted))
+			write(name, codec.Encode(noted))
 		}
 	}
 	slices.SortStableFunc(gone, func(a, b memory) int { return b.GoneSince.Compare(a.GoneSince) })
 	room := roomForGone
 	for _, noted := range gone {
-		value := encodeStored(noted)
+		value := codec.Encode(noted)
 		if room -= len(noted.Node) + len(value); room < 0 || now.Sub(noted.GoneSince) >= recordLife {
 			value = ""
 		}

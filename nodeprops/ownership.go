@@ -2,23 +2,20 @@ package nodeprops
 
 import (
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // OwnershipAnnotation lists on a Node what this package has set there. It is
 // written in the same patch as the properties, and goes with the Node.
 const OwnershipAnnotation = "daytwo.io/owned"
 
-const formatVersion = 1
-
 type ownership struct {
-	Version int `json:"version"`
 	// Restored is set only where Cluster API supplies the role label, so that
 	// the label itself cannot show it.
 	Restored bool          `json:"restored,omitempty"`
@@ -62,30 +59,13 @@ func fingerprint(value string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value)))
 }
 
-// decodeStored decodes JSON that we stored, if its format is ours.
-func decodeStored[T any](text string, version func(T) int) (T, error) {
-	var value, none T
-	err := json.Unmarshal([]byte(text), &value)
-	if v := version(value); v > formatVersion {
-		return none, fmt.Errorf("is in format %d, and this release reads %d", v, formatVersion)
-	} else if err != nil || v < formatVersion {
-		return none, errors.New("is damaged")
-	}
-	return value, nil
-}
-
-func encodeStored[T ownership | memory](value T) string {
-	text, _ := json.Marshal(value) // plain fields cannot fail
-	return string(text)
-}
-
 const unreadableFix = "Use the newer release that wrote it, or delete it if it is damaged."
 
 func (p *planner) decodeOwnership(text string) storedOwnership {
 	stored, seen := p.ownerships[text]
 	if !seen {
 		stored = storedOwnership{text: text, proof: proofOf(text)}
-		stored.ownership, stored.err = decodeStored(text, func(o ownership) int { return o.Version })
+		stored.ownership, stored.err = codec.Decode[ownership](text)
 		// We never overwrite a restricted label, and no value that was there is invalid.
 		maps.DeleteFunc(stored.Keys, func(k key, c claim) bool {
 			return c.Replaced && (k.restricted() || k.validate(c.Previous) != nil)
@@ -165,9 +145,9 @@ func (n *nodePlanner) writeOwnership() (changed bool) {
 		delete(n.annotations, OwnershipAnnotation)
 		delete(n.labels, ProofLabel)
 	default:
-		if o.Version = formatVersion; last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) ||
+		if last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) ||
 			!maps.EqualFunc(last.Omitted, o.Omitted, slices.Equal) {
-			text := encodeStored(o)
+			text := codec.Encode(o)
 			*last = storedOwnership{ownership: o, text: text, proof: proofOf(text)}
 		}
 		n.annotations[OwnershipAnnotation], n.labels[ProofLabel] = last.text, last.proof

@@ -12,6 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/codec"
 	"github.com/daytwo/daytwo/internal/secret"
 )
 
@@ -106,7 +107,7 @@ func (p SyncPlan) steps() []daytwo.Step {
 		if r.Machine != "" {
 			step.Object = daytwo.ObjectName("Machine", "", r.Machine)
 		}
-		switch noted, _ := decodeMemory(r.Value); {
+		switch noted, _ := codec.Decode[memory](r.Value); {
 		case r.Value == "":
 			dropped = append(dropped, r.Node)
 		case !noted.GoneSince.IsZero():

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // Where records are kept: in an annotation of the Machine or, without one, in a
@@ -33,7 +35,6 @@ type Record struct {
 
 // memory is the content of a record.
 type memory struct {
-	Version int `json:"version"`
 	// Marked is false for a Node that has only been seen joining.
 	Marked bool `json:"marked"`
 	identity
@@ -57,10 +58,6 @@ type memory struct {
 	// doubt says why a record that exists does not vouch for this Node.
 	doubt      string
 	unreadable bool
-}
-
-func decodeMemory(text string) (memory, error) {
-	return decodeStored(text, func(m memory) int { return m.Version })
 }
 
 // identity says which machine a Node is. The name is part of it because
@@ -139,7 +136,7 @@ func (n *nodePlanner) recall() {
 	if text == "" {
 		return
 	}
-	found, err := decodeMemory(text)
+	found, err := codec.Decode[memory](text)
 	switch doubt := found.identity.doubt(identityOf(n.node)); {
 	case err != nil:
 		n.warn(CodeUnreadableRecord, fmt.Sprintf("Its record in %s %v.", place, err), unreadableFix)
@@ -184,13 +181,13 @@ func (n *nodePlanner) record(next memory, needs ...Input) {
 		return
 	}
 	was, now := n.memory.identity, identityOf(n.node)
-	next.Version, next.NodeUID = formatVersion, n.node.UID
+	next.NodeUID = n.node.UID
 	// An ID that is late this time is still the machine's.
 	next.identity = identity{
 		now.Node, cmp.Or(now.ProviderID, was.ProviderID), cmp.Or(now.SystemUUID, was.SystemUUID),
 		cmp.Or(now.MachineID, was.MachineID),
 	}
-	if record.Value = encodeStored(next); record.Value == n.memory.stored || !n.informed(needs...) {
+	if record.Value = codec.Encode(next); record.Value == n.memory.stored || !n.informed(needs...) {
 		return
 	}
 	if n.plan.Records = append(n.plan.Records, record); n.matched != nil {

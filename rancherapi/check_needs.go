@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // need is something without which a cluster with certain settings does not come up. It can be

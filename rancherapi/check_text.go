@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // variable matches what a shell or envsubst would fill in. Within other text it takes only

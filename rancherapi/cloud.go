@@ -10,7 +10,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/input"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // CloudConfig returns the cluster's node settings for package cloudprovider.

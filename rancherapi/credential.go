@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // CloudCredential is what a node driver, or etcd's S3 client, logs in with. For

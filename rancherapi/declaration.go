@@ -15,8 +15,8 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/terminal"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // Hidden stands in for a secret, or for the secret part of a text, in plans, snapshots

@@ -12,8 +12,8 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const credential = "apiVersion: management.cattle.io/v3\nkind: CloudCredential\nmetadata: {name: aws}\nspec: "

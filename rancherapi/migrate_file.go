@@ -12,8 +12,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/internal/yamlfile"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // EditFile returns the one of the files that declares the cluster, with the plan's edit. Comments,

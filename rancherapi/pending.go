@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // WaitsFor lists what a cluster lacks before it matches its spec, with the doomed Machines gone.

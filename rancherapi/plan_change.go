@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/internal/secret"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // Impact says what a change does to a running cluster.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 func (p *planner) planCluster(declared Cluster) error {

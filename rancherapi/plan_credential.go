@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const (

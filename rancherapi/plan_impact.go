@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 func inRKE(keys ...string) tree.Path { return append(tree.Path{"spec", "rkeConfig"}, keys...) }

@@ -1,12 +1,12 @@
 package rancherapi
 
 import (
-	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 const declaredAnnotation = "daytwo.io/declared"
@@ -14,16 +14,13 @@ const declaredAnnotation = "daytwo.io/declared"
 // declaredKeys records the labels and annotations that an apply has set. It goes only into
 // writes that are made anyway, so an object without it has no difference for that.
 type declaredKeys struct {
-	Version     int      `json:"version"`
 	Labels      []string `json:"labels,omitempty"`
 	Annotations []string `json:"annotations,omitempty"`
 }
 
 func declaredKeysOf(meta metav1.ObjectMeta) (record declaredKeys, readable bool) {
-	if json.Unmarshal([]byte(cmp.Or(meta.Annotations[declaredAnnotation], `{"version":1}`)), &record) != nil || record.Version != 1 {
-		return declaredKeys{}, false
-	}
-	return record, true
+	record, err := codec.DecodeOptional[declaredKeys](meta.Annotations[declaredAnnotation])
+	return record, err == nil
 }
 
 func (d declaredKeys) hasLabel(key string) bool { return slices.Contains(d.Labels, key) }
@@ -43,8 +40,7 @@ func (p *planner) desiredMeta(object string, declared, live metav1.ObjectMeta) m
 	case len(record.Labels)+len(record.Annotations) == 0:
 		delete(meta.Annotations, declaredAnnotation)
 	default:
-		data, _ := json.Marshal(record) // plain data
-		meta.Annotations[declaredAnnotation] = string(data)
+		meta.Annotations[declaredAnnotation] = codec.Encode(record)
 	}
 	return meta
 }

@@ -2,7 +2,6 @@ package rancherapi
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/codec"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -54,7 +54,6 @@ const (
 )
 
 type operationLog struct {
-	Version    int                                 `json:"version"`
 	Operations map[daytwo.Action][]operationRecord `json:"operations"`
 }
 
@@ -93,11 +92,10 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 	var found report
 	found.coverage.Check(checkedRecord)
 	var steps []daytwo.Step
-	var log operationLog
-	err = json.Unmarshal([]byte(cmp.Or(live.Annotations[operationsAnnotation], `{"version":1}`)), &log)
+	log, err := codec.DecodeOptional[operationLog](live.Annotations[operationsAnnotation])
 	earlier, action := log.find(o.ID)
 	switch {
-	case err != nil || log.Version != 1:
+	case err != nil:
 		found.block(CodeUnreadableRecord, object, "The record of earlier operations is damaged or in a newer format.",
 			"Update daytwo, or remove the annotation "+operationsAnnotation+".")
 	case action == o.Action && earlier.Arguments == record.Arguments:
@@ -186,7 +184,6 @@ func requested(live Cluster, o OperationOptions, log operationLog, record operat
 	}
 	records := append(log.Operations[o.Action], record)
 	log.Operations = with(log.Operations, map[daytwo.Action][]operationRecord{o.Action: records[max(0, len(records)-operationsKept):]})
-	data, _ := json.Marshal(log) // plain data
-	c.Annotations = with(c.Annotations, map[string]string{operationsAnnotation: string(data)})
+	c.Annotations = with(c.Annotations, map[string]string{operationsAnnotation: codec.Encode(log)})
 	return c
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const ready = `cluster: {status: {ready: true, conditions: [{type: Updated, status: "True"}, {type: Ready, status: "True"}]}}`

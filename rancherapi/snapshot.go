@@ -11,8 +11,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // Snapshot is what a Rancher holds. A nil list was not read, which is not the

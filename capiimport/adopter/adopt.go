@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/capiimport/internal/tagging"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/codec"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -234,8 +235,8 @@ func (r *adoption) verify(ctx context.Context, stage int) error {
 }
 
 func (r *adoption) record(holder *unstructured.Unstructured, progress record.Adoption) {
-	progress.Version, progress.ID = record.Version, r.plan.Import.ID
-	annotate(holder, map[string]string{record.AdoptionKey: record.Text(progress)})
+	progress.ID = r.plan.Import.ID
+	annotate(holder, map[string]string{record.AdoptionKey: codec.Encode(progress)})
 }
 
 func (r *adoption) judge(ctx context.Context, objects []*unstructured.Unstructured) (capiimport.Prediction, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/judge"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // ActionTag adds a tag and leaves the others alone.
@@ -115,7 +116,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 // write fills in the stages. It gives c the plan's tags.
 func (p *ImportPlan) write(c *cluster, pools []pool, checks *finding.Coverage) (findings []daytwo.Finding, err error) {
 	for _, tag := range p.Tags {
-		setKeys(c.body, []string{"tags", tag.Key}, tag.Value)
+		tree.Set(c.body, []string{"tags", tag.Key}, tag.Value)
 	}
 	w, credentials := writer{c, p.Options}, "Secret"
 	if w.options.API == Legacy {

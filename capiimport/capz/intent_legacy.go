@@ -12,6 +12,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // What the specs hold besides the tables of legacy_fields.go.
@@ -58,7 +59,7 @@ func (in *intent) readLegacy(c capiCluster, pools []capiPool) error {
 		return err
 	}
 	for key, value := range subtree(plane.spec, "additionalTags") {
-		setKeys(managed.Spec, []string{"tags", key}, value)
+		tree.Set(managed.Spec, []string{"tags", key}, value)
 	}
 	in.resources = append(in.resources, managed)
 	in.judgeSurroundings(plane, group)

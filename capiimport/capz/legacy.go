@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // legacyStages puts what it can in the API's own fields. It then works out what
@@ -175,7 +176,7 @@ func (f *field) patch(spec object, patchesField, about string, live, sent object
 	patch := object{}
 	var overruled, unset []string
 	for _, d := range f.compare(nil, live, sent) {
-		if setKeys(patch, d.keys, d.live); d.live == nil {
+		if tree.Set(patch, d.keys, d.live); d.live == nil {
 			unset = append(unset, d.path())
 		} else if d.sent != nil {
 			overruled = append(overruled, d.path())

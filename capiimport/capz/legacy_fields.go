@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // legacyField is a field of the legacy API that CAPZ copies to ARM.
@@ -178,7 +180,7 @@ func (l legacyCluster) addNetwork(body object) {
 func (l legacyCluster) addProfiles(body object) {
 	for _, addon := range list(l.spec, "addonProfiles") {
 		profile := object{"enabled": at(addon, "enabled"), "config": at(addon, "config")}
-		setKeys(body, []string{"addonProfiles", text(addon, "name")}, profile)
+		tree.Set(body, []string{"addonProfiles", text(addon, "name")}, profile)
 	}
 	if given := subtree(l.spec, "autoscalerProfile"); given != nil {
 		for key, fallback := range autoscalerDefaults {

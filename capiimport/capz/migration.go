@@ -2,7 +2,6 @@ package capz
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/codec"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
 )
@@ -17,13 +17,11 @@ import (
 const (
 	// recordTag cannot have our usual "/", which Azure forbids in a tag's key.
 	recordTag      = "daytwo.io_migration"
-	recordVersion  = 1
 	migrationTaint = capiimport.MigrationTaint + "=true:NoSchedule"
 )
 
 // record is what an abort puts back.
 type record struct {
-	Version    int   `json:"version"`
 	Autoscaled bool  `json:"autoscaled,omitempty"`
 	MinCount   int32 `json:"minCount,omitempty"`
 	MaxCount   int32 `json:"maxCount,omitempty"`
@@ -82,7 +80,7 @@ func (o *OldPool) describe(p pool) {
 	recorded, err := p.record()
 	if err != nil {
 		o.Findings = append(o.Findings, finding.Blocker(CodeUnreadableRecord, p.object(),
-			fmt.Sprintf("Its tag %s is not in format %d.", recordTag, recordVersion), "Finish with the release that wrote it."))
+			"The pool's tag "+recordTag+" is damaged or in a newer format.", "Finish with the release that wrote it."))
 		return
 	}
 	o.FreezePatch, o.RestorePatch = p.freezePatch(recorded), p.restorePatch(recorded)
@@ -155,9 +153,9 @@ func (p pool) record() (*record, error) {
 	if !found {
 		return nil, nil
 	}
-	var recorded record
-	if json.Unmarshal([]byte(value), &recorded) != nil || recorded.Version != recordVersion {
-		return nil, input.Errorf("pool %s: the tag %s is not in format %d", p.name, recordTag, recordVersion)
+	recorded, err := codec.Decode[record](value)
+	if err != nil {
+		return nil, input.Errorf("pool %s: the tag %s %w", p.name, recordTag, err)
 	}
 	return &recorded, nil
 }
@@ -167,9 +165,9 @@ func (p pool) freezePatch(recorded *record) json.RawMessage {
 	patch := object{}
 	sizes := p.autoscaledSizes()
 	if recorded == nil {
-		patch["tags"] = object{recordTag: jsonText(record{recordVersion, p.EnableAutoScaling, p.MinCount, p.MaxCount, sizes})}
+		patch["tags"] = object{recordTag: codec.Encode(record{p.EnableAutoScaling, p.MinCount, p.MaxCount, sizes})}
 	} else if len(sizes) > 0 && len(recorded.Sizes) == 0 { // an earlier release did not see them
-		patch["tags"] = object{recordTag: jsonText(record{recordVersion, recorded.Autoscaled, recorded.MinCount, recorded.MaxCount, sizes})}
+		patch["tags"] = object{recordTag: codec.Encode(record{recorded.Autoscaled, recorded.MinCount, recorded.MaxCount, sizes})}
 	}
 	if len(sizes) > 0 {
 		patch["virtualMachinesProfile"] = object{"scale": object{"autoscale": nil, "manual": p.fixedScale()}}

@@ -8,6 +8,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 const surroundings = "the resource groups and the virtual network"
@@ -97,7 +98,7 @@ func (in *intent) judgeGroup(r resource) {
 	}
 	body := object{"location": live.Location}
 	for key, value := range live.Tags {
-		setKeys(body, []string{"tags", key}, value)
+		tree.Set(body, []string{"tags", key}, value)
 	}
 	for _, d := range clusterFields.compare(nil, body, object{"location": r.Spec["location"], "tags": r.Spec["tags"]}) {
 		in.predict(d.field.effect, groupObject(name), fix, "%s", d.describe())

@@ -5,53 +5,25 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
-// at returns the value at a path of field names, or nil.
-func at(value any, path string) any {
-	for key := range strings.SplitSeq(path, ".") {
-		parent, _ := value.(object)
-		value = parent[key]
-	}
-	return value
-}
+// The paths of this package's tables are field names joined by dots.
+func split(path string) tree.Path { return strings.Split(path, ".") }
 
-func text(value any, path string) string {
-	found, _ := at(value, path).(string)
-	return found
-}
-
-func list(value any, path string) []any {
-	found, _ := at(value, path).([]any)
-	return found
-}
-
-func subtree(value any, path string) object {
-	found, _ := at(value, path).(object)
-	return found
-}
+func at(value any, path string) any         { return tree.Get[any](value, split(path)...) }
+func text(value any, path string) string    { return tree.Get[string](value, split(path)...) }
+func list(value any, path string) []any     { return tree.Get[[]any](value, split(path)...) }
+func subtree(value any, path string) object { return tree.Get[object](value, split(path)...) }
 
 // set writes a value at a path. A nil value removes what is there.
 func set(root object, path string, value any) {
-	keys := strings.Split(path, ".")
-	if value != nil {
-		setKeys(root, keys, value)
-		return
+	if keys := split(path); value == nil {
+		delete(tree.Get[object](root, keys[:len(keys)-1]...), keys[len(keys)-1])
+	} else {
+		tree.Set(root, keys, value)
 	}
-	for _, key := range keys[:len(keys)-1] {
-		root, _ = root[key].(object)
-	}
-	delete(root, keys[len(keys)-1])
-}
-
-func setKeys(root object, keys []string, value any) {
-	for _, key := range keys[:len(keys)-1] {
-		if _, ok := root[key].(object); !ok {
-			root[key] = object{}
-		}
-		root = root[key].(object)
-	}
-	root[keys[len(keys)-1]] = value
 }
 
 func isEmpty(value any) bool {

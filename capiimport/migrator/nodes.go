@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // editNodes patches each Node under its resourceVersion, since a patch replaces
@@ -79,9 +80,9 @@ func amend(node *corev1.Node, old capiimport.OldNode, change func(*record.Migrat
 	if err != nil {
 		return err
 	}
-	recorded = cmp.Or(recorded, &record.Migration{Version: record.Version, Pool: old.Pool, Cordoned: node.Spec.Unschedulable})
+	recorded = cmp.Or(recorded, &record.Migration{Pool: old.Pool, Cordoned: node.Spec.Unschedulable})
 	change(recorded)
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, record.MigrationKey, record.Text(*recorded))
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, record.MigrationKey, codec.Encode(*recorded))
 	return nil
 }
 

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,9 +18,6 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/live"
 )
-
-// pageSize is kubectl's.
-const pageSize = 500
 
 // Inspector reads a running cluster.
 type Inspector struct {
@@ -79,28 +75,13 @@ type read func(context.Context, client.Reader) error
 func lister[T any](empty client.ObjectList, into *[]T, trim func(T) T, filter ...client.ListOption) read {
 	return func(ctx context.Context, c client.Reader) error {
 		items := []T{}
-		for token := ""; ; {
-			page := empty.DeepCopyObject().(client.ObjectList)
-			err := c.List(ctx, page, append(slices.Clip(filter), client.Limit(pageSize), client.Continue(token))...)
-			// A manager's cache cuts a list off at the limit, and cannot go on.
-			if err == nil && page.GetContinue() == input.CacheContinue {
-				page = empty.DeepCopyObject().(client.ObjectList)
-				err = c.List(ctx, page, filter...)
-				page.SetContinue("")
-			}
-			if err == nil {
-				err = meta.EachListItem(page, func(item runtime.Object) error {
-					items = append(items, trim(*any(item).(*T)))
-					return nil
-				})
-			}
-			if err != nil {
-				return err
-			}
-			if token = page.GetContinue(); token == "" {
-				*into = items
-				return nil
-			}
+		err := live.Each(ctx, c, empty, func(item runtime.Object) error {
+			items = append(items, trim(*any(item).(*T)))
+			return nil
+		}, filter...)
+		if err == nil {
+			*into = items
 		}
+		return err
 	}
 }

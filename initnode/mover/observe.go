@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,10 +24,7 @@ import (
 	"github.com/daytwo/daytwo/internal/live"
 )
 
-const (
-	pageSize     = 500
-	parallelGets = 8
-)
+const parallelGets = 8
 
 // Observe reads one cluster, with its plan secrets in full. It gets those by
 // name, so it needs no right to list secrets.
@@ -147,22 +143,17 @@ func (r *reader) list(ctx context.Context, kind schema.GroupKind, filter client.
 	if err != nil {
 		return err
 	}
-	for next := ""; ; {
-		var page client.ObjectList = &unstructured.UnstructuredList{}
-		if kind == rke.Secret {
-			page = &metav1.PartialObjectMetadataList{}
-		}
-		page.GetObjectKind().SetGroupVersionKind(served.GroupVersion().WithKind(kind.Kind + "List"))
-		err := r.client.List(ctx, page, filter, client.InNamespace(r.namespace), client.Limit(pageSize), client.Continue(next))
-		if err != nil {
-			return fmt.Errorf("listing %s: %w", kind, err)
-		}
-		err = meta.EachListItem(page, func(item runtime.Object) error {
-			item.GetObjectKind().SetGroupVersionKind(served)
-			return r.Add(item)
-		})
-		if next = page.GetContinue(); err != nil || next == "" {
-			return err
-		}
+	var empty client.ObjectList = &unstructured.UnstructuredList{}
+	if kind == rke.Secret {
+		empty = &metav1.PartialObjectMetadataList{}
 	}
+	empty.GetObjectKind().SetGroupVersionKind(served.GroupVersion().WithKind(kind.Kind + "List"))
+	err = live.Each(ctx, r.client, empty, func(item runtime.Object) error {
+		item.GetObjectKind().SetGroupVersionKind(served)
+		return r.Add(item)
+	}, filter, client.InNamespace(r.namespace))
+	if err != nil {
+		return fmt.Errorf("listing %s: %w", kind, err)
+	}
+	return nil
 }

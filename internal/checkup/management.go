@@ -8,12 +8,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/live"
 )
 
 // management is what a cluster holds about others. Each kind is listed once for the whole fleet,
@@ -90,25 +92,22 @@ func (m *management) read(ctx context.Context, o Options, kinds ...schema.GroupK
 }
 
 func (m *management) list(ctx context.Context, o Options, kind schema.GroupKind) list {
-	const pageSize = 500
 	l, listed := m.lists[kind]
 	if listed {
 		return l
 	}
 	l.mapping, l.err = m.Client.RESTMapper().RESTMapping(kind)
-	for next := ""; l.err == nil; {
-		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(l.mapping.GroupVersionKind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := m.Client.List(ctx, page, client.InNamespace(o.Only.Namespace), client.Limit(pageSize), client.Continue(next)); err != nil {
-			l.items, l.err = nil, fmt.Errorf("listing %s: %w", kind, err)
-			break
-		}
-		for _, item := range page.Items {
+	if l.err == nil {
+		empty := &unstructured.UnstructuredList{}
+		empty.SetGroupVersionKind(l.mapping.GroupVersionKind.GroupVersion().WithKind(kind.Kind + "List"))
+		err := live.Each(ctx, m.Client, empty, func(object runtime.Object) error {
+			item := object.(*unstructured.Unstructured)
 			item.SetManagedFields(nil)
-			l.items = append(l.items, item)
-		}
-		if next = page.GetContinue(); next == "" {
-			break
+			l.items = append(l.items, *item)
+			return nil
+		}, client.InNamespace(o.Only.Namespace))
+		if err != nil {
+			l.items, l.err = nil, fmt.Errorf("listing %s: %w", kind, err)
 		}
 	}
 	m.lists[kind] = l

@@ -12,8 +12,8 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/faults"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/rancherclient"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )

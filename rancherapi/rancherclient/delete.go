@@ -12,8 +12,8 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // ApplyDelete deletes the cluster and waits until it is gone. It never talks to

@@ -16,7 +16,7 @@ import (
 
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/secret"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // ErrNotAvailable means that a cluster cannot be reached through Rancher yet,

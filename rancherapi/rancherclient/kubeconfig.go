@@ -17,8 +17,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // KubeconfigOptions are the options of [Client.Kubeconfig].

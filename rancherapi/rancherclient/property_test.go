@@ -14,8 +14,8 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )
 

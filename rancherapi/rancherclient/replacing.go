@@ -9,9 +9,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/daytwo/daytwo/internal/codec"
 	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const replacingAnnotation = "daytwo.io/replacing"
@@ -19,7 +20,6 @@ const replacingAnnotation = "daytwo.io/replacing"
 // replacing goes into the write that replaces machines. Until Rancher begins, nothing
 // else tells a later wait that the running machines are the old ones.
 type replacing struct {
-	Version int `json:"version"`
 	// Generation is the object's after that write. Any later change outdates the record.
 	Generation int64    `json:"generation"`
 	Machines   []string `json:"machines,omitempty"`
@@ -32,10 +32,9 @@ type replacing struct {
 }
 
 // replacingOf returns the zero value unless the object has a record.
-func replacingOf(meta metav1.ObjectMeta) (r replacing) {
-	if json.Unmarshal([]byte(meta.Annotations[replacingAnnotation]), &r) != nil || r.Version != 1 {
-		return replacing{}
-	} else if r.Generation != meta.Generation {
+func replacingOf(meta metav1.ObjectMeta) replacing {
+	r, _ := codec.Decode[replacing](meta.Annotations[replacingAnnotation])
+	if r.Generation != meta.Generation {
 		return replacing{outdated: r.Machines}
 	}
 	return r
@@ -49,13 +48,12 @@ func (a *applier) noteReplacing(target rancherapi.Target, meta *metav1.ObjectMet
 	if len(target.Replaces) == 0 && !unlisted {
 		return
 	}
-	record := replacing{Version: 1, Generation: meta.Generation + 1, Machines: target.Replaces, Unlisted: unlisted, Was: summed(before)}
+	record := replacing{Generation: meta.Generation + 1, Machines: target.Replaces, Unlisted: unlisted, Was: summed(before)}
 	// Going back to the values of machines that are still there spares them.
 	if last := replacingOf(*meta); last.Was == summed(after) && last.Was != record.Was {
 		record.Machines = slices.DeleteFunc(slices.Clone(record.Machines), func(m string) bool { return slices.Contains(last.Machines, m) })
 	}
-	data, _ := json.Marshal(record) // plain data
-	meta.Annotations = with(meta.Annotations, map[string]string{replacingAnnotation: string(data)})
+	meta.Annotations = with(meta.Annotations, map[string]string{replacingAnnotation: codec.Encode(record)})
 }
 
 func summed(object any) string {

@@ -19,7 +19,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/secret"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 func (c *Client) get(ctx context.Context, path string, reply any) error {

@@ -10,9 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/daytwo/daytwo/internal/codec"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const restartingAnnotation = "daytwo.io/restarting"
@@ -21,7 +22,6 @@ const restartingAnnotation = "daytwo.io/restarting"
 // it. Until Rancher's planner meets the change the cluster looks settled, so a wait, also
 // in a later run, needs to know which Updated is the one from before.
 type restarting struct {
-	Version int `json:"version"`
 	// Updated is the time of that condition, on a cluster.
 	Updated string `json:"updated,omitempty"`
 	// Generation is the cluster's after the write, if a restart is certain to follow.
@@ -30,18 +30,13 @@ type restarting struct {
 	Clusters map[string]string `json:"clusters,omitempty"`
 }
 
-func restartingOf(annotation string) (r restarting) {
-	if json.Unmarshal([]byte(annotation), &r) != nil || r.Version != 1 {
-		return restarting{}
-	}
+// restartingOf returns the zero value unless the annotation is a record.
+func restartingOf(annotation string) restarting {
+	r, _ := codec.Decode[restarting](annotation)
 	return r
 }
 
-func (r restarting) annotation() string {
-	r.Version = 1
-	data, _ := json.Marshal(r) // plain data
-	return string(data)
-}
+func (r restarting) annotation() string { return codec.Encode(r) }
 
 // updated returns the condition that follows Rancher's planner. Rancher 2.6.3 has no Updated.
 func updated(c rancherapi.Cluster) rancherapi.Condition {

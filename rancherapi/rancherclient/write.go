@@ -12,7 +12,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 // run is one call of an Apply or a Wait method.

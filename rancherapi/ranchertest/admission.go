@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // Each field of a spec and of an rkeConfig, with the first version that has it.

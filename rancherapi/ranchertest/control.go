@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // AddUser returns the token of a standard user, who may create clusters, machine

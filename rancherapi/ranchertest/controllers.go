@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 const noNodes = "waiting for at least one control plane, etcd, and worker node to be registered"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 var writeOnly = []string{"secretKey", "clientSecret", "accessToken", "token", "password", "kubeconfigContent"}

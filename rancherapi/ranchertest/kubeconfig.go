@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 const maxTTLSeconds, defaultTTLSeconds int64 = 90 * 24 * 3600, 30 * 24 * 3600

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo/internal/testkit"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/internal/recorded"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )
 

@@ -30,8 +30,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
 )
 
 // The version profiles.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/daytwo/daytwo/internal/testkit"
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/daytwo/daytwo/rancherapi/internal/tree"
+	"github.com/daytwo/daytwo/internal/tree"
 )
 
 func (s *Server) routeSteve() {

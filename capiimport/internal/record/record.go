@@ -2,12 +2,13 @@
 package record
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // The annotations' keys.
@@ -18,12 +19,8 @@ const (
 	PausedKey    = "cluster.x-k8s.io/paused"
 )
 
-// Version is the format that this release reads and writes.
-const Version = 1
-
 // Adoption is kept on the Cluster.
 type Adoption struct {
-	Version int `json:"version"`
 	// ID is the cloud's name for the cluster.
 	ID string `json:"id"`
 	// Unpaused is set by the write that unpauses the Cluster.
@@ -37,8 +34,7 @@ type Adoption struct {
 
 // Migration is kept on each old Node.
 type Migration struct {
-	Version int    `json:"version"`
-	Pool    string `json:"pool"`
+	Pool string `json:"pool"`
 	// Cordoned says that the Node was cordoned before the migration began.
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Excluded says that the migration set the label that keeps the Node out of load balancers.
@@ -64,18 +60,11 @@ func Read[R Adoption | Migration](annotations map[string]string, key string) (*R
 	if !ok {
 		return nil, nil
 	}
-	var head struct{ Version int }
-	var record R
-	if json.Unmarshal([]byte(text), &head) != nil || head.Version != Version || json.Unmarshal([]byte(text), &record) != nil {
-		return nil, fmt.Errorf("the annotation %s is not in format %d", key, Version)
+	record, err := codec.Decode[R](text)
+	if err != nil {
+		return nil, fmt.Errorf("the annotation %s %w", key, err)
 	}
 	return &record, nil
-}
-
-// Text encodes a record.
-func Text[R Adoption | Migration | Workloads](record R) string {
-	text, _ := json.Marshal(record) // strings, numbers and booleans cannot fail
-	return string(text)
 }
 
 // Hold returns the annotations that stop the controller of an object from

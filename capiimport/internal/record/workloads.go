@@ -1,8 +1,11 @@
 package record
 
 import (
-	"encoding/json"
+	"cmp"
+	"errors"
 	"fmt"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // The ConfigMap that holds [Workloads]. It is not kept on the Nodes, since an autoscaler deletes drained ones.
@@ -17,8 +20,7 @@ const (
 
 // Workloads has an entry for each pool whose migration is under way.
 type Workloads struct {
-	Version int                 `json:"version"`
-	Pools   map[string]Baseline `json:"pools"`
+	Pools map[string]Baseline `json:"pools"`
 }
 
 // Baseline is what the workloads of one pool have to get back to.
@@ -31,11 +33,13 @@ type Baseline struct {
 
 // ReadWorkloads decodes the record. Without a text it has no pools.
 func ReadWorkloads(text string) (Workloads, error) {
-	all := Workloads{Pools: map[string]Baseline{}}
-	if text != "" && (json.Unmarshal([]byte(text), &all) != nil || all.Version != Version || all.Pools == nil) {
-		return Workloads{}, fmt.Errorf("the key %s is not in format %d", WorkloadsKey, Version)
+	all, err := codec.Decode[Workloads](cmp.Or(text, `{"version":1,"pools":{}}`))
+	if err == nil && all.Pools == nil {
+		err = errors.New("is damaged")
 	}
-	all.Version = Version
+	if err != nil {
+		return Workloads{}, fmt.Errorf("the key %s %w", WorkloadsKey, err)
+	}
 	return all, nil
 }
 
@@ -44,5 +48,5 @@ func (w Workloads) Text() string {
 	if len(w.Pools) == 0 {
 		return ""
 	}
-	return Text(w)
+	return codec.Encode(w)
 }

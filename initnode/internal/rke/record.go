@@ -1,8 +1,9 @@
 package rke
 
 import (
-	"encoding/json"
 	"time"
+
+	"github.com/daytwo/daytwo/internal/codec"
 )
 
 // Our annotations. Each holds a [Record].
@@ -15,29 +16,19 @@ const (
 	CooldownAnnotation = "daytwo.io/init-node-last-move"
 )
 
-const recordVersion = 1
-
 // Record is what a later run needs to know of an earlier one.
 type Record struct {
-	Version int       `json:"version"`
-	Target  string    `json:"target,omitempty"`
-	Pin     string    `json:"pin,omitempty"`
-	Owner   string    `json:"owner,omitempty"`
-	Time    time.Time `json:"time,omitzero"`
+	Target string    `json:"target,omitempty"`
+	Pin    string    `json:"pin,omitempty"`
+	Owner  string    `json:"owner,omitempty"`
+	Time   time.Time `json:"time,omitzero"`
 }
 
 // String encodes the record in the current format.
-func (r Record) String() string {
-	r.Version = recordVersion
-	data, _ := json.Marshal(r) // strings and a real time cannot fail
-	return string(data)
-}
+func (r Record) String() string { return codec.Encode(r) }
 
 // ReadRecord decodes an annotation, if it is in a format that we know.
 func ReadRecord(text string) (Record, bool) {
-	var r Record
-	if json.Unmarshal([]byte(text), &r) != nil || r.Version != recordVersion {
-		return Record{}, false
-	}
-	return r, true
+	r, err := codec.Decode[Record](text)
+	return r, err == nil
 }

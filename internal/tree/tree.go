@@ -1,4 +1,4 @@
-// Package tree compares, merges and unmasks decoded JSON.
+// Package tree reads, edits, compares, merges and unmasks decoded JSON.
 package tree
 
 import (
@@ -84,6 +84,17 @@ func Get[T any](node any, path ...string) T {
 	found, _ := Lookup(node, path...)
 	value, _ := found.(T)
 	return value
+}
+
+// Set writes a value at a path, and makes the objects on the way.
+func Set(root Map, path Path, value any) {
+	for _, key := range path[:len(path)-1] {
+		if _, isMap := root[key].(Map); !isMap {
+			root[key] = Map{}
+		}
+		root = root[key].(Map)
+	}
+	root[path[len(path)-1]] = value
 }
 
 // Texts yields every string in a tree, with its path.
