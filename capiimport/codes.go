@@ -99,6 +99,9 @@ const (
 	// CodeWorkloadNotReady: a workload has fewer Ready pods than before its pods began to move, or its only Ready one has yet to move.
 	// Fix: mend the pod that the finding names, or abort; if accepted, the migration does not wait for that workload.
 	CodeWorkloadNotReady daytwo.Code = "WorkloadNotReady"
+	// CodeSingleReplica: a workload that moves has one replica, so it is down from its eviction until its new pod is Ready.
+	// Fix: to avoid that, scale it to two replicas first, if it can run as two.
+	CodeSingleReplica daytwo.Code = "SingleReplica"
 	// CodePlacementUnchecked: a pod has pod affinity, spread rules, host ports or device claims, which are not simulated.
 	// Fix: check that there are enough new Nodes, in enough zones.
 	CodePlacementUnchecked daytwo.Code = "PlacementUnchecked"

@@ -11,6 +11,7 @@ import (
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -27,12 +28,17 @@ func (v *survey) checkEvictions() []daytwo.Finding {
 		if metav1.GetControllerOfNoCopy(pod) == nil {
 			findings = append(findings, finding.Risk(CodeUnmanagedPod, workload(pod),
 				"It has no controller, so nothing will start it again.", "Move it yourself, or accept its loss."))
+		} else if readiness.RunsOnce(pod) {
+			findings = append(findings, finding.Risk(CodeUnmanagedPod, workload(pod),
+				"A pod of "+called(workload(pod))+" runs once (restartPolicy: "+string(pod.Spec.RestartPolicy)+"). "+
+					"Evicting it ends its work, and its controller may not start it again.",
+				"Wait until the pod has finished, or accept the loss of its work."))
 		}
 		if mark := disruptionOptOut(pod); mark != "" {
 			findings = append(findings, finding.Risk(CodeDoNotDisrupt, workload(pod),
 				"It asks not to be disrupted ("+mark+"), and the migration would end it.", "Wait until it has finished, or accept its interruption."))
 		}
-		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }) {
+		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil || volume.Ephemeral != nil }) {
 			findings = append(findings, finding.Risk(CodeLocalData, workload(pod),
 				"It has an emptyDir volume, whose data is lost.", "Accept this if the data is scratch."))
 		}
@@ -119,4 +125,10 @@ func workload(pod *corev1.Pod) string {
 		return daytwo.ObjectName(owner.Kind, pod.Namespace, owner.Name)
 	}
 	return daytwo.ObjectName("Pod", pod.Namespace, pod.Name)
+}
+
+// called names an object in a sentence, as "Deployment web". The finding's object has the namespace.
+func called(object string) string {
+	kind, _, _ := strings.Cut(object, "/")
+	return kind + " " + object[strings.LastIndex(object, "/")+1:]
 }

@@ -57,6 +57,7 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 				"Check that there are enough new Nodes, in enough zones."))
 		}
 	}
+	findings = append(findings, v.checkNodeLocalServices(claimants)...)
 	slices.SortFunc(claimants, func(a, b claimant) int {
 		return cmp.Or(cmp.Compare(len(a.rooms), len(b.rooms)), cmp.Compare(b.needs.cpu, a.needs.cpu), cmp.Compare(b.needs.memory, a.needs.memory), a.order-b.order)
 	})

@@ -9,10 +9,10 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -57,10 +57,7 @@ func countIndexes(list string) (count int) {
 func (v *survey) checkJobs() (findings []daytwo.Finding) {
 	if why := v.Unread[listJobs]; why != "" {
 		const check = "that Jobs outlast their evictions"
-		if slices.ContainsFunc(slices.Concat(v.evicted, v.stranded), func(pod *corev1.Pod) bool {
-			owner := metav1.GetControllerOfNoCopy(pod)
-			return owner != nil && owner.Kind == "Job"
-		}) {
+		if slices.ContainsFunc(slices.Concat(v.evicted, v.stranded), func(pod *corev1.Pod) bool { return readiness.Kind(pod) == "Job" }) {
 			return []daytwo.Finding{v.unread(check, listJobs)}
 		}
 		v.coverage.Skip(check, why)
@@ -68,7 +65,7 @@ func (v *survey) checkJobs() (findings []daytwo.Finding) {
 	}
 	ending := map[string][]*corev1.Pod{}
 	for _, pod := range slices.Concat(v.evicted, v.stranded) {
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == "Job" {
+		if readiness.Kind(pod) == "Job" {
 			ending[workload(pod)] = append(ending[workload(pod)], pod)
 		}
 	}

@@ -1,6 +1,7 @@
 package capiimport
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,23 +23,50 @@ func (v *survey) checkHostData() (findings []daytwo.Finding) {
 		}
 	}
 	// A volume that no pod uses just now ties none to an old Node, so the check of fit misses it.
+	if !v.machinesLeft() {
+		return findings
+	}
+	var all []*corev1.Node
+	byName := map[string]*corev1.Node{}
+	for i := range v.Nodes {
+		node := &v.Nodes[i]
+		all, byName[node.Name], byName[cmp.Or(node.Labels[corev1.LabelHostname], node.Name)] = append(all, node), node, node
+	}
 	for i := range v.Volumes {
 		volume := &v.Volumes[i]
-		if volume.Spec.ClaimRef == nil || volume.Spec.Local == nil && volume.Spec.HostPath == nil || volume.Spec.NodeAffinity == nil {
+		if volume.Spec.ClaimRef == nil || volume.Spec.NodeAffinity == nil {
 			continue
 		}
+		hosts := nodesNamedBy(volume, byName)
+		if hosts == nil && (volume.Spec.Local != nil || volume.Spec.HostPath != nil) {
+			hosts = all
+		}
 		var old, other bool
-		for j := range v.Nodes {
-			if node := &v.Nodes[j]; attachable(volume, node) {
+		for _, node := range hosts {
+			if attachable(volume, node) {
 				old, other = old || v.isOld[node.Name], other || !v.isOld[node.Name]
 			}
 		}
-		if old && !other && v.machinesLeft() {
+		if old && !other {
 			findings = append(findings, finding.Risk(CodeLocalData, daytwo.ObjectName("PersistentVolume", "", volume.Name),
 				"It is on the disk of an old Node, so the data of the claim "+volume.Spec.ClaimRef.Name+" is lost with the machine.", acceptLocalData))
 		}
 	}
 	return findings
+}
+
+// nodesNamedBy finds a volume's Nodes under any key, since each CSI driver of local disks has its own.
+func nodesNamedBy(volume *corev1.PersistentVolume, byName map[string]*corev1.Node) (nodes []*corev1.Node) {
+	for _, term := range cmp.Or(volume.Spec.NodeAffinity.Required, &corev1.NodeSelector{}).NodeSelectorTerms {
+		for _, e := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			for _, value := range e.Values {
+				if node := byName[value]; node != nil && e.Operator == corev1.NodeSelectorOpIn {
+					nodes = append(nodes, node)
+				}
+			}
+		}
+	}
+	return nodes
 }
 
 // writtenHostPath returns a file or folder of the host that the pod may write, if there is one.

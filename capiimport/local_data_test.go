@@ -25,15 +25,24 @@ func TestDataOnAnOldMachineIsNotLostUnasked(t *testing.T) {
 			c.Pods[0].Spec.Volumes, c.Volumes[0].Spec.Local, c.Nodes[node].Labels["zone"] = nil, &corev1.LocalVolumeSource{}, "here"
 		}
 	}
+	csiOn := func(node int, value string) func(*cluster) {
+		return func(c *cluster) {
+			withVolumeIn(value)(c)
+			c.Pods[0].Spec.Volumes, c.Volumes[0].Spec.CSI, c.Nodes[node].Labels["zone"] = nil, &corev1.CSIPersistentVolumeSource{}, value
+		}
+	}
 	for name, test := range map[string]struct {
 		change func(*cluster)
 		want   string
 	}{
-		"a hostPath":           {hostPath("/data", false), "[LocalData] []"},
-		"one that is read":     {hostPath("/etc/ssl", true), "[] []"},
-		"a socket":             {hostPath("/run/containerd/containerd.sock", false), "[] []"},
-		"an unused local disk": {unusedOn(0), "[LocalData] []"},
-		"one on a new Node":    {unusedOn(1), "[] []"},
+		"a hostPath":                {hostPath("/data", false), "[LocalData] []"},
+		"one that is read":          {hostPath("/etc/ssl", true), "[] []"},
+		"a socket":                  {hostPath("/run/containerd/containerd.sock", false), "[] []"},
+		"an unused local disk":      {unusedOn(0), "[LocalData] []"},
+		"one on a new Node":         {unusedOn(1), "[] []"},
+		"a CSI driver's local disk": {csiOn(0, "old"), "[LocalData] []"},
+		"its disk on a new Node":    {csiOn(1, "new"), "[] []"},
+		"a disk of the old zone":    {csiOn(0, "b"), "[] []"},
 		"a claim of a hostPath": {func(c *cluster) {
 			withVolumeIn("")(c)
 			mount(c, false)
@@ -43,7 +52,7 @@ func TestDataOnAnOldMachineIsNotLostUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			snapshot := smallCluster()
 			test.change(&snapshot)
-			plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+			plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 			testkit.NoError(t, err)
 			testkit.Equal(t, codes(plan.Plan), test.want)
 		})
@@ -54,7 +63,7 @@ func TestDataOnAnOldMachineIsNotLostUnasked(t *testing.T) {
 func TestAKubeletCannotJoinAMigrationByItsAnnotation(t *testing.T) {
 	snapshot := smallCluster()
 	snapshot.Nodes[1].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue"}`}
-	plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+	plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
 	testkit.Equal(t, len(plan.Nodes), 1)
 	testkit.Equal(t, plan.Nodes[0].Name, "old")
@@ -64,7 +73,7 @@ func TestUnreadJobsBlockOnlyIfOneIsEvicted(t *testing.T) {
 	for kind, want := range map[string]string{"Job": "[InputUnknown] []", "ReplicaSet": "[] []"} {
 		snapshot := smallCluster()
 		snapshot.Unread, snapshot.Pods[0].OwnerReferences[0].Kind = map[string]string{"Jobs": "denied"}, kind
-		plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+		plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 		testkit.NoError(t, err)
 		testkit.Equal(t, codes(plan.Plan), want)
 	}

@@ -3,6 +3,7 @@ package capiimport
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ import (
 )
 
 // MigrationSnapshot is the old pools and the whole cluster that they are part
-// of. Every list is required: an empty one means that there are none.
+// of. An empty list means that there are none, and a nil one is unknown: an error up to
+// Budgets, and after that the plan says what it could not check.
 type MigrationSnapshot struct {
 	Pools   []Pool                         `json:"pools"`
 	Nodes   []corev1.Node                  `json:"nodes"`
@@ -29,13 +31,13 @@ type MigrationSnapshot struct {
 	Volumes []corev1.PersistentVolume      `json:"volumes"`
 	Budgets []policyv1.PodDisruptionBudget `json:"budgets"`
 	// ReplicaSets, StatefulSets and Jobs tell a workload that was scaled down from one that lacks pods.
-	ReplicaSets  []appsv1.ReplicaSet  `json:"replicaSets,omitempty"`
-	StatefulSets []appsv1.StatefulSet `json:"statefulSets,omitempty"`
-	Jobs         []batchv1.Job        `json:"jobs,omitempty"`
-	Services     []corev1.Service     `json:"services,omitempty"`
-	CSINodes     []storagev1.CSINode  `json:"csiNodes,omitempty"`
+	ReplicaSets  []appsv1.ReplicaSet  `json:"replicaSets,omitzero"`
+	StatefulSets []appsv1.StatefulSet `json:"statefulSets,omitzero"`
+	Jobs         []batchv1.Job        `json:"jobs,omitzero"`
+	Services     []corev1.Service     `json:"services,omitzero"`
+	CSINodes     []storagev1.CSINode  `json:"csiNodes,omitzero"`
 	// StaticGatewayConfigurations is needed only if a pool is a gateway.
-	StaticGatewayConfigurations []EgressGateway `json:"staticGatewayConfigurations,omitempty"`
+	StaticGatewayConfigurations []EgressGateway `json:"staticGatewayConfigurations,omitzero"`
 	// Record is the key "workloads" of the ConfigMap kube-system/daytwo-migrations, if there is one.
 	Record string `json:"record,omitempty"`
 	// Unread says why something that follows Budgets could not be read, by the name of its field.
@@ -51,6 +53,22 @@ const (
 	listCSINodes     = "CSINodes"
 	listGateways     = "StaticGatewayConfigurations"
 )
+
+// unknown returns Unread, with the optional lists that are nil.
+func (s MigrationSnapshot) unknown() map[string]string {
+	unread := map[string]string{}
+	for list, missing := range map[string]bool{
+		listReplicaSets: s.ReplicaSets == nil, listStatefulSets: s.StatefulSets == nil, listJobs: s.Jobs == nil,
+		listServices: s.Services == nil, listCSINodes: s.CSINodes == nil,
+		listGateways: s.StaticGatewayConfigurations == nil && slices.ContainsFunc(s.Pools, func(p Pool) bool { return p.Gateway }),
+	} {
+		if missing {
+			unread[list] = "no list of them was given"
+		}
+	}
+	maps.Copy(unread, s.Unread)
+	return unread
+}
 
 // MigrationOptions says where pods must fit.
 type MigrationOptions struct {
@@ -141,6 +159,10 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	if len(s.Pools) == 0 || len(s.Nodes) == 0 {
 		return MigrationPlan{}, input.Errorf("a migration needs at least one old pool, and the cluster's Nodes")
 	}
+	if !o.Abort && (s.Pods == nil || s.Volumes == nil || s.Budgets == nil) {
+		return MigrationPlan{}, input.Errorf("a migration needs the snapshot's Pods, Volumes and Budgets; if there are none, give an empty list and not nil")
+	}
+	s.Unread = s.unknown()
 	survey := newSurvey(s, o.Abort)
 	findings, phases := survey.findings, abortPhases()
 	const records = "the records of an earlier migration"

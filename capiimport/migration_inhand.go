@@ -2,7 +2,6 @@ package capiimport
 
 import (
 	"errors"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -28,35 +27,38 @@ func NewMigrationSnapshot(pools []Pool, objects ...runtime.Object) (MigrationSna
 	if err != nil {
 		return MigrationSnapshot{}, err
 	}
-	s, h := MigrationSnapshot{Pools: pools}, inHand{all, listed, map[string]string{}}
+	s, h := MigrationSnapshot{Pools: pools}, inHand{all, listed}
 	var gateways []gatewayObject
 	if err := errors.Join(
 		input.Unique(all),
-		take(h, "", "Node", "", &s.Nodes, nil),
-		take(h, "", "Pod", "", &s.Pods, trim.Pod),
-		take(h, "", "PersistentVolume", "", &s.Volumes, nil),
-		take(h, policyv1.GroupName, "PodDisruptionBudget", "", &s.Budgets, nil),
-		take(h, appsv1.GroupName, "ReplicaSet", listReplicaSets, &s.ReplicaSets, trim.ReplicaSet),
-		take(h, appsv1.GroupName, "StatefulSet", listStatefulSets, &s.StatefulSets, trim.StatefulSet),
-		take(h, batchv1.GroupName, "Job", listJobs, &s.Jobs, trim.Job),
-		take(h, "", "Service", listServices, &s.Services, trim.Service),
-		take(h, storagev1.GroupName, "CSINode", listCSINodes, &s.CSINodes, trim.CSINode),
-		take(h, "egressgateway.kubernetes.azure.com", "StaticGatewayConfiguration", listGateways, &gateways, nil),
+		input.Require(all, listed, schema.GroupKind{Kind: "Node"}, schema.GroupKind{Kind: "Pod"}, schema.GroupKind{Kind: "PersistentVolume"},
+			schema.GroupKind{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}),
+		take(h, "", "Node", &s.Nodes, nil),
+		take(h, "", "Pod", &s.Pods, trim.Pod),
+		take(h, "", "PersistentVolume", &s.Volumes, nil),
+		take(h, policyv1.GroupName, "PodDisruptionBudget", &s.Budgets, nil),
+		take(h, appsv1.GroupName, "ReplicaSet", &s.ReplicaSets, trim.ReplicaSet),
+		take(h, appsv1.GroupName, "StatefulSet", &s.StatefulSets, trim.StatefulSet),
+		take(h, batchv1.GroupName, "Job", &s.Jobs, trim.Job),
+		take(h, "", "Service", &s.Services, trim.Service),
+		take(h, storagev1.GroupName, "CSINode", &s.CSINodes, trim.CSINode),
+		take(h, "egressgateway.kubernetes.azure.com", "StaticGatewayConfiguration", &gateways, nil),
 	); err != nil {
 		return MigrationSnapshot{}, err
+	}
+	if gateways != nil {
+		s.StaticGatewayConfigurations = []EgressGateway{}
 	}
 	for _, g := range gateways {
 		s.StaticGatewayConfigurations = append(s.StaticGatewayConfigurations,
 			EgressGateway{Namespace: g.Metadata.Namespace, Name: g.Metadata.Name, Pool: g.Spec.Pool})
 	}
-	if !slices.ContainsFunc(pools, func(p Pool) bool { return p.Gateway }) {
-		delete(h.unread, listGateways)
-	}
-	if s.Record, err = h.record(); err != nil {
+	unread := s.unknown()
+	if s.Record, err = h.record(unread); err != nil {
 		return MigrationSnapshot{}, err
 	}
-	if len(h.unread) > 0 {
-		s.Unread = h.unread
+	if len(unread) > 0 {
+		s.Unread = unread
 	}
 	return s, nil
 }
@@ -71,11 +73,10 @@ type gatewayObject struct {
 type inHand struct {
 	all    []input.Given
 	listed map[schema.GroupKind]bool
-	unread map[string]string
 }
 
 // record is known from its own ConfigMap, or from a list that lacks it.
-func (h inHand) record() (string, error) {
+func (h inHand) record(unread map[string]string) (string, error) {
 	kind := schema.GroupKind{Kind: "ConfigMap"}
 	configMaps, err := input.Take[corev1.ConfigMap](h.all, h.listed, kind)
 	for _, m := range configMaps {
@@ -84,24 +85,16 @@ func (h inHand) record() (string, error) {
 		}
 	}
 	if !h.listed[kind] {
-		h.unread[record.WorkloadsUnread] = record.WorkloadsObject + " was not given"
+		unread[record.WorkloadsUnread] = record.WorkloadsObject + " was not given"
 	}
 	return "", err
 }
 
-// take fills one list of a snapshot. One without a key in Unread is required.
-func take[T any](h inHand, group, name, key string, into *[]T, slim func(*T)) (err error) {
-	kind := schema.GroupKind{Group: group, Kind: name}
-	if *into, err = input.Take[T](h.all, h.listed, kind); err != nil {
-		return err
-	}
-	if *into == nil && key == "" {
-		return input.Require(h.all, h.listed, kind)
-	} else if *into == nil {
-		h.unread[key] = "no list of them was given"
-	}
+// take fills one list of a snapshot. It stays nil if its kind was not given.
+func take[T any](h inHand, group, name string, into *[]T, slim func(*T)) (err error) {
+	*into, err = input.Take[T](h.all, h.listed, schema.GroupKind{Group: group, Kind: name})
 	for i := 0; slim != nil && i < len(*into); i++ {
 		slim(&(*into)[i])
 	}
-	return nil
+	return err
 }

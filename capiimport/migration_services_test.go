@@ -25,6 +25,18 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 	internal := func(c *cluster) { service("")(c); c.Services[0].Spec.Type = corev1.ServiceTypeClusterIP }
 	daemon := func(c *cluster) { c.Pods[0].OwnerReferences[0].Kind = "DaemonSet" }
 	onNew := func(c *cluster) { c.Pods = append(c.Pods, sample.Pod("web-2", "new", "1")) }
+	nodeLocal := func(c *cluster) {
+		internal(c)
+		c.Services[0].Spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyLocal)
+		daemon(c)
+		onNew(c)
+		client := sample.Pod("client", "old", "1")
+		client.Labels = nil
+		c.Pods = append(c.Pods, client)
+	}
+	unserved := func(taints ...corev1.Taint) func(*cluster) {
+		return func(c *cluster) { c.Nodes = append(c.Nodes, sample.Node("other")); c.Nodes[2].Spec.Taints = taints }
+	}
 	onExcluded := func(c *cluster) {
 		node := sample.Node("excluded")
 		node.Labels[corev1.LabelNodeExcludeBalancers] = ""
@@ -68,6 +80,9 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 		"local pods that move":         {changes{service("Local")}, "[] []", ""},
 		"local pods that do not":       {changes{service("Local"), daemon}, "[NoLoadBalancerTarget] []", "Service/default/web"},
 		"local pods on new Nodes too":  {changes{service("Local"), daemon, onNew}, "[] []", ""},
+		"a node-local Service":         {changes{nodeLocal}, "[] []", "internalTrafficPolicy"},
+		"a Node without its pod":       {changes{nodeLocal, unserved()}, "[ServiceUnserved] []", "the new Node other"},
+		"one that no client takes":     {changes{nodeLocal, unserved(corev1.Taint{Key: "gpu", Effect: "NoSchedule"})}, "[] []", ""},
 		"a cluster IP":                 {changes{internal}, "[] []", ""},
 		"its pods do not move":         {changes{internal, daemon}, "[ServiceUnserved] []", "DaemonSet/default/web"},
 		"it has one on a new Node too": {changes{internal, daemon, onNew}, "[] []", ""},
@@ -97,7 +112,7 @@ func TestWhatPodsDependOnStillWorksOnTheNewNodes(t *testing.T) {
 			for _, change := range test.changes {
 				change(&snapshot)
 			}
-			plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+			plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 			testkit.NoError(t, err)
 			testkit.Equal(t, codes(plan.Plan), test.want)
 			testkit.Contains(t, plan.String(), test.says)

@@ -60,7 +60,7 @@ func BenchmarkMigration(b *testing.B) {
 	plan := func(snapshots ...cluster) (seconds, allocations float64) {
 		return testkit.Cost(func() {
 			for _, s := range snapshots {
-				plan, err := capiimport.PlanMigration(s, capiimport.MigrationOptions{})
+				plan, err := planMigration(s, capiimport.MigrationOptions{})
 				testkit.NoError(b, err)
 				testkit.NoError(b, plan.Err())
 			}

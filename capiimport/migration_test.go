@@ -1,7 +1,9 @@
 package capiimport_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -26,6 +28,35 @@ func smallCluster() cluster {
 		Nodes: []corev1.Node{sample.Node("old"), sample.Node("new")},
 		Pods:  []corev1.Pod{sample.Pod("web-1", "old", "3")},
 	}
+}
+
+// planMigration takes every list for read, so that a test names only what there is.
+func planMigration(c cluster, o capiimport.MigrationOptions) (capiimport.MigrationPlan, error) {
+	for _, list := range reflect.ValueOf(&c).Elem().Fields() {
+		if list.Kind() == reflect.Slice && list.IsNil() {
+			list.Set(reflect.MakeSlice(list.Type(), 0, 0))
+		}
+	}
+	return capiimport.PlanMigration(c, o)
+}
+
+func TestANilListIsUnknown(t *testing.T) {
+	snapshot := smallCluster()
+	_, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+	testkit.ErrorIs(t, err, daytwo.ErrInvalidInput, "Budgets")
+
+	snapshot.Volumes, snapshot.Budgets = []corev1.PersistentVolume{}, []policyv1.PodDisruptionBudget{}
+	plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+	testkit.NoError(t, err)
+	testkit.Equal(t, codes(plan.Plan), "[InputUnknown] []")
+	testkit.Equal(t, snapshot.Unread, nil)
+
+	snapshot.Services = []corev1.Service{}
+	var stored cluster
+	testkit.NoError(t, json.Unmarshal([]byte(testkit.JSON(t, snapshot)), &stored))
+	plan, err = capiimport.PlanMigration(stored, capiimport.MigrationOptions{})
+	testkit.NoError(t, err)
+	testkit.Equal(t, codes(plan.Plan), "[] []")
 }
 
 func budget(name string, wanted, allowed int32) policyv1.PodDisruptionBudget {
@@ -95,6 +126,12 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 			}
 		}
 	}
+	runOnceBy := func(apiVersion, kind string) func(*cluster) {
+		return func(c *cluster) {
+			owner := &c.Pods[0].OwnerReferences[0]
+			c.Pods[0].Spec.RestartPolicy, owner.APIVersion, owner.Kind = corev1.RestartPolicyNever, apiVersion, kind
+		}
+	}
 	add := func(pod corev1.Pod) func(*cluster) { return func(c *cluster) { c.Pods = append(c.Pods, pod) } }
 	for name, test := range map[string]struct {
 		change func(*cluster)
@@ -134,6 +171,12 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 		"two budgets":            {budgets(budget("a", 1, 1), budget("b", 1, 1)), "[BudgetsOverlap] []"},
 		"pending under a budget": {func(c *cluster) { budgets(budget("a", 2, 0))(c); c.Pods[0].Status.Phase = corev1.PodPending }, "[] []"},
 		"no controller":          {func(c *cluster) { c.Pods[0].OwnerReferences = nil }, "[UnmanagedPod] []"},
+		"a workflow's task":      {runOnceBy("argoproj.io/v1alpha1", "Workflow"), "[UnmanagedPod] []"},
+		"an operator's Job":      {runOnceBy("batch.volcano.sh/v1alpha1", "Job"), "[UnmanagedPod] []"},
+		"Kubernetes' Job":        {runOnceBy("batch/v1", "Job"), "[] []"},
+		"an ephemeral volume": {func(c *cluster) {
+			c.Pods[0].Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}}}
+		}, "[LocalData] []"},
 		"finished":               {func(c *cluster) { c.Pods[0].OwnerReferences, c.Pods[0].Status.Phase = nil, corev1.PodSucceeded }, "[] []"},
 		"emptyDir":               {func(c *cluster) { c.Pods[0].Spec.Volumes = emptyDir }, "[LocalData] []"},
 		"a DaemonSet's emptyDir": {func(c *cluster) { c.Pods[0].Spec.Volumes, c.Pods[0].OwnerReferences[0].Kind = emptyDir, "DaemonSet" }, "[] []"},
@@ -164,7 +207,7 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			snapshot := smallCluster()
 			test.change(&snapshot)
-			plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+			plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 			testkit.NoError(t, err)
 			testkit.Equal(t, codes(plan.Plan), test.want)
 		})
@@ -175,7 +218,7 @@ func TestMigrationSaysWhatItDidNotCheck(t *testing.T) {
 	snapshot, unread := smallCluster(), daytwo.Unchecked{What: "a check of the cloud's", Why: "denied"}
 	snapshot.Pools[0].Unchecked = []daytwo.Unchecked{unread}
 	snapshot.Pods[0].Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}}
-	plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+	plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
 	testkit.Contains(t, plan.String(), "Not checked: a check of the cloud's: denied", "Not checked: pod affinity, spread rules, host ports")
 }
@@ -187,7 +230,7 @@ func TestMigrationResumesFromAFormat1Record(t *testing.T) {
 	old.Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue"}`}
 	old.Spec.Unschedulable, old.Spec.Taints = true, []corev1.Taint{{Key: capiimport.MigrationTaint}}
 	for abort, want := range map[bool]string{false: "[delete-nodes]", true: "[uncordon]"} {
-		plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{Abort: abort})
+		plan, err := planMigration(snapshot, capiimport.MigrationOptions{Abort: abort})
 		testkit.NoError(t, err)
 		testkit.Equal(t, actions(plan.Plan), want)
 	}
@@ -200,7 +243,7 @@ func TestMigrationRefusesBadInput(t *testing.T) {
 		snapshot cluster
 		to       string
 	}{{cluster{}, ""}, {cluster{Pools: smallCluster().Pools}, ""}, {twice, ""}, {smallCluster(), "a b"}} {
-		_, err := capiimport.PlanMigration(test.snapshot, capiimport.MigrationOptions{To: test.to})
+		_, err := planMigration(test.snapshot, capiimport.MigrationOptions{To: test.to})
 		testkit.ErrorIs(t, err, daytwo.ErrInvalidInput)
 	}
 }
@@ -221,7 +264,7 @@ func TestMigrationPlanProperties(t *testing.T) {
 			}
 		}
 		before := testkit.JSON(t, snapshot)
-		plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+		plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 		testkit.NoError(t, err)
 		testkit.Equal(t, testkit.JSON(t, snapshot), before)
 		if free := max(0, 4-used["new-1"]) + max(0, 4-used["new-2"]); moving > free && plan.Err() == nil {
@@ -233,7 +276,7 @@ func TestMigrationPlanProperties(t *testing.T) {
 		}))
 		snapshot.Nodes = rapid.Permutation(snapshot.Nodes).Draw(t, "nodes")
 		snapshot.Pods = rapid.Permutation(snapshot.Pods).Draw(t, "order")
-		shuffled, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+		shuffled, err := planMigration(snapshot, capiimport.MigrationOptions{})
 		testkit.NoError(t, err)
 		testkit.ViaJSON(t, plan)
 		testkit.Equal(t, shuffled, plan)
@@ -241,9 +284,13 @@ func TestMigrationPlanProperties(t *testing.T) {
 }
 
 func TestAMigrationPlanPrints(t *testing.T) {
-	plan, err := capiimport.PlanMigration(smallCluster(), capiimport.MigrationOptions{})
+	plan, err := planMigration(smallCluster(), capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
 	testkit.Equal(t, "\n"+plan.String(), `
+info     SingleReplica  ReplicaSet/default/web
+         ReplicaSet web has one replica, so it is down from its eviction until its new pod is Ready.
+         fix: To avoid that, scale it to two replicas first, if it can run as two.
+
 STEP  ACTION        DISRUPTION   WHAT
 1     freeze        none         Pool/blue: cap the pool at its present size
 2     taint         none         Pool/blue: add daytwo.io/migrating:NoSchedule to old

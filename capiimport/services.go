@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
@@ -42,18 +43,10 @@ func (v *survey) checkServices() (findings []daytwo.Finding) {
 			targets.Insert(node.Name)
 		}
 	}
-	serving, moving := podIndex{}, sets.New(v.evicted...)
-	for _, pod := range v.pods {
-		if readiness.Ready(pod) {
-			serving.add(pod)
-		}
-	}
+	serving, moving := v.readyPods(), sets.New(v.evicted...)
 	const mend = "Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."
 	for _, service := range v.Services {
-		var pods []*corev1.Pod
-		if len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
-			pods = serving.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector})
-		}
+		pods := serving.behind(service)
 		local, served, stays, outlasts := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, false, false, false
 		for _, pod := range pods {
 			node := pod.Spec.NodeName // without Local, any target forwards to it
@@ -77,4 +70,63 @@ func (v *survey) checkServices() (findings []daytwo.Finding) {
 		}
 	}
 	return findings
+}
+
+// checkNodeLocalServices is for internalTrafficPolicy Local, under which a client reaches only the
+// pods of its own Node. Any pod that moves away from such a pod may be its client.
+func (v *survey) checkNodeLocalServices(moving []claimant) (findings []daytwo.Finding) {
+	const check = "that pods which move still reach the Services with internalTrafficPolicy Local"
+	if v.Unread[listServices] != "" {
+		if len(moving) > 0 {
+			findings = append(findings, v.unread(check, listServices))
+		}
+		return findings
+	}
+	var serving podIndex
+	for _, service := range v.Services {
+		if ptr.Deref(service.Spec.InternalTrafficPolicy, "") != corev1.ServiceInternalTrafficPolicyLocal {
+			continue
+		}
+		if v.coverage.Check(check); serving == nil {
+			serving = v.readyPods()
+		}
+		served, left, tried := sets.New[string](), sets.New[string](), sets.New[*choice]()
+		for _, pod := range serving.behind(service) {
+			if served.Insert(pod.Spec.NodeName); staysWithNode(pod) {
+				left.Insert(pod.Spec.NodeName)
+			}
+		}
+		for _, client := range moving {
+			if !left.Has(client.pod.Spec.NodeName) || tried.Has(client.choice) {
+				continue
+			}
+			tried.Insert(client.choice)
+			if i := slices.IndexFunc(client.rooms, func(r room) bool { return !served.Has(r.node.Name) }); i >= 0 {
+				findings = append(findings, finding.Risk(CodeServiceUnserved, daytwo.ObjectName("Service", service.Namespace, service.Name),
+					"Service "+service.Name+" has internalTrafficPolicy: Local, and no Ready pod on the new Node "+client.rooms[i].node.Name+
+						". Pods that move there, as those of "+called(workload(client.pod))+" may, could no longer reach it.",
+					"Run its DaemonSet on every new Node: check the DaemonSet's nodeSelector and tolerations.\nOr accept this if no pod that moves uses the Service."))
+				break
+			}
+		}
+	}
+	return findings
+}
+
+func (v *survey) readyPods() podIndex {
+	index := podIndex{}
+	for _, pod := range v.pods {
+		if readiness.Ready(pod) {
+			index.add(pod)
+		}
+	}
+	return index
+}
+
+// behind returns the pods that a Service selects.
+func (x podIndex) behind(service corev1.Service) []*corev1.Pod {
+	if len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
+		return nil
+	}
+	return x.selected(service.Namespace, &metav1.LabelSelector{MatchLabels: service.Spec.Selector})
 }

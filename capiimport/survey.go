@@ -162,8 +162,8 @@ func (v *survey) machinesLeft() bool {
 // unread reports a list without which a check that could block is not made.
 func (v *survey) unread(check, list string) daytwo.Finding {
 	v.coverage.Skip(check, v.Unread[list])
-	return finding.Risk(CodeInputUnknown, list, "They could not be listed ("+v.Unread[list]+"), so we cannot check "+check+".",
-		"Grant the right to list "+list+" in the whole cluster.")
+	return finding.Risk(CodeInputUnknown, list, "The cluster's "+list+" could not be listed ("+v.Unread[list]+"). Without them, the migration may break a workload unnoticed.",
+		"Grant the right to list "+list+" in all namespaces.\nOr accept that what the plan lists under \"Not checked\" is not checked.")
 }
 
 func ready(node *corev1.Node) bool {

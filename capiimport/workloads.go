@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/daytwo/daytwo"
@@ -52,11 +51,12 @@ func (v *survey) tallyWorkloads() tallies {
 	}
 	for _, pod := range v.pods {
 		name := readiness.Workload(pod)
-		if name == "" {
+		isDown, exists := down[pod.Spec.NodeName]
+		if name == "" || !exists && pod.Spec.NodeName != "" { // a pod outlives its deleted Node for a minute, and still says Ready
 			continue
 		}
 		t := all.of(name)
-		if down[pod.Spec.NodeName] && t.stuck == nil && holdsSuccessor(pod) {
+		if isDown && t.stuck == nil && holdsSuccessor(pod) {
 			t.stuck = pod
 		}
 		if pod.DeletionTimestamp != nil {
@@ -103,7 +103,7 @@ func (v *survey) tallyWorkloads() tallies {
 // holdsSuccessor reports whether the pod may have to be gone before another can work in its place.
 // A ReplicaSet does not wait for that, but a volume stays attached until then.
 func holdsSuccessor(pod *corev1.Pod) bool {
-	return metav1.GetControllerOfNoCopy(pod).Kind != "ReplicaSet" ||
+	return readiness.Kind(pod) != "ReplicaSet" ||
 		slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
 }
 
@@ -170,6 +170,10 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 				f = finding.Warning(f.Code, name, state+" Nothing more is evicted or removed until it recovers.", fix)
 			}
 			findings = append(findings, f)
+		} else if t.ready == 1 && t.leaving && ptr.Deref(t.replicas, t.pods) == 1 && !strings.HasPrefix(name, "Job/") {
+			findings = append(findings, finding.Info(CodeSingleReplica, name,
+				called(name)+" has one replica, so it is down from its eviction until its new pod is Ready.",
+				"To avoid that, scale it to two replicas first, if it can run as two."))
 		}
 	}
 	return findings

@@ -18,6 +18,7 @@ import (
 // begin leaves the old Node with its record, and the pool with that entry.
 func begin(c *cluster, entry string) {
 	c.Nodes[0].Annotations = map[string]string{"daytwo.io/migration": `{"version":1,"pool":"blue"}`}
+	c.Nodes[0].Spec.Taints = []corev1.Taint{{Key: capiimport.MigrationTaint}}
 	c.Record = `{"version":1,"pools":{"blue":{` + entry + `}}}`
 }
 
@@ -99,7 +100,12 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 		"unread":              {func(c *cluster) { c.ReplicaSets, c.Unread = nil, map[string]string{"ReplicaSets": "denied"} }, waits, "denied"},
 		"a Job that advances": {ownedBy("Job"), goesOn, ""},
 		"an operator's kind":  {ownedBy("StrimziPodSet"), waits, ""},
-		"the pool is gone":    {func(c *cluster) { c.Pools[0] = capiimport.Pool{Name: "blue", Gone: true} }, goesOn, ""},
+		"an operator's StatefulSet": {func(c *cluster) {
+			had(c, "StatefulSet.apps.kruise.io/default/web")
+			c.Pods[0].OwnerReferences[0].Kind, c.Pods[0].OwnerReferences[0].APIVersion = "StatefulSet", "apps.kruise.io/v1beta1"
+		}, waits, "1 of the 2"},
+		"a pod of a deleted Node": {func(c *cluster) { c.Pods = append(c.Pods, sample.Pod("web-2", "deleted", "1")) }, waits, "1 of the 2"},
+		"the pool is gone":        {func(c *cluster) { c.Pools[0] = capiimport.Pool{Name: "blue", Gone: true} }, goesOn, ""},
 		"a new release": {func(c *cluster) {
 			had(c, "Deployment/default/web")
 			successor(c, "")
@@ -161,7 +167,7 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 				ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(2))},
 			}}
 			test.change(&snapshot)
-			plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{})
+			plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 			testkit.NoError(t, err)
 			testkit.Equal(t, codes(plan.Plan), test.want)
 			testkit.Contains(t, plan.String(), test.says)
@@ -177,7 +183,7 @@ func TestAMigrationUntilTheDrainIsNotDoneWhileAMovedWorkloadIsDown(t *testing.T)
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}, Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(2))},
 		}}
 		snapshot.Pods[0].Spec.NodeName = node // on the old one, a drain is left that can wait
-		plan, err := capiimport.PlanMigration(snapshot, capiimport.MigrationOptions{Until: capiimport.ActionDrain})
+		plan, err := planMigration(snapshot, capiimport.MigrationOptions{Until: capiimport.ActionDrain})
 		testkit.NoError(t, err)
 		testkit.Equal(t, codes(plan.Plan), want)
 	}

@@ -66,7 +66,7 @@ func (r *migration) run(ctx context.Context) error {
 		if err := r.replan(ctx); err != nil || r.latest.plan.Empty() {
 			return err
 		}
-		op := r.latest.plan.Operations[0]
+		op := r.latest.next()
 		state, err := r.latest.state(op), error(nil)
 		switch turn := fmt.Sprint(op, state); {
 		case op.Action == capiimport.ActionRemove && !r.deregistered && r.latest.leavingLoadBalancers():
@@ -149,6 +149,15 @@ func (r *migration) replan(ctx context.Context) error {
 		}
 	}
 	return r.waiter().Wait(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: r.approved.Steps[0].Object}, look)
+}
+
+// next is the plan's first operation, except that every pool's Nodes are deleted before any pool's record.
+func (now reading) next() capiimport.MigrationOperation {
+	ops := now.plan.Operations
+	if ops[0].Action != capiimport.ActionDeleteNodes {
+		return ops[0]
+	}
+	return ops[max(0, slices.IndexFunc(ops, func(op capiimport.MigrationOperation) bool { return len(now.nodes(op)) > 0 }))]
 }
 
 // busy names the cloud's operation that the next write to a pool has to wait for.
@@ -253,8 +262,8 @@ func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) 
 		r.removed[op.Pool] = true
 		return r.Pools.Remove(ctx, op.Pool, drained(r.latest.pool(op.Pool), nodes))
 	case capiimport.ActionDeleteNodes:
-		if err := r.eachNode(ctx, op.Action, nodes, r.deleteNode); err != nil {
-			return err
+		if len(nodes) > 0 { // the record stays for one more reading, which waits for the pods that ended with their machines
+			return r.eachNode(ctx, op.Action, nodes, r.deleteNode)
 		}
 	case capiimport.ActionRestore:
 		return r.Pools.Restore(ctx, op.Pool)

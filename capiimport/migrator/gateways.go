@@ -17,6 +17,7 @@ func (m Migrator) readGateways(ctx context.Context, s *capiimport.MigrationSnaps
 	if !slices.ContainsFunc(s.Pools, func(p capiimport.Pool) bool { return p.Gateway }) {
 		return nil
 	}
+	s.StaticGatewayConfigurations = []capiimport.EgressGateway{}
 	result := m.Client.Discovery().RESTClient().Get().
 		AbsPath("/apis/egressgateway.kubernetes.azure.com/v1alpha1/staticgatewayconfigurations").SetHeader("Accept", "application/json").Do(ctx)
 	if err := result.Error(); err != nil {

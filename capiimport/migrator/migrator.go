@@ -115,7 +115,7 @@ func noteDenial(s *capiimport.MigrationSnapshot, name string, err error) error {
 func list[Item any, List runtime.Object](
 	ctx context.Context, page func(context.Context, metav1.ListOptions) (List, error),
 ) ([]Item, error) {
-	var items []Item
+	items := []Item{} // nil would mean unknown
 	all, _, err := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 		return page(ctx, o)
 	}).List(ctx, metav1.ListOptions{})

@@ -37,6 +37,7 @@ func TestAMigrationReportsItsSteps(t *testing.T) {
 		"drain Pool/blue",
 		"remove Pool/blue",
 		"delete-nodes Pool/blue",
+		"delete-nodes Pool/blue", // its record, after a last look at the workloads
 	})
 }
 

@@ -224,6 +224,21 @@ func TestAWorkloadIsStillAwaitedWhenItsDrainedNodeHasGone(t *testing.T) {
 	}
 }
 
+func TestAPodThatEndedWithItsMachineIsAwaited(t *testing.T) {
+	c, pod := inProcess(), sample.Pod("stays", "old-0", "1")
+	w := newWorld(t, c, 0)
+	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	w.addPod(t, pod)
+	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}))
+	accepted := capiimport.MigrationOptions{Allow: []daytwo.Allowance{{Code: capiimport.CodeToleratesDrain}}}
+	testkit.ErrorIs(t, w.awaited(t, accepted, func(daytwo.Event) {}), context.Canceled, "0 of the 1 Ready pods")
+	testkit.Equal(t, len(w.machines), 0)
+
+	w.addPod(t, sample.Pod("successor", "new", "1"))
+	testkit.NoError(t, w.migrate(t.Context(), c, accepted, nil))
+	testkit.Lacks(t, w.state(t), "record")
+}
+
 func TestWhatTheFirstReleaseDrainedIsStillAwaitedWhenThatNodeHasGone(t *testing.T) {
 	c := inProcess()
 	w := newWorld(t, c, 0, 0)

@@ -19,11 +19,30 @@ import (
 // will: the pod has no controller, stays with its Node, or is a task that runs once.
 func Workload(pod *corev1.Pod) string {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	once := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
-	if owner == nil || owner.Kind == "Node" || owner.Kind == "DaemonSet" || once && owner.Kind != "Job" {
+	if owner == nil || owner.Kind == "Node" || owner.Kind == "DaemonSet" || RunsOnce(pod) {
 		return ""
 	}
-	return Name(owner.Kind, pod.Namespace, owner.Name, pod.Labels)
+	return Name(Kind(pod), pod.Namespace, owner.Name, pod.Labels)
+}
+
+// Kind is that of the pod's controller, if any. An operator's namesake of a kind whose
+// rules we know, such as OpenKruise's StatefulSet or Volcano's Job, gets its group added.
+func Kind(pod *corev1.Pod) string {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return ""
+	}
+	if group, _, _ := strings.Cut(owner.APIVersion, "/"); strings.Contains(group, ".") &&
+		slices.Contains([]string{"Deployment", "ReplicaSet", "StatefulSet", "Job"}, owner.Kind) {
+		return owner.Kind + "." + group
+	}
+	return owner.Kind
+}
+
+// RunsOnce reports whether the pod is a task that nothing is known to start again.
+func RunsOnce(pod *corev1.Pod) bool {
+	policy := pod.Spec.RestartPolicy
+	return (policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure) && Kind(pod) != "Job"
 }
 
 // Name names a controller. A ReplicaSet goes by what rolls it out, so that a release
@@ -105,7 +124,7 @@ func Round(pods []corev1.Pod, leaving []types.UID) map[types.UID]bool {
 			continue
 		}
 		name, share := Workload(pod), 1
-		if kind := metav1.GetControllerOfNoCopy(pod).Kind; kind == "ReplicaSet" || kind == "Job" {
+		if kind := Kind(pod); kind == "ReplicaSet" || kind == "Job" {
 			share = max(1, ready[name]/4)
 		}
 		taken[name]++
