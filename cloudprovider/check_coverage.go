@@ -1,7 +1,6 @@
 package cloudprovider
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/cloudprovider/internal/source"
+	"github.com/daytwo/daytwo/cloudprovider/internal/workload"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -69,14 +69,28 @@ func (c *cluster) coverage(path []release.Version) finding.Coverage {
 		return coverage
 	}
 	coverage.Check("providerIDs", "uninitialised nodes")
+	c.coverInputs(&coverage)
+	return coverage
+}
+
+// coverInputs gives the kinds that a dump lacks one entry, since one command supplies them all.
+func (c *cluster) coverInputs(coverage *finding.Coverage) {
+	var kinds, lacking []string
 	for _, input := range c.optionalInputs() {
-		coverage.Check(input.check)
-		if !input.seen {
-			coverage.Skip(input.check, cmp.Or(c.seen.Unread[input.kind],
-				fmt.Sprintf("no %s was given; if there are any, include them: %s", input.kind, dumpCommand)))
+		if refusal := c.seen.Unread[input.kind]; !input.seen && refusal != "" {
+			coverage.Skip(input.check, refusal)
+		} else if !input.seen {
+			kinds, lacking = append(kinds, "no "+input.kind), append(lacking, input.check)
 		}
 	}
-	return coverage
+	for _, input := range c.optionalInputs() {
+		if !slices.Contains(lacking, input.check) {
+			coverage.Check(input.check)
+		}
+	}
+	if len(kinds) > 0 {
+		coverage.Skip(prose(slices.Compact(lacking)), fmt.Sprintf("%s was given. If the cluster has any, make the dump with: %s", prose(kinds), dumpCommand))
+	}
 }
 
 // coverComponents lists the components that could not be read, or only in part.
@@ -95,6 +109,17 @@ func (c *cluster) coverComponents(coverage *finding.Coverage) {
 		}
 		if slices.ContainsFunc(p.Args, func(a model.Arg) bool { return !release.ReadsValue(a.Name) }) {
 			coverage.Skip("the values of other flags", "only their names are looked up; a value can still be refused")
+		}
+	}
+	for _, h := range c.hosts {
+		for _, u := range h.Unchecked {
+			coverage.Skip(u.What, u.Why)
+		}
+	}
+	for _, w := range c.seen.workloadsThat(func(w workload.Workload) bool { return w.Kind == kindDaemonSet && w.Name == string(release.Proxy) }) {
+		if !c.managed() {
+			coverage.Skip("the flags in "+w.Object(), "only kube-proxy's ConfigMap is read. Compare them with cloudprovider gates --all. "+
+				"List them with: kubectl -n "+w.Namespace+" describe daemonset kube-proxy")
 		}
 	}
 	if opaque := c.opaqueNodes(); len(opaque) > 0 && c.plain() {

@@ -118,6 +118,21 @@ func TestWhatWasNotReadIsListedWithItsCommand(t *testing.T) {
 	}
 }
 
+func TestGatesAndFlagsThatNoTableCoversAreListed(t *testing.T) {
+	const gates, proxy = "featureGates: {EtcdLearnerMode: true}", "\n---\n{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: kube-proxy, namespace: kube-system}}\n"
+	for says, file := range map[string]daytwo.File{
+		"featureGates in ClusterConfiguration (kubeadm.yaml:13) (EtcdLearnerMode)":   sample(t, "kubeadm", "apiServer:", gates+"\napiServer:"),
+		"featureGates in the ConfigMap kube-system/kubeadm-config (EtcdLearnerMode)": sample(t, "kubeadm-dump", "apiServer:", gates+"\n    apiServer:"),
+		"featureGates in KubeadmControlPlane":                                        sample(t, "cluster-api", "clusterConfiguration:", "clusterConfiguration:\n      "+gates),
+		"the flags in DaemonSet/kube-system/kube-proxy":                              sample(t, "kubeadm-dump", "\n---\n", proxy+"---\n"),
+	} {
+		testkit.Contains(t, checkFiles(t, CheckOptions{}, file).String(), says)
+	}
+	plain := checkFiles(t, CheckOptions{}, sample(t, "kubeadm-dump")).String()
+	testkit.Lacks(t, plain, "kubeadm's own", "DaemonSet/")
+	testkit.Equal(t, strings.Count(plain, dumpCommand), 1) // it lacks five kinds
+}
+
 func TestManifestsThatKubeadmWouldRefuse(t *testing.T) {
 	for says, file := range map[string]daytwo.File{
 		"is a list of items":        sample(t, "kubeadm", "v1beta3", "v1beta4"),

@@ -42,6 +42,19 @@ func (t *turn) judgeEvidence() {
 		t.judgeDriverEvidence(pl)
 	}
 	t.judgeControllerEvidence()
+	t.judgeRollouts()
+}
+
+// judgeRollouts finds updates that have not finished. The old pods stay ready even if the new ones never start.
+func (t *turn) judgeRollouts() {
+	for _, w := range t.observed.seen.workloadsThat(func(w workload.Workload) bool {
+		return w.Old > 0 && (w.ControllerImage != "" || w.NodeManager || w.Driver != "")
+	}) {
+		t.findings = append(t.findings, finding.Risk(CodeStageUnfinished, w.Object(),
+			fmt.Sprintf("%s is being updated, and still has %s of the old version. The new version may not work.", w.Object(), count(int(w.Old), "pod")),
+			fmt.Sprintf("Wait for the update. If it is stuck, read the new pods' events and logs. Follow it with: kubectl -n %s rollout status %s/%s",
+				w.Namespace, w.Kind, w.Name)))
+	}
 }
 
 // require makes risks of what a diagnosis reports. If it is not due, because a stage to come is its cure, it only warns.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/catalog"
 	"github.com/daytwo/daytwo/internal/input"
@@ -38,7 +40,9 @@ func (all manifests) index(kind, name string) int {
 					Chart string `json:"chart"`
 				} `json:"spec"`
 			}
-			return o.Kind == kind && (o.Name == name || o.Decode(&helm) == nil && helm.Spec.Chart == name)
+			// A HelmChart can stand in any namespace. The other objects are read from kube-system.
+			inPlace := kind == "HelmChart" || o.Namespace == metav1.NamespaceSystem
+			return o.Kind == kind && inPlace && (o.Name == name || o.Decode(&helm) == nil && helm.Spec.Chart == name)
 		})
 	})
 }

@@ -68,7 +68,11 @@ func PlanNextStage(config Config, s Snapshot, o StageOptions) (StagePlan, error)
 	t.judgeEvidence()
 	plan := StagePlan{Cloud: t.cloud, Stages: []Stage{}, Manifests: o.Manifests}
 	coverage := observed.coverage(nil)
-	coverage.Check("that every node runs the declared version and cloud settings")
+	const checkDeclared = "that every node runs the declared version and cloud settings"
+	coverage.Check(checkDeclared)
+	if opaque := observed.opaqueNodes(); len(opaque) > 0 {
+		coverage.Skip(checkDeclared, "there is no readable node-args annotation on "+some(opaque))
+	}
 	if len(observed.seen.drivers) > 0 {
 		coverage.Skip("which release of a CSI driver runs", "its pods are judged, and not their version")
 	}

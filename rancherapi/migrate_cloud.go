@@ -114,9 +114,13 @@ func (m *cloudMigrator) isReady() bool {
 	}
 	m.cover(checkedMachines, m.Rancher.Machines != nil, m.Rancher.whyNoMachines(), supplyMachines)
 	if len(m.findings) > 0 {
-		m.coverage.Skip("the cluster's nodes, drivers and volumes", "they show nothing before the last edit has reached every node")
+		m.coverage.Skip("the cluster's nodes, drivers and volumes", "they are checked once the last edit has reached every node")
+		return false
 	}
-	return len(m.findings) == 0
+	if why := m.Rancher.whyNoMachines(); why != "" {
+		m.blind(object, "that every Machine has a Node", why)
+	}
+	return true
 }
 
 // differences names the fields that a migration edits, and in which a declared cluster differs from a stored one.
@@ -183,11 +187,17 @@ const (
 )
 
 func (m *cloudMigrator) turnDrainsOn(now outcome) (changes []cloudprovider.Change) {
-	for _, field := range now.undrained() {
+	fields := now.undrained()
+	for _, field := range fields {
 		changes = append(changes, cloudprovider.Change{Layer: inStrategy, Key: field, Operation: cloudprovider.SetKey,
 			New: "{enabled: true, deleteEmptyDirData: true}"})
-		m.inform(cloudprovider.CodeDrainRequired, m.live.object(),
-			"The edit turns "+field+" on, since a kubelet must have no volume mounted when it switches to CSI. A drain deletes the data in emptyDir volumes.")
+	}
+	if len(fields) > 0 && len(m.Downstream.Nodes) > 1 {
+		m.warn(cloudprovider.CodeDrainRequired, m.live.object(),
+			"This edit turns on "+strings.Join(fields, " and ")+" in upgradeStrategy, because a kubelet must have no volume mounted when it switches to CSI. "+
+				"Rancher will evict the pods from each node in turn, and the data in their emptyDir volumes will be lost.\n"+
+				"The setting stays, so later upgrades and config changes will drain the nodes too.",
+			"Copy any emptyDir data that you need before you apply the edit. To stop later drains, set enabled: false once this stage has reached every node.")
 	}
 	if len(m.Downstream.Nodes) == 1 {
 		m.risk(cloudprovider.CodeDrainRequired, m.live.object(),
@@ -238,7 +248,9 @@ func (m *cloudMigrator) judgeEdit(before, after Cluster) error {
 	// What apply can only suspect from the declaration, the cluster itself has shown.
 	settled := []daytwo.Code{cloudprovider.CodeDriverRequired, cloudprovider.CodeGateSkew, cloudprovider.CodeProviderSkew, cloudprovider.CodeCredentialProviderNeeded}
 	for _, f := range edit.findings {
-		if f.Severity == daytwo.Blocker || f.Severity == daytwo.Warning && !slices.Contains(known.findings, f) && !slices.Contains(settled, f.Code) {
+		// An old warning is no news, unless this edit's drains would run into it.
+		news := !slices.Contains(known.findings, f) || f.Code == CodeDrainStuck
+		if f.Severity == daytwo.Blocker || f.Severity == daytwo.Warning && news && !slices.Contains(settled, f.Code) {
 			m.findings = append(m.findings, f)
 		}
 	}

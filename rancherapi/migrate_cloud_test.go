@@ -3,7 +3,6 @@ package rancherapi_test
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -142,36 +141,45 @@ func (j *journey) advanceTo(description string) {
 	}
 }
 
-func drawJourney(t *rapid.T) *journey {
-	cloud := rapid.SampledFrom(slices.Sorted(maps.Keys(cloudtest.Clouds))).Draw(t, "cloud")
+func drawJourney(report *testing.T, t *rapid.T, cloud string) *journey {
 	plugins := cloudtest.Clouds[cloud].Plugins
 	minor := rapid.UintRange(22, min(plugins[0].Locked-1, 25)).Draw(t, "minor")
 	version := map[uint]string{22: "22.17", 23: "23.17", 24: "24.9", 25: "25.16"}[minor]
-	j := newJourney(t, cloud, text(inTreeCluster(cloud, "v1."+version+"+rke2r1", rapid.Bool().Draw(t, "pinned"), rapid.SampledFrom(kubeletLayouts).Draw(t, "layout"))))
+	j := newJourney(report, cloud, text(inTreeCluster(cloud, "v1."+version+"+rke2r1", rapid.Bool().Draw(t, "pinned"), rapid.SampledFrom(kubeletLayouts).Draw(t, "layout"))))
 	j.options.LeaderMigration = cloud != "azure" && cloud != "gce" && rapid.Bool().Draw(t, "leader migration")
 	return j
 }
 
-// One journey serves every property, since a journey is some thirty plans.
+// A journey is some thirty plans, so each cloud gets a few, and each serves every property.
 func TestEveryInTreeClusterArrivesUnharmed(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
-		j := drawJourney(t)
-		target := rapid.SampledFrom([]string{"1.25", "1.26", "1.27", "1.29", "1.31"}).Draw(t, "target")
-		j.options.UpgradeTo, j.options.Finish = target, target != "1.31"
-		comments, probed := strings.Count(string(j.file.Data), "# kept"), rapid.IntRange(0, 12).Draw(t, "probed turn")
-		for turn, earlier := 0, *j; j.advance(); turn, earlier = turn+1, *j {
-			if testkit.Between(t, turn, 0, 40); turn == probed {
-				j.needsEvidence(t, earlier)
-				j.isPure(t)
-			}
+	for cloud := range cloudtest.Clouds {
+		for i, target := range []string{"1.25", "1.27", "1.29", "1.31"} {
+			t.Run(cloud+" to "+target, func(t *testing.T) {
+				rapid.Custom(func(draws *rapid.T) bool {
+					drawJourney(t, draws, cloud).arrivesAt(draws, target)
+					return true
+				}).Example(10*int(cloud[1]) + i)
+			})
 		}
-		testkit.Contains(t, j.world.Cluster.Spec.KubernetesVersion, target)
-		testkit.Contains(t, j.world.Controller(), target)
-		testkit.Equal(t, j.world.InTree(cloudtest.Nodes[1], "kubelet"), false)
-		testkit.Equal(t, strings.Count(string(j.file.Data), "# kept"), comments)
-		testkit.Lacks(t, string(j.file.Data), "leader-migration=true", `leader-migration: "true"`, "CSIMigration", "placeholder")
-	})
+	}
+}
+
+func (j *journey) arrivesAt(draws *rapid.T, target string) {
+	t := j.t
+	j.options.UpgradeTo, j.options.Finish = target, target != "1.31"
+	comments, probed := strings.Count(string(j.file.Data), "# kept"), rapid.IntRange(0, 5).Draw(draws, "probed turn")
+	for turn, earlier := 0, *j; j.advance(); turn, earlier = turn+1, *j {
+		if testkit.Between(t, turn, 0, 40); turn%8 == probed {
+			j.needsEvidence(t, earlier)
+			j.isPure(draws)
+		}
+	}
+	testkit.Contains(t, j.world.Cluster.Spec.KubernetesVersion, target)
+	testkit.Contains(t, j.world.Controller(), target)
+	testkit.Equal(t, j.world.InTree(cloudtest.Nodes[1], "kubelet"), false)
+	testkit.Equal(t, strings.Count(string(j.file.Data), "# kept"), comments)
+	testkit.Lacks(t, string(j.file.Data), "leader-migration=true", `leader-migration: "true"`, "CSIMigration", "placeholder")
 }
 
 // spoilers each take one piece of evidence away, if the snapshot has it.
@@ -187,6 +195,16 @@ var spoilers = map[string]func(s *rancherapi.CloudSnapshot) (code daytwo.Code, s
 	"a Machine without a Node": func(s *rancherapi.CloudSnapshot) (daytwo.Code, bool) {
 		s.Downstream.Nodes = s.Downstream.Nodes[:2]
 		return cloudprovider.CodeStageUnfinished, true
+	},
+	"unread Machines": func(s *rancherapi.CloudSnapshot) (daytwo.Code, bool) {
+		s.Rancher.Machines, s.Rancher.Unread.Machines = nil, "403 Forbidden"
+		return rancherapi.CodeInputUnknown, true
+	},
+	"an update that keeps its old pod": func(s *rancherapi.CloudSnapshot) (daytwo.Code, bool) {
+		for i := range s.Downstream.Deployments {
+			s.Downstream.Deployments[i].Status.Replicas, s.Downstream.Deployments[i].Status.UpdatedReplicas = 2, 1
+		}
+		return cloudprovider.CodeStageUnfinished, len(s.Downstream.Deployments) > 0
 	},
 	"a lost node": func(s *rancherapi.CloudSnapshot) (daytwo.Code, bool) {
 		s.Downstream.Nodes[1].Spec.Taints = []corev1.Taint{{Key: corev1.TaintNodeUnreachable}}
@@ -229,7 +247,7 @@ var spoilers = map[string]func(s *rancherapi.CloudSnapshot) (code daytwo.Code, s
 	},
 }
 
-func (j *journey) needsEvidence(t *rapid.T, earlier journey) {
+func (j *journey) needsEvidence(t testkit.T, earlier journey) {
 	for name, spoil := range spoilers {
 		s := j.observe()
 		if code, spoilt := spoil(&s); spoilt {
@@ -248,14 +266,14 @@ func (j *journey) needsEvidence(t *rapid.T, earlier journey) {
 	}
 }
 
-func (j *journey) isPure(t *rapid.T) {
-	s, d := j.observe(), j.declared()
+func (j *journey) isPure(draws *rapid.T) {
+	t, s, d := j.t, j.observe(), j.declared()
 	p, err := rancherapi.PlanCloudMigration(s, d, types.NamespacedName{Name: "shop"}, j.options)
 	testkit.NoError(t, err)
 	testkit.Equal(t, testkit.JSON(t, s), testkit.JSON(t, j.observe()))
 	testkit.Equal(t, d, j.declared())
 	testkit.ViaJSON(t, p, cmpopts.IgnoreUnexported(p), cmpopts.IgnoreFields(p, "Declaration"))
-	s.Downstream.Nodes, s.Rancher.Releases = rapid.Permutation(s.Downstream.Nodes).Draw(t, "nodes"), rapid.Permutation(s.Rancher.Releases).Draw(t, "releases")
+	s.Downstream.Nodes, s.Rancher.Releases = rapid.Permutation(s.Downstream.Nodes).Draw(draws, "nodes"), rapid.Permutation(s.Rancher.Releases).Draw(draws, "releases")
 	testkit.Equal(t, testkit.JSON(t, j.plan(s)), testkit.JSON(t, p))
 }
 
@@ -374,6 +392,28 @@ func TestWhatStopsAMigration(t *testing.T) {
 			testkit.Equal(t, testkit.ErrorAs[*daytwo.BlockedError](t, err).Findings[0].Code, c.code)
 		})
 	}
+}
+
+func TestTheKubeletStageSaysWhatItsDrainsDo(t *testing.T) {
+	t.Parallel()
+	j := awsJourney(t)
+	j.advanceTo("drain-and-configure")
+	p := j.plan(j.observe())
+	testkit.Equal(t, testkit.Codes(p.Plan, daytwo.Warning), []daytwo.Code{cloudprovider.CodeDrainRequired})
+	testkit.Contains(t, p.Findings[0].Message, "emptyDir volumes will be lost", "The setting stays")
+
+	j.file.Data = append(j.file.Data, "    upgradeStrategy: {controlPlaneDrainOptions: {enabled: true}, workerDrainOptions: {enabled: true, deleteEmptyDirData: true}}\n"...)
+	j.world.Cluster = j.declared().Clusters[0]
+	testkit.Equal(t, testkit.Codes(j.plan(j.observe()).Plan, daytwo.Warning), []daytwo.Code{rancherapi.CodeDrainStuck})
+}
+
+func TestANamesakeInAnotherNamespaceIsNotTheControllersConfig(t *testing.T) {
+	t.Parallel()
+	j := newJourney(t, "vsphere", text(inTreeCluster("vsphere", "v1.27.16+rke2r1", false,
+		"      kubelet-arg: ['%[1]s', %[2]s]\n    additionalManifest: |\n      {apiVersion: v1, kind: ConfigMap, metadata: {name: cloud-config, namespace: shop}}\n")))
+	j.world.DriverByHand, j.options.UpgradeTo, j.options.Finish = true, "1.27", true
+	j.advanceTo("Component/cloud-controller-manager")
+	testkit.Contains(t, j.plan(j.observe()).Stages[0].YAML(), "kind: ConfigMap")
 }
 
 func TestAChartUpdateKeepsTheUsersValues(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/diskfile"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -20,7 +21,7 @@ const actionBackUp daytwo.Action = "back-up"
 // fileSystem tells the ledger which failed writes have left the file as it was: all but
 // a failed rename, which is no PathError.
 var fileSystem = apply.Service{Reply: func(err error) (apply.Reply, bool) {
-	if errors.Is(err, errConflict) {
+	if errors.Is(err, diskfile.ErrConflict) {
 		return apply.Reply{Status: http.StatusConflict}, true
 	}
 	_, refused := errors.AsType[*fs.PathError](err)
@@ -81,7 +82,7 @@ func (d Directory) apply(ctx context.Context, plan cloudprovider.SetupPlan, ledg
 			}
 			return err
 		})
-		if errors.Is(err, errConflict) {
+		if errors.Is(err, diskfile.ErrConflict) {
 			err = limit.Conflict(step, "")
 		}
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/diskfile"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
@@ -25,11 +26,6 @@ func (disk) ReadFile(path string) (daytwo.File, error) { return daytwo.ReadFile(
 
 func (disk) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }
 
-var errConflict = errors.New("the file was saved by somebody else meanwhile")
-
-// temporaries must not end in .yaml, or a restart would read one as a drop-in.
-const temporaries = ".daytwo-*.tmp"
-
 // Replace swaps a file's content in one step, if it is still as it was read, and leaves
 // the old content beside it. It follows links. A new file is private, since these files
 // come to hold tokens.
@@ -44,25 +40,11 @@ func (disk) Replace(old daytwo.File, data []byte) (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	// A run that was killed has left a copy, tokens and all.
-	leftovers, _ := fs.Glob(os.DirFS(filepath.Dir(path)), temporaries) // the pattern is valid
-	for _, name := range leftovers {
-		_ = os.Remove(filepath.Join(filepath.Dir(path), name)) // what prevents this prevents the write too
-	}
-	err = writeBeside(path, data, func(temporary string) error {
-		now, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if !bytes.Equal(now, old.Data) {
-			return errConflict
-		}
+	err = diskfile.Replace(path, old.Data, data, func() (err error) {
 		if !isNew {
-			if backup, err = backUp(path, now); err != nil {
-				return err
-			}
+			backup, err = backUp(path, old.Data)
 		}
-		return os.Rename(temporary, path)
+		return err
 	})
 	return backup, err
 }
@@ -74,7 +56,7 @@ func backUp(path string, data []byte) (string, error) {
 		name := fmt.Sprintf("%s.daytwo-%d.bak", path, number)
 		switch info, err := os.Lstat(name); {
 		case errors.Is(err, fs.ErrNotExist):
-			return name, writeBeside(path, data, func(temporary string) error { return os.Rename(temporary, name) })
+			return name, diskfile.WriteBeside(path, data, func(temporary string) error { return os.Rename(temporary, name) })
 		case err != nil:
 			return "", err
 		case info.Mode().IsRegular():
@@ -83,20 +65,6 @@ func backUp(path string, data []byte) (string, error) {
 			}
 		}
 	}
-}
-
-// writeBeside writes a temporary file with the mode and owner of the one at path, for place to rename.
-func writeBeside(path string, data []byte, place func(temporary string) error) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), temporaries)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temporary.Name()) }() // it is gone after the rename
-	_, err = temporary.Write(data)
-	if err := errors.Join(err, copyAccess(path, temporary), temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return place(temporary.Name())
 }
 
 // refuseDangling tells a link to nothing, as to a disk that is not mounted, from a missing file.
@@ -108,14 +76,4 @@ func refuseDangling(paths ...string) error {
 		}
 	}
 	return nil
-}
-
-func copyAccess(from string, to *os.File) error {
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(copyOwner(info, to), to.Chmod(info.Mode()))
 }

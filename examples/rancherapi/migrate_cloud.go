@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/cloudprovider/inspector"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/diskfile"
 	"github.com/daytwo/daytwo/rancherapi"
 )
 
@@ -108,21 +107,8 @@ func replace(old daytwo.File, data []byte) error {
 	if err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
+	if err := diskfile.Replace(path, old.Data, data, nil); err != nil {
+		return fmt.Errorf("%s was not edited: %w", old.Name, err)
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".daytwo-*.tmp")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temporary.Name()) }() // it is gone after the rename
-	_, errWrite := temporary.Write(data)
-	now, errRead := os.ReadFile(path)
-	if err := errors.Join(errWrite, errRead, temporary.Chmod(info.Mode()), temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	} else if !bytes.Equal(now, old.Data) {
-		return fmt.Errorf("%s was saved by somebody else meanwhile, and is left alone; run this again", old.Name)
-	}
-	return os.Rename(temporary.Name(), path)
+	return nil
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/cloudtest"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
+	"github.com/daytwo/daytwo/internal/testkit/planted"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )
@@ -37,12 +38,18 @@ type migration struct {
 	*testing.T
 	fake       *ranchertest.Server
 	url, dir   string
+	token      string
 	writes     atomic.Int64
 	downstream *kubetest.Server
 	world      cloudtest.World
 }
 
 func newMigration(t *testing.T, downstream *kubetest.Server, cloud string) *migration {
+	return newMigrationOf(t, downstream, cloud, testkit.File(t, "testdata/migrate/"+cloud+".yaml"))
+}
+
+// newMigrationOf has a standard user create the cluster, and so own it.
+func newMigrationOf(t *testing.T, downstream *kubetest.Server, cloud string, declaration daytwo.File) *migration {
 	text, list := rancherapi.KeyType{Type: "string"}, rancherapi.KeyType{Type: "array"}
 	m := &migration{T: t, dir: t.TempDir(), downstream: downstream, world: cloudtest.World{Cloud: cloudtest.Clouds[cloud]}}
 	m.fake = &ranchertest.Server{Releases: cloudtest.Releases(rancherapi.Release{
@@ -57,8 +64,8 @@ func newMigration(t *testing.T, downstream *kubetest.Server, cloud string) *migr
 		m.fake.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	m.url = server.URL
-	m.save("shop.yaml", testkit.File(t, "testdata/migrate/"+cloud+".yaml").Data)
+	m.url, m.token = server.URL, m.fake.AddUser("u-owner")
+	m.save("shop.yaml", declaration.Data)
 	m.run(0, "rancherapi apply -f shop.yaml --apply")
 	shop := types.NamespacedName{Name: "shop"}
 	for i, name := range cloudtest.Nodes {
@@ -95,14 +102,14 @@ func (m *migration) run(status int, line string) string {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(m.Context(), words[0], words[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = m.dir, &stdout, &stderr
-	cmd.Env = append(os.Environ(), "RANCHER_URL="+m.url, "RANCHER_TOKEN_KEY="+ranchertest.AdminToken, "RANCHER_CA_CERTS=")
+	cmd.Env = append(os.Environ(), "RANCHER_URL="+m.url, "RANCHER_TOKEN_KEY="+m.token, "RANCHER_CA_CERTS=")
 	_ = cmd.Run() // the status says more
 	if got := cmd.ProcessState.ExitCode(); got != status && (status >= 0 || got == 1) {
 		m.Fatalf("%s: exit status %d, want %d\n%s%s", line, got, status, &stdout, &stderr)
 	}
 	if words[1] == "migrate-cloud" {
 		testkit.Equal(m, m.writes.Load(), before)
-		testkit.Lacks(m, stdout.String()+stderr.String(), "not-for-output", ranchertest.AdminToken)
+		testkit.Lacks(m, stdout.String()+stderr.String(), "not-for-output", m.token)
 	}
 	return stdout.String()
 }
@@ -181,6 +188,26 @@ func (m *migration) refusesInOneEdit(finished string) {
 	testkit.Contains(m, m.run(2, "rancherapi apply -f at-once.yaml --apply"), "MigrationNeeded")
 }
 
+func plantedMigration(t *planted.Trial, downstream *kubetest.Server, version string, kubeletFlags ...any) {
+	t.Working = true
+	file := t.File("examples/rancherapi/testdata/migrate/aws.yaml", func(o map[string]any) {
+		if spec, isCluster := o["spec"].(map[string]any); isCluster {
+			config := spec["rkeConfig"].(map[string]any)
+			spec["kubernetesVersion"], spec["agentEnvVars"] = version, t.Env()
+			config["chartValues"] = map[string]any{"mine": t.Values("")}
+			config["additionalManifest"] = "kind: ConfigMap\ndata: {a: " + t.Secret() + "}\n"
+			config["machineSelectorConfig"] = []any{map[string]any{"config": map[string]any{
+				"kubelet-arg": append(kubeletFlags, "feature-gates=CSIMigrationAWS=false", t.Flag()),
+			}}}
+		}
+	})
+	m := newMigrationOf(t.T, downstream, "aws", file)
+	t.Annotate(downstream.Client, "", "v1 Node", "v1 PersistentVolume")
+	command := "RANCHER_URL=" + m.url + " RANCHER_TOKEN_KEY=" + m.token + " rancherapi migrate-cloud --cluster shop --upgrade-to 1.31 --allow Unconfirmed"
+	edit := command + " -f shop.yaml --in-place"
+	t.Runs(map[string]daytwo.File{"shop.yaml": file}, "shop.yaml", edit, edit, command)
+}
+
 func TestMigrateCloud(t *testing.T) {
 	t.Parallel()
 	downstream := kubetest.Start(t, kubetest.Options{Flags: map[string]string{
@@ -196,6 +223,14 @@ func TestMigrateCloud(t *testing.T) {
 			newMigration(t, downstream, cloud).refusesInOneEdit(m.file("shop.yaml"))
 		})
 	}
+	t.Run("secrets", func(t *testing.T) {
+		planted.Check(t, 2, func(t *planted.Trial) {
+			// The first stage on 1.23 removes two flags, one with a secret. On 1.24 it adds to the manifests.
+			plantedMigration(t, downstream, "v1.23.17+rke2r1", "docker-endpoint=https://me:"+t.Secret()+"@docker", "cni-bin-dir=/"+planted.Ordinary)
+			plantedMigration(t, downstream, "v1.24.17+rke2r1")
+			testkit.Contains(t, t.Output.String(), "aws-ebs-csi-driver")
+		})
+	})
 	t.Run("evidence", func(t *testing.T) {
 		const (
 			preview = "rancherapi migrate-cloud --cluster shop --upgrade-to 1.31"
@@ -208,6 +243,12 @@ func TestMigrateCloud(t *testing.T) {
 		m.run(3, preview+" -f shop.yaml --exit-code --write next.yaml")
 		m.run(1, preview+" -f shop.yaml --write shop.yaml")
 		m.run(1, preview+" --in-place")
+		owner := m.token
+		m.token = m.fake.AddUser("u-stranger")
+		m.run(1, edit)
+		m.token = ranchertest.AdminToken
+		m.run(0, preview)
+		m.token = owner
 		m.run(2, edit+" --fail-on warning")
 		testkit.Equal(t, m.file("shop.yaml"), first)
 

@@ -57,6 +57,7 @@ func (c *Cluster) addKubeadmControlPlane(m member) error {
 	first.Args, later.Args = slices.Concat(gates, first.Args), slices.Concat(gates, later.Args)
 	c.add(m.machines, r, true, append(commands, later, command{Process: model.Process{Component: release.Proxy, Args: proxy}})...)
 	c.add("the first machine of "+m.Name, r, true, first)
+	c.Unread = append(c.Unread, spec.Config.ClusterConfiguration.ownGates(m.name)...)
 	return cmp.Or(errVersion, err, errFirst, errLater, errGates, errProxy)
 }
 

@@ -86,6 +86,7 @@ func Managed(node *corev1.Node) bool {
 
 // fill gives a host its components: as their pods run them, or else as kubeadm has stored them.
 func (s storedConfiguration) fill(h *Host, running []command) {
+	h.Unchecked = s.unchecked
 	h.Server = h.Server || slices.ContainsFunc(running, func(c command) bool { return !c.Component.OnAgents() })
 	for _, component := range release.Components {
 		if !h.Server && !component.OnAgents() {

@@ -77,6 +77,7 @@ func TrimCSINode(n storagev1.CSINode) storagev1.CSINode {
 func TrimDaemonSet(d appsv1.DaemonSet) (out appsv1.DaemonSet) {
 	out.ObjectMeta, out.Spec.Template = identity(d.ObjectMeta), trimTemplate(d.Spec.Template)
 	out.Status.DesiredNumberScheduled, out.Status.NumberReady = d.Status.DesiredNumberScheduled, d.Status.NumberReady
+	out.Status.UpdatedNumberScheduled = d.Status.UpdatedNumberScheduled
 	return out
 }
 
@@ -84,7 +85,7 @@ func TrimDaemonSet(d appsv1.DaemonSet) (out appsv1.DaemonSet) {
 func TrimDeployment(d appsv1.Deployment) (out appsv1.Deployment) {
 	out.ObjectMeta, out.Spec.Template, out.Spec.Replicas = identity(d.ObjectMeta), trimTemplate(d.Spec.Template), d.Spec.Replicas
 	out.Status.Replicas, out.Status.ReadyReplicas = d.Status.Replicas, d.Status.ReadyReplicas
-	out.Status.Conditions = workload.Refusals(d.Status)
+	out.Status.UpdatedReplicas, out.Status.Conditions = d.Status.UpdatedReplicas, workload.Refusals(d.Status)
 	return out
 }
 

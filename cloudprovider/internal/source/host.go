@@ -6,6 +6,7 @@ package source
 import (
 	"slices"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 )
@@ -16,6 +17,8 @@ type Host struct {
 	model.Machine
 	// Opaque is set for nodes whose settings, or some of whose commands, could not be read.
 	Opaque bool
+	// Unchecked lists settings of the host that no table covers.
+	Unchecked []daytwo.Unchecked
 
 	Settings Settings
 	// layers holds the layer that each item of Settings is written in.

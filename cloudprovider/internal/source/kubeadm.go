@@ -81,6 +81,7 @@ func (c *Cluster) addControlPlane(objects []input.Object) error {
 			commands = append(commands, command{Process: model.Process{Component: release.Proxy}})
 		}
 		c.add("the control plane", r, true, commands...)
+		c.Unread = append(c.Unread, config.ownGates(describe(o))...)
 	}
 	for _, o := range proxies {
 		gates, err := gateArgs(o, describe(o))

@@ -94,7 +94,8 @@ func TrimConfigMap(m corev1.ConfigMap) (out corev1.ConfigMap, keep bool) {
 		return out, false
 	case o.Is(clusterKind):
 		c := &clusterConfiguration{}
-		err, kept.clusterConfiguration = o.Decode(c), c
+		err = o.Decode(c)
+		kept.clusterConfiguration, kept.componentConfiguration = c, c.componentConfiguration
 		for _, items := range [][]namedValue{c.APIServer.ExtraArgs.items, c.ControllerManager.ExtraArgs.items, c.Scheduler.ExtraArgs.items} {
 			for i, item := range items {
 				items[i].Name, items[i].Value, _ = strings.Cut(Shown(item.Name+"="+item.Value), "=")
@@ -111,11 +112,12 @@ func TrimConfigMap(m corev1.ConfigMap) (out corev1.ConfigMap, keep bool) {
 type storedConfiguration struct {
 	controlPlane map[release.Component]command
 	// gates is by the ConfigMap's name.
-	gates map[string][]model.Arg
+	gates     map[string][]model.Arg
+	unchecked []daytwo.Unchecked
 }
 
 func readConfigMaps(configMaps []corev1.ConfigMap) (storedConfiguration, error) {
-	stored := storedConfiguration{map[release.Component]command{}, map[string][]model.Arg{}}
+	stored := storedConfiguration{controlPlane: map[release.Component]command{}, gates: map[string][]model.Arg{}}
 	for _, m := range configMaps {
 		var err error
 		var config clusterConfiguration
@@ -126,6 +128,7 @@ func readConfigMaps(configMaps []corev1.ConfigMap) (storedConfiguration, error) 
 		case o.Is(clusterKind):
 			if err = o.Decode(&config); err == nil {
 				commands, err = config.commands("", o, name)
+				stored.unchecked = config.ownGates(name)
 			}
 		case o.Is(kubeletKind):
 			stored.gates[m.Name], err = gateArgs(o, name+" and of /var/lib/kubelet/config.yaml on the node")

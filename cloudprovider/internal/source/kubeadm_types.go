@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider/internal/model"
 	"github.com/daytwo/daytwo/cloudprovider/internal/release"
 	"github.com/daytwo/daytwo/internal/input"
@@ -74,6 +75,18 @@ type clusterConfiguration struct {
 	APIServer         controlPlaneComponent `json:"apiServer"`
 	ControllerManager controlPlaneComponent `json:"controllerManager"`
 	Scheduler         controlPlaneComponent `json:"scheduler"`
+	componentConfiguration
+}
+
+// ownGates reports kubeadm's own feature gates, which are not the components' and are in no table here.
+func (c clusterConfiguration) ownGates(name string) []daytwo.Unchecked {
+	if len(c.FeatureGates) == 0 {
+		return nil
+	}
+	return []daytwo.Unchecked{{
+		What: "kubeadm's own featureGates in " + name + " (" + strings.Join(slices.Sorted(maps.Keys(c.FeatureGates)), ", ") + ")",
+		Why:  "kubeadm refuses a gate that it has removed. The target version's kubeadm lists the ones that it takes: kubeadm init --help",
+	}}
 }
 
 // commands returns the control plane. The prefix is the path to the configuration in its object.
@@ -102,7 +115,7 @@ func (n nodeConfiguration) kubelet(prefix string, of input.Object, name string, 
 	return n.NodeRegistration.KubeletExtraArgs.process(release.Kubelet, prefix+"nodeRegistration.kubeletExtraArgs", of, name)
 }
 
-// componentConfiguration is a KubeletConfiguration or a KubeProxyConfiguration.
+// componentConfiguration is a KubeletConfiguration or a KubeProxyConfiguration, and a part of a ClusterConfiguration.
 type componentConfiguration struct {
 	FeatureGates map[string]json.RawMessage `json:"featureGates,omitempty"`
 }

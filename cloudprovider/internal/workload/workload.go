@@ -20,6 +20,8 @@ type Workload struct {
 	Pod                   *corev1.PodSpec
 	// Wanted is how many pods it should have. Of a DaemonSet, that is how many nodes admit one.
 	Wanted, Ready int32
+	// Old is how many pods of an earlier template a rollout has yet to replace. They count among the ready ones.
+	Old int32
 	// Refusal is why the API server does not create its pods, if it has said so.
 	Refusal string
 
@@ -65,6 +67,7 @@ func All(daemonSets []appsv1.DaemonSet, deployments []appsv1.Deployment) []Workl
 		all = append(all, Workload{
 			Kind: "DaemonSet", Namespace: d.Namespace, Name: d.Name, Pod: &d.Spec.Template.Spec,
 			Wanted: d.Status.DesiredNumberScheduled, Ready: d.Status.NumberReady,
+			Old: unreplaced(d.Status.DesiredNumberScheduled, d.Status.UpdatedNumberScheduled),
 		})
 	}
 	for i := range deployments {
@@ -72,6 +75,7 @@ func All(daemonSets []appsv1.DaemonSet, deployments []appsv1.Deployment) []Workl
 		w := Workload{
 			Kind: "Deployment", Namespace: d.Namespace, Name: d.Name, Pod: &d.Spec.Template.Spec,
 			Wanted: *cmp.Or(d.Spec.Replicas, new(int32(1))), Ready: d.Status.ReadyReplicas,
+			Old: unreplaced(d.Status.Replicas, d.Status.UpdatedReplicas),
 		}
 		for _, c := range Refusals(d.Status) {
 			w.Refusal = c.Message
@@ -85,6 +89,14 @@ func All(daemonSets []appsv1.DaemonSet, deployments []appsv1.Deployment) []Workl
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return all
+}
+
+// unreplaced is zero without a count of updated pods, which a trimmed dump may lack. A rollout starts by making one.
+func unreplaced(pods, updated int32) int32 {
+	if updated == 0 {
+		return 0
+	}
+	return max(pods-updated, 0)
 }
 
 // Refusals returns the conditions that say why a Deployment's pods are not created.
