@@ -27,9 +27,22 @@ func (p *planner) block(code daytwo.Code, object, message, fix string) {
 // risk reports a risk and returns whether it is accepted.
 func (p *planner) risk(code daytwo.Code, object, message, fix string) (accepted bool) {
 	f := finding.Risk(code, object, message, fix)
-	accepted = finding.Plan([]daytwo.Finding{f}, nil, p.options.Allow).Err() == nil
-	if !accepted && p.options.SkipBlocked {
+	if !p.accepts(f) && p.options.SkipBlocked {
 		f.Severity, f.Message = daytwo.Warning, message+" This is left out until the risk is accepted."
+	}
+	p.findings = append(p.findings, f)
+	return p.accepts(f)
+}
+
+func (p *planner) accepts(risk daytwo.Finding) bool {
+	return slices.ContainsFunc(p.options.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, risk) })
+}
+
+// ask reports a risk that no step takes, and so blocks nothing. It warns until it is accepted.
+func (p *planner) ask(code daytwo.Code, object, message, fix string) (accepted bool) {
+	f := finding.Risk(code, object, message, fix)
+	if accepted = p.accepts(f); !accepted {
+		f.Severity = daytwo.Warning
 	}
 	p.findings = append(p.findings, f)
 	return accepted

@@ -85,7 +85,7 @@ func (n *nodePlanner) readOwnership() bool {
 	stored := n.decodeOwnership(text)
 	switch n.ownership = stored.ownership; {
 	case proof != stored.proof:
-		n.distrust(proved || stored.err != nil || n.options.Inherited != nil && !n.inherited.Has(n.node.UID))
+		n.distrust(proved || stored.err != nil || !n.predatesProofs())
 	case stored.err != nil:
 		n.warn(CodeUnreadableRecord,
 			fmt.Sprintf("The Node is left alone: its annotation %s %v.", OwnershipAnnotation, stored.err), unreadableFix)
@@ -144,6 +144,7 @@ func (n *nodePlanner) writeOwnership() (changed bool) {
 	case len(o.Keys)+len(o.Omitted) == 0 && !o.Restored:
 		delete(n.annotations, OwnershipAnnotation)
 		delete(n.labels, ProofLabel)
+		delete(n.labels, upgradeLabel)
 	default:
 		if last.text == "" || last.Restored != o.Restored || !maps.Equal(last.Keys, o.Keys) ||
 			!maps.EqualFunc(last.Omitted, o.Omitted, slices.Equal) {
@@ -151,6 +152,7 @@ func (n *nodePlanner) writeOwnership() (changed bool) {
 			*last = storedOwnership{ownership: o, text: text, proof: proofOf(text)}
 		}
 		n.annotations[OwnershipAnnotation], n.labels[ProofLabel] = last.text, last.proof
+		n.noteUpgrade()
 	}
 	return true
 }

@@ -7,8 +7,11 @@ import (
 )
 
 // A receipt is a label, out of a kubelet's reach, that repeats what a kubelet would gain by
-// erasing from the annotation: that a rule has added a protected label, or has set a taint once.
+// erasing from the annotation: that a rule has set a protected label, or has set a taint once.
 const receiptPrefix = ProofLabel + "-"
+
+// previousSuffix, after a receipt's name, names the label that keeps the value which the rule overwrote.
+const previousSuffix = ".was"
 
 // unknown stands for the name of a rule or an owner of which only the digest is left.
 const unknown = "(unknown)"
@@ -30,16 +33,24 @@ func (n *nodePlanner) keepReceipt(k key, c claim) {
 		return
 	}
 	name := k.receiptName()
-	if !isRule(c.Source) || !c.Once && (k.kind != Label || c.Replaced) {
+	if !isRule(c.Source) || !c.Once && (k.kind != Label || c.Unproven) {
 		n.dropReceipt(name)
-	} else if receipt := c.receipt(); n.labels[name] != receipt {
-		n.labels[name], n.ownership.changed = receipt, true
+		return
+	}
+	replaced := c.Replaced && k.kind == Label
+	previous, kept := n.labels[name+previousSuffix]
+	if receipt := c.receipt(); n.labels[name] != receipt || kept != replaced || replaced && previous != c.Previous {
+		n.dropReceipt(name)
+		if n.labels[name], n.ownership.changed = receipt, true; replaced {
+			n.labels[name+previousSuffix] = c.Previous
+		}
 	}
 }
 
 func (n *nodePlanner) dropReceipt(name string) {
 	n.ownership.changed = n.ownership.changed || hasKey(n.labels, name)
 	delete(n.labels, name)
+	delete(n.labels, name+previousSuffix)
 }
 
 // recoverClaims takes back, from their receipts, the labels that the annotation has lost.
@@ -55,6 +66,7 @@ func (n *nodePlanner) recoverClaims() {
 			continue
 		}
 		c := claim{Source: rulePrefix + unknown, Owner: unknown, Value: value}
+		c.Previous, c.Replaced = n.labels[k.receiptName()+previousSuffix]
 		if parts[0] == brief(n.options.Owner) {
 			c.Owner = n.options.Owner
 			if i := slices.IndexFunc(n.rules, func(r rule) bool { return brief(r.source) == parts[2] }); i >= 0 {

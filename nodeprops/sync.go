@@ -101,6 +101,7 @@ type planner struct {
 	lastOwnership storedOwnership
 	contested     map[string][]Change // by Node
 	inherited     sets.Set[types.UID]
+	upgraded      int64 // see upgradeLabel
 	// unrecorded counts the kubeadm Nodes whose records cannot be seen.
 	unrecorded int
 	// criSockets says whether kubeadm annotates this cluster's Nodes.
@@ -145,6 +146,7 @@ func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 	if p.machines, err = indexMachines(p.nodes, s.Machines, o.Cluster); err != nil {
 		return nil, err
 	}
+	p.upgraded = findUpgrade(p.nodes, !o.RestoreOnly)
 	p.criSockets = slices.ContainsFunc(p.nodes, func(n *corev1.Node) bool { return hasKey(n.Annotations, criSocket) })
 	o.Cluster = p.machines.cluster
 	p.plan = SyncPlan{

@@ -74,15 +74,16 @@ func (n *nodePlanner) believes(k key, c claim, then string) bool {
 
 // believesSetOnce reports whether a taint stays as it is on the word of an unproven note. An agent
 // that has removed it leaves the Node just as a kubelet does that forges the note to be spared.
+// Blocking would not set the taint either, and would keep every other rule and Node waiting.
 func (n *nodePlanner) believesSetOnce(w want) bool {
 	if current, present := n.get(w.key); present && current == w.value || n.hasReceipt(w.key) {
 		return true
 	}
-	return n.goesAhead(n.risk(CodeOwnershipUnproven, n.object,
+	return n.ask(CodeOwnershipUnproven, n.object,
 		fmt.Sprintf("It lacks the %s of %s, and its annotation %s says that the taint has been set once already. "+
 			"Nothing proves that: an earlier release may have written it, or the kubelet.", w.key.with(w.value), w.source, OwnershipAnnotation),
 		"If the Node has had the taint, accept this risk in a single run, and the taint stays off.\n"+
-			"If not: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint ")+" --overwrite"))
+			"If not: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint ")+" --overwrite")
 }
 
 // couldHaveSet reports whether a present rule bears out an unproven note of a label.

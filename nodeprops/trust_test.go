@@ -68,11 +68,25 @@ func TestForgedNoteDoesNotSpareANodeItsOnceTaint(t *testing.T) {
 		for _, registered := range [][]string{nil, {"boot=mine:NoSchedule"}} {
 			w := bare(t).taint(registered...).rules(`[{name: a, taints: [{key: boot, effect: NoSchedule, once: true}]}]`)
 			w.node().Annotations[nodeprops.OwnershipAnnotation] = `{"version":1,"keys":{"taint boot:NoSchedule":{"source":"rule a","once":true` + more + `}}}`
-			testkit.ErrorIs(t, w.plan().Err(), daytwo.ErrBlocked, "OwnershipUnproven")
+			testkit.Equal(t, codes(w.sync()), "OwnershipUnproven")
 			w.options.Inherited = []types.UID{"another"}
 			testkit.Equal(t, codes(w.sync()), "OwnershipTampered")
 			w.expect(nil, list("boot:NoSchedule"))
 		}
+	}
+}
+
+func TestNodeThatJoinsAfterTheUpgradeCannotPassForOneOfTheFirstRelease(t *testing.T) {
+	w := bare(t).rules(`[{name: a, taints: [{key: boot, effect: NoSchedule, once: true}]}]`)
+	w.sync()
+	for i := range 2 { // the second time, no Node from before the upgrade is left
+		late := nodetest.Bare(fmt.Sprint("late-", i))
+		late.CreationTimestamp.Time = born.AddDate(0, 0, i+1)
+		late.Annotations[nodeprops.OwnershipAnnotation] = `{"version":1,"keys":{"taint boot:NoSchedule":{"source":"rule a","once":true}}}`
+		w.Nodes = append(w.Nodes, *late)
+		testkit.Equal(t, codes(w.sync()), "OwnershipTampered")
+		w.Nodes = w.Nodes[1:]
+		w.expect(nil, list("boot:NoSchedule"))
 	}
 }
 
@@ -87,6 +101,11 @@ func TestTamperingChangesNoProtectedLabelAndNoOnceTaint(t *testing.T) {
 		honest, forger := bare(t), bare(t)
 		byHand, notes := rapid.Bool().Draw(t, "labelled by hand"), list("", "junk", `{"version":2}`, `{"version":1}`,
 			`{"version":1,"keys":{"label `+tier+`":{"source":"rule grant","value":"gold"},"taint boot:NoSchedule":{"source":"rule boot","once":true}}}`)
+		if rapid.Bool().Draw(t, "has a value to overwrite") {
+			honest.node().Labels[gpuRole], forger.node().Labels[gpuRole] = "earlier", "earlier"
+			honest.allow(nodeprops.CodeKubeletSelector, "")
+			forger.allow(nodeprops.CodeKubeletSelector, "")
+		}
 		for range 5 {
 			chosen := rapid.SliceOfDistinct(rapid.SampledFrom(parts), rapid.ID).Draw(t, "rules")
 			pool, note := rapid.SampledFrom(list("a", "b")).Draw(t, "pool"), rapid.SampledFrom(notes).Draw(t, "note")
@@ -209,14 +228,13 @@ func TestFleetOfTheFirstReleaseUpgrades(t *testing.T) {
 	}
 	for _, owner := range list("another with the same taint", "") {
 		use(owner, "fleet.rules.yaml")
-		testkit.ErrorIs(t, w.plan().Err(), daytwo.ErrBlocked, "gpu-2", "lacks the taint boot:NoSchedule")
+		testkit.NoError(t, w.plan().Err())
+		testkit.Contains(t, w.plan().String(), "Node/gpu-2", "lacks the taint boot:NoSchedule")
 	}
-	w.options.SkipBlocked = true // as the keeper does, which asks until it is answered
-	for range 2 {
+	for range 2 { // it asks until it is answered
 		testkit.Equal(t, codes(w.sync()), "OwnershipUnproven")
 		testkit.Equal(t, all(), before)
 	}
-	w.options.SkipBlocked = false
 	w.allow(nodeprops.CodeOwnershipUnproven, "gpu-2").sync()
 	w.options.Allow = nil
 	testkit.Equal(t, codes(w.sync()), "")

@@ -48,6 +48,13 @@ func main() {
   controller --init-nodes --move-init-nodes --to-kind Amazonec2Machine`
 	cmd.Args, cmd.RunE = cli.NoArgs, func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
 	o.addFlags(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		// --owner "$UNSET" would take over the rules that have no owner, and remove what they set.
+		if cmd.Flags().Changed("owner") && o.keeper.Options.Owner == "" {
+			return errors.New("--owner is empty: give a name, or leave the flag out")
+		}
+		return nil
+	}
 	if err := cmd.ExecuteContext(ctrl.SetupSignalHandler()); err != nil {
 		cli.Notef("controller: %v", err)
 		os.Exit(1)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"controller":
 
 func TestRefusesToRunIdleOrOnBadRules(t *testing.T) {
 	t.Parallel()
-	for args, want := range map[string]string{"": "choose at least one", "--own-nodes --rules rbac.yaml": "NodeRules"} {
+	for args, want := range map[string]string{"": "choose at least one", "--own-nodes --rules rbac.yaml": "NodeRules", "--own-nodes --owner=": "--owner is empty"} {
 		out, err := exec.Command("controller", strings.Fields(args)...).CombinedOutput()
 		testkit.Contains(t, fmt.Sprint(err, string(out)), "exit status 1", want)
 	}
@@ -59,6 +59,12 @@ func TestEditCountsOnlyOnceItIsWhole(t *testing.T) {
 		writeRules(t, path, step[0])
 		files.follow(t.Context())
 		testkit.Equal(t, files.good.Load().Rules[0].Labels["tier"], step[1])
+	}
+	for _, lose := range []func() error{func() error { return os.Truncate(path, 0) }, func() error { return os.Remove(path) }} {
+		testkit.NoError(t, lose())
+		files.follow(t.Context())
+		files.follow(t.Context())
+		testkit.Equal(t, len(files.good.Load().Rules), 1)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -92,6 +93,23 @@ func (c nodeClient) List(ctx context.Context, list client.ObjectList, options ..
 }
 
 func (c nodeClient) RESTMapper() meta.RESTMapper { return c.mapper }
+
+// eachNode visits the metadata of every Node. A caller's client is read past its cache, where
+// a typed list could start an informer, or find Nodes filtered out or without their annotations.
+func eachNode(ctx context.Context, c client.Reader, visit func(client.Object)) error {
+	var nodes client.ObjectList = &corev1.NodeList{}
+	if _, ours := c.(nodeClient); !ours {
+		nodes = &unstructured.UnstructuredList{}
+		nodes.GetObjectKind().SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
+	}
+	if err := c.List(ctx, nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	return meta.EachListItem(nodes, func(node runtime.Object) error {
+		visit(node.(client.Object))
+		return nil
+	})
+}
 
 // managementClient reads Cluster API's objects from the manager's cache.
 type managementClient struct {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,17 +17,14 @@ func (s *clusterState) inherit(ctx context.Context, c client.Reader) ([]types.UI
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.inherited == nil || len(s.inherited) > 0 {
-		var nodes corev1.NodeList
-		if err := c.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
 		still := map[types.UID]string{}
-		for i := range nodes.Items {
-			node := &nodes.Items[i]
-			note := node.Annotations[nodeprops.OwnershipAnnotation]
-			if note != "" && node.Labels[nodeprops.ProofLabel] == "" && (s.inherited == nil || s.inherited[node.UID] == note) {
-				still[node.UID] = note
+		if err := eachNode(ctx, c, func(node client.Object) {
+			note := node.GetAnnotations()[nodeprops.OwnershipAnnotation]
+			if note != "" && node.GetLabels()[nodeprops.ProofLabel] == "" && (s.inherited == nil || s.inherited[node.GetUID()] == note) {
+				still[node.GetUID()] = note
 			}
+		}); err != nil {
+			return nil, err
 		}
 		s.inherited = still
 	}

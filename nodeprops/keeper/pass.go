@@ -177,13 +177,13 @@ func (k *keeper) repair(ctx context.Context, request ctrl.Request) (ctrl.Result,
 		return k.unreached(request, err)
 	}
 	state, nodes := k.state(request), p.Client.(nodeClient)
-	var created sets.Set[string]
-	state.locked(func() { created, state.created = state.created, sets.New[string]() })
 	// A few others show which Cluster this is, while a new Node has no provider ID.
 	var others corev1.NodeList
 	if err := nodes.List(ctx, &others, client.Limit(8), client.UnsafeDisableDeepCopy); err != nil {
 		return ctrl.Result{}, err
 	}
+	var created sets.Set[string]
+	state.locked(func() { created, state.created = state.created, sets.New[string]() })
 	nodes.only = created.Clone()
 	for i := range others.Items {
 		nodes.only.Insert(others.Items[i].Name)
@@ -193,8 +193,10 @@ func (k *keeper) repair(ctx context.Context, request ctrl.Request) (ctrl.Result,
 	state.locked(func() { options.Inherited = state.inheritedNodes() })
 	p.Client, p.Progress = nodes, func(e daytwo.Event) { k.reporter.progress(ctx, request, on, e) }
 	plan, err := p.Sync(ctx, options)
-	if errors.Is(err, daytwo.ErrPlanChanged) || awaitsJoin(plan) { // pods are not watched
+	if err != nil || awaitsJoin(plan) { // the next try needs their names
 		state.locked(func() { state.created = state.created.Union(created) })
+	}
+	if errors.Is(err, daytwo.ErrPlanChanged) || awaitsJoin(plan) { // pods are not watched
 		return ctrl.Result{RequeueAfter: time.Second}, nil
 	}
 	return ctrl.Result{}, err

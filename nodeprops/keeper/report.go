@@ -9,8 +9,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -119,17 +117,9 @@ type subjects struct {
 // subjectsOf gives each Node's name by the name that steps and findings have for it.
 func subjectsOf(ctx context.Context, c client.Client, cluster client.Object) subjects {
 	return subjects{cluster, sync.OnceValue(func() map[string]string {
-		var nodes client.ObjectList = &corev1.NodeList{}
-		if _, ours := c.(nodeClient); !ours { // a typed list could start an informer
-			nodes = &unstructured.UnstructuredList{}
-			nodes.GetObjectKind().SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NodeList"))
-		}
-		_ = c.List(ctx, nodes, client.UnsafeDisableDeepCopy) // an Event still names its Node in its note
 		names := map[string]string{}
-		_ = meta.EachListItem(nodes, func(node runtime.Object) error { // it is a list, and this cannot fail
-			name := node.(client.Object).GetName()
-			names[daytwo.ObjectName("Node", "", name)] = name
-			return nil
+		_ = eachNode(ctx, c, func(node client.Object) { // an Event still names its Node in its note
+			names[daytwo.ObjectName("Node", "", node.GetName())] = node.GetName()
 		})
 		return names
 	})}

@@ -34,7 +34,7 @@ func lendsNoRights(t *testing.T, server *kubetest.Server) {
 			o := nodeprops.SyncOptions{Rules: &nodeprops.Rules{Rules: f.Rules(t, "w1")}}
 			plan := planFor(t, p, o)
 			testkit.Contains(t, plan.String(), string(f.Finding))
-			if f.Finding == nodeprops.CodeOwnershipUnproven {
+			if f.Finding == nodeprops.CodeOwnershipUnproven && f.Undecided == "" {
 				testkit.ErrorIs(t, p.Apply(t.Context(), plan), daytwo.ErrBlocked)
 			}
 			o.SkipBlocked = true
