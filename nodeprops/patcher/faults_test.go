@@ -113,6 +113,9 @@ func state(t *testing.T, c client.Client) (lines []string) {
 	}
 	for _, node := range snapshot.Nodes {
 		delete(node.Annotations, theirs)
+		if since := nodeprops.ProofLabel + ".since"; node.Labels[since] != "" {
+			node.Labels[since] = "when this run's Nodes were created"
+		}
 		taints := strings.ReplaceAll(strings.Join(nodetest.Taints(&node), " "), theirs+":NoSchedule ", "")
 		lines = append(lines, fmt.Sprint(node.Labels, node.Annotations, taints))
 		stored = strings.ReplaceAll(stored, string(node.UID), node.Name)

@@ -149,6 +149,7 @@ func settle(t *testing.T, c client.Client) {
 	kubetest.Eventually(t, func() error {
 		read()
 		delete(node.Labels, nodeprops.ProofLabel)
+		delete(node.Labels, nodeprops.ProofLabel+".since")
 		got := fmt.Sprintln(node.Labels, taintTexts(node.Spec.Taints), node.Annotations["node.cluster.x-k8s.io/note"],
 			strings.Contains(m.Annotations[nodeprops.RecordAnnotation], string(node.UID)))
 		const want = "map[kubernetes.io/hostname:cp-1 node-role.kubernetes.io/control-plane: node-role.kubernetes.io/worker: " +

@@ -65,6 +65,7 @@ func TestMarksAreKubeadms(t *testing.T) {
 				marked := &corev1.Node{}
 				testkit.NoError(t, server.Client.Get(t.Context(), client.ObjectKeyFromObject(node), marked))
 				delete(plan.Nodes[0].Labels, nodeprops.ProofLabel)
+				delete(plan.Nodes[0].Labels, nodeprops.ProofLabel+".since")
 				testkit.Equal(t, plan.Nodes[0].Labels, marked.Labels)
 				testkit.Equal(t, taintTexts(plan.Nodes[0].Taints), taintTexts(marked.Spec.Taints))
 			})
