@@ -1,13 +1,15 @@
 package daytwo
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
 )
 
-// MaxFileSize is the largest file that is read, in bytes.
-const MaxFileSize = 512 << 20
+// MaxFileSize is the largest file that is read, in bytes. YAML, and files that people
+// write, have lower limits.
+const MaxFileSize = 1 << 30
 
 // File is input for a decoder: a kubectl dump, a configuration or a manifest.
 type File struct {
@@ -29,11 +31,21 @@ func ReadFile(path string) (File, error) {
 		defer opened.Close()
 		name, source = path, opened
 	}
-	tooLarge := fmt.Errorf("%w: %s is larger than %d MiB", ErrInvalidInput, name, MaxFileSize>>20)
-	if info, err := source.Stat(); err == nil && info.Size() > MaxFileSize {
+	tooLarge := fmt.Errorf("%w: %s is larger than %d MiB; save only the kinds and the namespaces that the command needs, with kubectl get -o json",
+		ErrInvalidInput, name, MaxFileSize>>20)
+	var data []byte
+	limited := io.LimitReader(source, MaxFileSize+1)
+	info, err := source.Stat()
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+		data, err = io.ReadAll(limited)
+	case info.Size() > MaxFileSize:
 		return File{}, tooLarge
+	default: // with room for all of it, nothing is copied
+		buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+		_, err = buffer.ReadFrom(limited)
+		data = buffer.Bytes()
 	}
-	data, err := io.ReadAll(io.LimitReader(source, MaxFileSize+1))
 	if err != nil {
 		return File{}, err
 	}

@@ -122,24 +122,32 @@ type objectSet struct {
 func (o objectSet) snapshot() (Snapshot, error) {
 	var s Snapshot
 	if err := errors.Join(
-		decodeKind(o, "", "Node", &s.Nodes),
-		decodeKind(o, "", kindVolume, &s.Volumes),
-		decodeKind(o, "", kindClaim, &s.Claims),
-		decodeKind(o, storagev1.GroupName, kindClass, &s.StorageClasses),
-		decodeKind(o, storagev1.GroupName, kindCSINode, &s.CSINodes),
-		decodeKind(o, appsv1.GroupName, kindDaemonSet, &s.DaemonSets),
-		decodeKind(o, appsv1.GroupName, kindDeployment, &s.Deployments),
-		decodeKind(o, "", kindPod, &s.Pods),
-		decodeKind(o, "", kindConfigMap, &s.ConfigMaps),
+		decodeKind(o, "", "Node", &s.Nodes, always(source.TrimNode)),
+		decodeKind(o, "", kindVolume, &s.Volumes, always(source.TrimVolume)),
+		decodeKind(o, "", kindClaim, &s.Claims, always(source.TrimClaim)),
+		decodeKind(o, storagev1.GroupName, kindClass, &s.StorageClasses, always(source.TrimClass)),
+		decodeKind(o, storagev1.GroupName, kindCSINode, &s.CSINodes, always(source.TrimCSINode)),
+		decodeKind(o, appsv1.GroupName, kindDaemonSet, &s.DaemonSets, always(source.TrimDaemonSet)),
+		decodeKind(o, appsv1.GroupName, kindDeployment, &s.Deployments, always(source.TrimDeployment)),
+		decodeKind(o, "", kindPod, &s.Pods, source.TrimPod),
+		decodeKind(o, "", kindConfigMap, &s.ConfigMaps, source.TrimConfigMap),
 	); err != nil {
 		return Snapshot{}, err
 	}
-	return s.trimmed(), nil
+	if o.dumped == nil {
+		s = s.trimmed()
+	}
+	return s, nil
 }
 
-func decodeKind[T any](o objectSet, group, name string, into *[]T) (err error) {
+func always[T any](trim func(T) T) func(T) (T, bool) {
+	return func(value T) (T, bool) { return trim(value), true }
+}
+
+// decodeKind trims what it reads from a dump at once, since the whole of it may not fit in memory.
+func decodeKind[T any](o objectSet, group, name string, into *[]T, trim func(T) (T, bool)) (err error) {
 	if kind := (schema.GroupKind{Group: group, Kind: name}); o.dumped != nil {
-		*into, err = input.DecodeAll[T](o.dumped, kind)
+		*into, err = input.DecodeTrimmed(o.dumped, kind, trim)
 	} else {
 		*into, err = input.Take[T](o.given, o.listed, kind)
 	}

@@ -2,10 +2,14 @@
 package input
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -16,18 +20,19 @@ import (
 	"github.com/daytwo/daytwo/internal/secret"
 )
 
-// MaxWrittenSize limits the files that people write, as opposed to dumps.
-const MaxWrittenSize = 8 << 20
-
 // Errorf returns an error that wraps [daytwo.ErrInvalidInput], and quotes no secret.
 func Errorf(format string, args ...any) error {
 	return fmt.Errorf("%w: %w", daytwo.ErrInvalidInput, secret.Error(fmt.Errorf(format, args...)))
 }
 
 // Text returns a file of at most limit bytes as UTF-8 with no byte order mark.
+// The result may be the file's own bytes.
 func Text(file daytwo.File, limit int) ([]byte, error) {
 	if len(file.Data) > limit {
 		return nil, Errorf("%s is larger than %d MiB", file.Name, limit>>20)
+	}
+	if utf8.Valid(file.Data) {
+		return slices.Clip(bytes.TrimPrefix(file.Data, []byte("\ufeff"))), nil
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), file.Data)
 	if err != nil {
@@ -106,11 +111,13 @@ func documents(file daytwo.File, limit int, written bool) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := yamlDocuments
-	if isJSON(text) {
-		read = jsonDocuments
+	var docs []Document
+	if value, rest := firstValue(text); isJSON(text, value, rest) {
+		docs, err = jsonDocuments(file.Name, text, value, rest, written)
+	} else if docs, err = yamlDocuments(file.Name, text, written); err == nil && len(text) > 2<<20 {
+		// The parser's nodes are garbage now, but the collector would wait for as much again.
+		runtime.GC()
 	}
-	docs, err := read(file.Name, text, written)
 	if err == nil && len(docs) == 0 {
 		err = Errorf("%s is empty", file.Name)
 	}

@@ -9,6 +9,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"pgregory.net/rapid"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -94,6 +97,7 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 	for i := 1; i < 10; i++ {
 		bomb = fmt.Appendf(bomb, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
+	nested := strings.Repeat("[", 150) + "x" + strings.Repeat("]", 150)
 	var wide []byte
 	for i := range 50_001 {
 		wide = fmt.Appendf(wide, "k%d: x\n", i)
@@ -117,7 +121,7 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 		"warnings above JSON":  {"Warning: v1 is deprecated\n" + nodeAJSON, "kubectl's warnings"},
 		"warnings below JSON":  {nodeAJSON + "\nWarning: v1 is deprecated\n", "kubectl's warnings"},
 		"no separator":         {nodeA + "...\n" + nodeB, "not valid YAML"},
-		"secret after ---":     {"--- CANARY\n", "not valid YAML"},
+		"secret after ---":     {"--- CANARY\n", "not a Kubernetes object"},
 		"a table":              {"NAME   STATUS\na   Ready\n", "not a Kubernetes object"},
 		"disagreeing copies":   {nodeA + "---\n" + strings.Replace(nodeB, "name: b", "name: a", 1), "keep one"},
 		"not text":             {"\x1f\x8b\x08\xff", "UTF-8"},
@@ -125,6 +129,11 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 		"secret with a tag":    {"token: !!int CANARY\n", "cannot decode"},
 		"deep nesting":         {strings.Repeat("[", 20000), "depth"},
 		"nested lists":         {strings.Repeat("[", 9) + strings.Repeat("]", 9), "nested"},
+		"deep JSON":            {strings.Repeat(`{"a":`, 201) + "1" + strings.Repeat("}", 201), "more than 200 levels"},
+		"deep through aliases": {"a: &a " + nested + "\nb: " + strings.Replace(nested, "x", "*a", 1), "more than 200 levels"},
+		"an alias in itself":   {"a: &a [*a]", "aliases repeat"},
+		"a merged text":        {"a: {<<: CANARY}", "dump.yaml:1: << takes a mapping"},
+		"JSON cut at a line":   {"{\n\"items\": [\n{},\n", "not valid JSON at line 3"},
 		"alias bomb":           {string(bomb), "aliases repeat"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -181,6 +190,56 @@ func TestADumpMeansWhatItMeansToKubernetes(t *testing.T) {
 	docs, err := Printed(daytwo.File{Data: []byte("[y, n, Yes, off, yEs, 'y', 1.0]")})
 	testkit.NoError(t, err)
 	testkit.Equal(t, string(docs[0].JSON), `[true,false,true,false,"yEs","y",1]`)
+}
+
+// spelling draws YAML in flow style, with the scalars on which YAML's versions differ.
+func spelling(t *rapid.T, depth int) string {
+	scalar := rapid.OneOf(rapid.StringMatching(`[-+]?[0-9a-fxob_.]{1,5}|[yYnNoO][eEnNfFoO]?[sSfF]?|[1-9][0-9]{17,21}`), rapid.SampledFrom([]string{
+		"~", "null", "Null", "True", "FALSE", "tRUE", "-0", "+1", "1e3", "1:30", "2026-01-02", "2026-01-02T03:04:05Z", "---", "...", "a b", "<<", "=",
+		"'y'", `"\t<\u00e9\"\\"`, "!!str 1", "!!int '1'", "!!float 1", "!!binary aGk=", "!mine y", "!!bool yes", "*text", "*map",
+		"{<<: *map, a: 2}", "{a: 2, <<: *map}", "{<<: [{a: 3, <<: {c: 1}}, *map]}", "{y: 1, 010: 2, 1.50: 3, *text : 4}",
+	}))
+	if depth == 0 || rapid.Bool().Draw(t, "scalar") {
+		return scalar.Draw(t, "value")
+	}
+	return fmt.Sprintf(rapid.SampledFrom([]string{"[%s , %s ]", "{a: %s , b: %s }"}).Draw(t, "shape"), spelling(t, depth-1), spelling(t, depth-1))
+}
+
+func TestAnyYAMLDumpDecodesAsKubernetesDecodesIt(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := "text: &text on-call\nmap: &map {a: 1, b: n}\nblock: |\n  y\nempty:\nvalue: [" + spelling(t, 4) + " ]\n"
+		var got, want any
+		wantErr := utilyaml.Unmarshal([]byte(text), &want)
+		docs, err := Printed(daytwo.File{Data: []byte(text)})
+		testkit.Equal(t, err != nil, wantErr != nil)
+		if err == nil {
+			testkit.NoError(t, utiljson.Unmarshal(docs[0].JSON, &got))
+			testkit.Equal(t, testkit.JSON(t, got), testkit.JSON(t, want))
+		}
+	})
+}
+
+func TestDenseFilesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	for cause, text := range map[string]string{
+		"million values, the limit for YAML; save it with kubectl get -o json": "a: [" + strings.Repeat("a,", maxYAMLSigns) + "]",
+		"million mappings": "[" + strings.Repeat("{},", maxMappings) + "{}]",
+	} {
+		_, err := readNodes(text)
+		wantError(t, err, "dump.yaml", cause)
+	}
+	wantError(t, checkYAMLSize("dump.yaml", make([]byte, maxYAMLSize+1)), "larger than 256 MiB", "-o json")
+	wantError(t, (&tally{values: maxValues - 2}).add(Document{JSON: []byte("[1,2]")}), "million values")
+	_, err := flatten(make([]Object, maxObjects), Object{Document: Document{JSON: []byte(nodeAJSON)}}, 0)
+	wantError(t, err, "more than 500000 objects")
+}
+
+func TestObjectsOfJSONAreNoCopies(t *testing.T) {
+	data := []byte(`{"apiVersion":"v1","kind":"List","items":[` + nodeAJSON + "]}\n" + nodeBJSON)
+	all, err := Dump([]daytwo.File{{Data: data}}, command)
+	testkit.NoError(t, err)
+	for i, text := range []string{nodeAJSON, nodeBJSON} {
+		testkit.Equal(t, &all[i].JSON[0] == &data[strings.Index(string(data), text)], true)
+	}
 }
 
 func FuzzDump(f *testing.F) {

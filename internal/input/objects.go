@@ -52,6 +52,12 @@ func Dump(files []daytwo.File, command string, required ...schema.GroupKind) ([]
 
 // DecodeAll decodes the objects of one kind. It returns nil if there are none.
 func DecodeAll[T any](all []Object, kind schema.GroupKind) ([]T, error) {
+	return DecodeTrimmed(all, kind, func(value T) (T, bool) { return value, true })
+}
+
+// DecodeTrimmed is [DecodeAll] with only one whole object in memory at a time.
+// Trim returns what to keep of it, or false for nothing.
+func DecodeTrimmed[T any](all []Object, kind schema.GroupKind, trim func(T) (T, bool)) ([]T, error) {
 	var values []T
 	for _, object := range all {
 		if object.Is(kind) {
@@ -59,7 +65,9 @@ func DecodeAll[T any](all []Object, kind schema.GroupKind) ([]T, error) {
 			if err := object.Decode(&value); err != nil {
 				return nil, err
 			}
-			values = append(values, value)
+			if value, keep := trim(value); keep {
+				values = append(values, value)
+			}
 		}
 	}
 	return values, nil
@@ -113,11 +121,13 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 	var head struct {
 		APIVersion, Kind string
 		Metadata         struct{ Namespace, Name, Continue string }
-		Items            []json.RawMessage
+		Items            []view
 	}
 	isArray := bytes.HasPrefix(object.JSON, []byte("["))
 	var err error
 	switch {
+	case len(all) == maxObjects:
+		err = Errorf("%s: there are more than %d objects; %s", object.Place, maxObjects, saveLess)
 	case depth > maxDepth:
 		err = Errorf("%s: lists are nested more than %d deep", object.Place, maxDepth)
 	case isArray:
@@ -136,7 +146,7 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 	itemKind, isList := strings.CutSuffix(head.Kind, "List")
 	if isArray || (isList || strings.EqualFold(head.Kind, "List")) && head.Metadata.Name == "" {
 		for i, raw := range head.Items {
-			item := Object{Document: Document{Place: fmt.Sprintf("%s, item %d", object.Place, i+1), JSON: raw}}
+			item := Object{Document: Document{Place: fmt.Sprintf("%s, item %d", object.Place, i+1), JSON: json.RawMessage(raw)}}
 			if isList && itemKind != "" {
 				item.APIVersion, item.Kind = head.APIVersion, itemKind
 			}

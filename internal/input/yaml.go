@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/daytwo/daytwo/internal/secret"
 )
@@ -22,12 +21,12 @@ var (
 	// kubectl and Helm read these words as booleans, so we do too in what people write.
 	oldBooleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
 	// The parser quotes the text that it stumbled on, which may be a secret.
-	quotedText = regexp.MustCompile("(anchor|`|separator:|key:)( '.*'|.*`| .*)")
+	quotedText = regexp.MustCompile("(anchor|`|key:)( '.*'|.*`| .*)")
 )
 
 // yamlError words an error of the YAML parser, without the file's own text.
 func yamlError(name string, err error) error {
-	reason := quotedText.ReplaceAllString(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error converting YAML to JSON: "), "yaml: "), "$1 "+secret.Hidden)
+	reason := quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "$1 "+secret.Hidden)
 	return Errorf("%s is not valid YAML or JSON: %s; %s", name, reason, usualCauses)
 }
 
@@ -53,12 +52,16 @@ func YAMLNodes(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 	}
 }
 
-// yamlDocuments parses each document for its line and its checks. Kubernetes' own decoder
-// then says what a dump means, but it would pass over a repeated key or a misread number.
 func yamlDocuments(name string, text []byte, written bool) ([]Document, error) {
+	if err := checkYAMLSize(name, text); err != nil {
+		return nil, err
+	}
+	toJSON := func(root *yaml.Node) (json.RawMessage, error) { return writtenJSON(name, root) }
+	if !written {
+		toJSON = newDumpWriter(name, len(text)).document
+	}
 	var docs []Document
-	unixText := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) // it splits at no other line end
-	dump := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(unixText))
+	count := tally{written: written}
 	for root, err := range YAMLNodes(name, text) {
 		if err != nil {
 			return nil, err
@@ -68,26 +71,14 @@ func yamlDocuments(name string, text []byte, written bool) ([]Document, error) {
 			continue
 		}
 		doc := Document{Place: fmt.Sprintf("%s:%d", name, root.Content[0].Line)}
-		if written {
-			doc.JSON, err = writtenJSON(name, root)
-		} else {
-			doc.JSON, err = nextJSON(name, dump)
-		}
-		if err != nil {
+		if doc.JSON, err = toJSON(root); err != nil {
+			return nil, err
+		} else if err := count.add(doc); err != nil {
 			return nil, err
 		}
 		docs = append(docs, doc)
 	}
 	return docs, nil
-}
-
-func nextJSON(name string, dump *utilyaml.YAMLToJSONDecoder) (value json.RawMessage, err error) {
-	for len(value) == 0 || string(value) == "null" {
-		if err := dump.Decode(&value); err != nil {
-			return nil, yamlError(name, err)
-		}
-	}
-	return value, nil
 }
 
 func writtenJSON(name string, root *yaml.Node) (json.RawMessage, error) {
@@ -108,7 +99,6 @@ func writtenJSON(name string, root *yaml.Node) (json.RawMessage, error) {
 // checkKeys comes before the decoder's own check, which compares every pair of
 // keys, keeps a message for each repeat, and quotes a key that is no text.
 func checkKeys(name string, node *yaml.Node) error {
-	const maxKeys = 50_000
 	lines := map[string]int{}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
@@ -119,7 +109,7 @@ func checkKeys(name string, node *yaml.Node) error {
 			case repeated:
 				return repeatedKey(name, key.Value, child.Line, earlier)
 			case len(lines) == maxKeys:
-				return Errorf("%s:%d: a mapping has more than %d keys", name, child.Line, maxKeys)
+				return tooManyKeys(name, child.Line)
 			}
 			lines[key.Value] = child.Line
 		} else if err := checkKeys(name, child); err != nil {
@@ -132,6 +122,9 @@ func checkKeys(name string, node *yaml.Node) error {
 // expandedSize returns about how many bytes a node holds once its aliases are
 // written out. It counts no further than most, so that it cannot overflow.
 func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int, most int) int {
+	if node.Alias != nil && anchors[node.Alias] == 0 { // it is within its own anchor
+		return most
+	}
 	size := 1 + len(node.Value) + anchors[node.Alias]
 	for _, child := range node.Content {
 		size = min(size+expandedSize(child, anchors, most), most)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
@@ -49,28 +50,41 @@ var (
 func Objects(files []daytwo.File, command string) ([]input.Object, error) {
 	plain := make([]daytwo.File, len(files))
 	for i, file := range files {
-		var err error
-		if plain[i], err = withoutBraces(file); err != nil {
+		text, err := input.Text(file, daytwo.MaxFileSize)
+		if err != nil {
 			return nil, err
+		} else if variable.Match(text) && !json.Valid(text) { // JSON can be read as it is, with no copy
+			text = withoutBraces(text)
 		}
+		plain[i] = daytwo.File{Name: file.Name, Data: text}
 	}
-	return input.Dump(plain, command)
+	objects, err := input.Dump(plain, command)
+	for i := range objects {
+		o := &objects[i]
+		o.JSON, o.Namespace, o.Name = withoutBraces(o.JSON), string(withoutBraces([]byte(o.Namespace))), string(withoutBraces([]byte(o.Name)))
+	}
+	return objects, err
 }
 
 // withoutBraces rewrites ${NAME} as $(NAME), which is valid wherever YAML takes a plain
 // value. A version with a default becomes that default.
-func withoutBraces(file daytwo.File) (daytwo.File, error) {
-	text, err := input.Text(file, daytwo.MaxFileSize)
+func withoutBraces(text []byte) []byte {
 	const deepest = 4 // a default can hold a variable
 	for i := 0; i < deepest && variable.Match(text); i++ {
-		text = variable.ReplaceAllFunc(text, func(match []byte) []byte {
-			if found := defaultVersion.FindSubmatch(match); found != nil {
-				return found[1]
+		// Nothing grows, so this one copy is enough. ReplaceAll would make many of a big dump.
+		plain := make([]byte, 0, len(text))
+		for at := variable.FindSubmatchIndex(text); at != nil; at = variable.FindSubmatchIndex(text) {
+			plain = append(plain, text[:at[0]]...)
+			if found := defaultVersion.FindSubmatch(text[at[0]:at[1]]); found != nil {
+				plain = append(plain, found[1]...)
+			} else {
+				plain = variable.Expand(plain, []byte("$$($1)"), text, at)
 			}
-			return variable.ReplaceAll(match, []byte("$$($1)"))
-		})
+			text = text[at[1]:]
+		}
+		text = append(plain, text...)
 	}
-	return daytwo.File{Name: file.Name, Data: text}, err
+	return text
 }
 
 // floatingVersion is a label that kubeadm resolves when it runs.
