@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
@@ -201,7 +202,14 @@ func index[T named](items []T) map[string]T {
 // canonical returns a copy in which free-form values have the types of decoded JSON. It is
 // the one conversion of what a caller declares: the planner then works on the structs.
 func canonical[T any](value T) (copied T, err error) {
-	if err := tree.Into(value, &copied); err != nil {
+	data, err := json.Marshal(value)
+	if err == nil {
+		if err := input.Bounded("the declaration", data); err != nil {
+			return copied, err
+		}
+		err = utiljson.Unmarshal(data, &copied)
+	}
+	if err != nil {
 		return copied, input.Errorf("the declaration is not JSON: %w", err)
 	}
 	return copied, nil

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,9 +16,11 @@ import (
 	"github.com/daytwo/daytwo/capiimport/capz"
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/initnode"
+	"github.com/daytwo/daytwo/internal/checkup"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
+	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/rancherapi"
 )
@@ -32,6 +35,15 @@ func asJSON[V any](decode func(...daytwo.File) (V, error)) reader {
 		}
 		text, err := json.Marshal(value)
 		return string(text), err
+	}
+}
+
+// withoutLines is for findings that name their line, which a comment above it moves.
+func withoutLines(read reader) reader {
+	line := regexp.MustCompile(`mine\.yaml:\d+`)
+	return func(file daytwo.File) (string, error) {
+		text, err := read(file)
+		return line.ReplaceAllString(text, "mine.yaml"), err
 	}
 }
 
@@ -56,6 +68,11 @@ func fileKinds(t *testing.T) map[string]fileKind {
 	testkit.NoError(t, err)
 	savedInitNodes, err := initnode.EncodeSnapshots(time.Time{}, clusters...)
 	testkit.NoError(t, err)
+	const manifests = "cloudprovider/testdata/manifests/"
+	checked := withoutLines(asJSON(func(files ...daytwo.File) (cloudprovider.Diagnosis, error) {
+		return cloudprovider.CheckFiles(files, cloudprovider.CheckOptions{UpgradeTo: "1.33"})
+	}))
+	examined := withoutLines(asJSON(func(files ...daytwo.File) (checkup.Report, error) { return checkup.Files(files, checkup.Options{}) }))
 	return map[string]fileKind{
 		"Rancher dump": {
 			text: file("examples/tour/samples/initnode.yaml"), read: asJSON(initnode.DecodeSnapshots),
@@ -85,6 +102,25 @@ func fileKinds(t *testing.T) map[string]fileKind {
 		"Rancher YAML": {
 			text: file("examples/rancherapi/samples/custom-rke2.yaml"), read: asJSON(rancherapi.DecodeDeclaration),
 			slot: [2]string{"kubernetesVersion: ", "v1.30.5+rke2r1"}, field: "snapshotRetention:",
+		},
+		"kubeadm configuration": {text: file(manifests + "kubeadm.yaml"), read: checked},
+		"kubeadm dump":          {text: file(manifests + "kubeadm-dump.yaml"), read: checked},
+		"static pods":           {text: file(manifests + "static-pods.yaml"), read: checked},
+		"Cluster API template":  {text: file(manifests + "cluster-api.yaml"), read: checked},
+		"RKE2 template":         {text: file(manifests + "cluster-api-rke2.yaml"), read: checked},
+		"ClusterClass":          {text: file(manifests + "cluster-class.yaml"), read: checked},
+		"doctor's workload":     {text: file("examples/doctor/testdata/workload.yaml"), read: examined},
+		"doctor's fleet":        {text: file("examples/doctor/testdata/fleet.yaml"), read: examined},
+		"Rancher's objects":     {text: file("examples/rancherapi/samples/amazonec2-live.yaml"), read: asJSON(rancherapi.DecodeSnapshot)},
+		"saved plan": {
+			text: file("cloudprovider/testdata/v1/migration.json"),
+			read: asJSON(func(files ...daytwo.File) (plan daytwo.Plan, err error) {
+				document, err := input.Saved(files[0])
+				if err == nil {
+					err = document.Decode(&plan)
+				}
+				return plan, err
+			}),
 		},
 		"EKS snapshot": {text: string(saved), read: asJSON(capa.DecodeSnapshot)},
 		"AKS JSON":     {text: file("capiimport/capz/testdata/shop.json"), read: asJSON(capz.DecodeSnapshot)},
@@ -180,6 +216,10 @@ func TestEveryKindOfFileHasLimits(t *testing.T) {
 			}
 			_, err = kind.of(strings.Repeat("[", 100_000))
 			wantRefusal(t, "too deep", err, "depth")
+			if name != "RKE2 config" { // its values are only text and lists, and nothing looks deeper
+				_, err = kind.of("values: " + strings.Repeat("{a: ", 7500) + strings.Repeat("}", 7500))
+				wantRefusal(t, "too deep to compare", err, "depth")
+			}
 			// Small as a file, but 250 MiB once it is written out.
 			_, err = kind.of("a: &a " + strings.Repeat("x", 1<<18) + "\nkubelet-arg: [" + strings.Repeat("*a,", 1000) + "]\n")
 			wantRefusal(t, "too much in aliases", err, "aliases")
@@ -190,4 +230,17 @@ func TestEveryKindOfFileHasLimits(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDeepValuesFromGoOrFromRancherCostLittle(t *testing.T) {
+	declared, err := rancherapi.DecodeDeclaration(testkit.File(t, root+"/examples/rancherapi/samples/custom-rke2.yaml"))
+	testkit.NoError(t, err)
+	deep := map[string]any{}
+	for range 7500 {
+		deep = map[string]any{"a": deep}
+	}
+	testkit.Equal(t, len(tree.Diff(deep, nil)[0]), 100)
+	declared.Clusters[0].Spec.RKEConfig.ChartValues = deep
+	_, err = rancherapi.PlanApply(rancherapi.Snapshot{}, declared, rancherapi.ApplyOptions{})
+	testkit.ErrorIs(t, err, daytwo.ErrInvalidInput, "more than 100 levels")
 }

@@ -131,6 +131,7 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 		"nested lists":         {strings.Repeat("[", 9) + strings.Repeat("]", 9), "nested"},
 		"deep JSON":            {strings.Repeat(`{"a":`, 201) + "1" + strings.Repeat("}", 201), "more than 200 levels"},
 		"deep through aliases": {"a: &a " + nested + "\nb: " + strings.Replace(nested, "x", "*a", 1), "more than 200 levels"},
+		"long keys above many": {`{"` + strings.Repeat("k", 40_000) + `": [` + strings.Repeat(`{"a":1},`, 5000) + "1]}", "keys are too long"},
 		"an alias in itself":   {"a: &a [*a]", "aliases repeat"},
 		"a merged text":        {"a: {<<: CANARY}", "dump.yaml:1: << takes a mapping"},
 		"JSON cut at a line":   {"{\n\"items\": [\n{},\n", "not valid JSON at line 3"},

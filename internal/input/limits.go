@@ -44,26 +44,39 @@ type tally struct {
 	values, mappings int
 }
 
+// Bounded holds values that a Go program gives, as JSON, to the limits of a file that a person wrote.
+func Bounded(name string, data []byte) error {
+	return (&tally{written: true}).add(Document{Place: name, JSON: data})
+}
+
 func (t *tally) add(doc Document) error {
-	depth, deepest := 0, 2*MaxDepth
+	deepest := 2 * MaxDepth
 	if t.written {
 		deepest = MaxDepth
 	}
+	// A plan names each value by its whole path, so a long key counts again for every key below it.
+	above, path, text, room := make([]int, 0, 16), 0, 0, 64*int64(len(doc.JSON))+1<<20
 	t.values++
 	for i := 0; i < len(doc.JSON); i++ {
-		switch doc.JSON[i] {
+		switch start := i; doc.JSON[i] {
 		case '"':
 			i = closingQuote(doc.JSON, i)
+			text = i - start
+		case ':':
+			path = above[len(above)-1] + text
+			if room -= int64(path); room < 0 {
+				return Errorf("%s: its keys are too long for how many values are nested under them; use shorter keys or fewer levels", doc.Place)
+			}
 		case ',':
 			t.values++
 		case '}', ']':
-			depth--
+			path, above = above[len(above)-1], above[:len(above)-1]
 		case '{':
 			t.mappings++
 			fallthrough
 		case '[':
 			t.values++
-			if depth++; depth > deepest {
+			if above = append(above, path); len(above) > deepest {
 				return Errorf("%s: its values are nested to a depth of more than %d levels, which is the limit", doc.Place, deepest)
 			}
 		}

@@ -136,6 +136,9 @@ func children(node any) Map {
 // absent. A list differs as a whole, unless both hold equally many objects.
 func Diff(before, after Map) []Path { return diff(nil, before, after) }
 
+// maxPath keeps the cost linear for what a server holds: deeper values differ as a whole.
+const maxPath = 100
+
 func diff(path Path, before, after Map) []Path {
 	both := Map{}
 	maps.Copy(both, before)
@@ -151,7 +154,7 @@ func diff(path Path, before, after Map) []Path {
 		_, wasMap := old.(Map)
 		_, isMap := now.(Map)
 		var inner []Path
-		if (wasMap || !had) && (isMap || !has) || objects(old) > 0 && objects(old) == objects(now) {
+		if len(here) < maxPath && ((wasMap || !had) && (isMap || !has) || objects(old) > 0 && objects(old) == objects(now)) {
 			inner = diff(here, children(old), children(now))
 		}
 		if len(inner) == 0 {
