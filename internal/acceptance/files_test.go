@@ -20,7 +20,7 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/awstest/sample"
-	"github.com/daytwo/daytwo/internal/tree"
+	values "github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/nodeprops"
 	"github.com/daytwo/daytwo/rancherapi"
 )
@@ -239,7 +239,7 @@ func TestDeepValuesFromGoOrFromRancherCostLittle(t *testing.T) {
 	for range 7500 {
 		deep = map[string]any{"a": deep}
 	}
-	testkit.Equal(t, len(tree.Diff(deep, nil)[0]), 100)
+	testkit.Equal(t, len(values.Diff(deep, nil)[0]), 100)
 	declared.Clusters[0].Spec.RKEConfig.ChartValues = deep
 	_, err = rancherapi.PlanApply(rancherapi.Snapshot{}, declared, rancherapi.ApplyOptions{})
 	testkit.ErrorIs(t, err, daytwo.ErrInvalidInput, "more than 100 levels")
