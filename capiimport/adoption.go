@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // AdoptionOptions says how far an adoption goes.
@@ -50,12 +51,12 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 	var checks finding.Coverage
 	if len(imported.Stages) == 0 && imported.Err() != nil {
 		checks.Include(imported.Plan)
-		checks.Skip("the management cluster", "there are no manifests while the import is blocked")
+		checks.Skip("the management cluster", "no manifests can be generated until the blockers are fixed")
 		plan.Plan = checks.Plan(imported.Findings, nil, o.Allow)
 		return plan, nil //nolint:nilerr // the plan holds the blockers
 	}
 	if slices.ContainsFunc(imported.Stages, func(stage Stage) bool { return stage.Manifests == "" && stage.Redacted != "" }) {
-		return AdoptionPlan{}, input.Errorf("the manifests hold a credential, so they were not saved: " +
+		return AdoptionPlan{}, input.Errorf("the saved plan lacks its manifests, because they hold a credential: " +
 			"plan again, and pass both plans to adopter.Renew")
 	}
 	manifests, err := readManifests(daytwo.File{Name: "the manifests", Data: []byte(imported.Manifests())})
@@ -97,10 +98,11 @@ func PlanAdoption(s ManagementSnapshot, imported Import, o AdoptionOptions) (Ado
 		findings = append(findings, imported.risks()...)
 		checks.Include(imported.Plan)
 		checks.Check("the kinds that the management cluster serves", "name clashes, pauses and deletions in the namespace")
-		checks.Skip("the objects as the management cluster stores them", "the apply judges them before each stage starts")
+		checks.Skip("the objects as the management cluster stores them", "they are checked during --apply, before the provider acts on them")
 		if !imported.Empty() {
 			findings = append(findings, finding.Blocker(CodeTagsMissing, daytwo.ObjectName("Cluster", s.Namespace, plan.Name),
-				fmt.Sprintf("%d tags are not set yet.", len(imported.Tags)), "Apply the import plan, which sets them."))
+				fmt.Sprintf("The cloud lacks %d of the tags that the provider needs or would write. It would refuse the cluster, or change them itself.", len(imported.Tags)),
+				"Set them first: run capiimport eks or capiimport aks with --apply, and otherwise the same flags."))
 		}
 	}
 	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), o.Allow)
@@ -121,10 +123,10 @@ func (s ManagementSnapshot) planStages(to *[]ManagementOperation, stages []Stage
 			}
 		}
 		if i > 0 || !progress.Unpaused {
-			*to = append(*to, operation(ActionPredict, "discover again, and stop if the stored objects would change the cloud"), start)
+			*to = append(*to, operation(ActionPredict, "read the cloud again, and stop if the provider would change anything in it"), start)
 		}
-		*to = append(*to, operation(ActionWait, "until the provider has finished a pass without error"),
-			operation(ActionVerify, "compare the cloud with what it was before"))
+		*to = append(*to, operation(ActionWait, "wait until the provider has reconciled the objects without error"),
+			operation(ActionVerify, "check that the cloud's settings are as they were before"))
 	}
 	return nil
 }
@@ -153,7 +155,7 @@ func (s ManagementSnapshot) withOverwrites(update ManagementOperation, previous,
 		}
 	}
 	for _, field := range slices.Sorted(maps.Keys(update.Overwrites)) {
-		update.Description += "\nreplaces " + field + ", which is not as the stage " + previous.Name + " has it"
+		update.Description += "\nreplaces " + field + ", whose stored value differs from the manifests of the stage " + previous.Name
 	}
 	return update, cmp.Or(errBefore, errAfter)
 }
@@ -187,11 +189,11 @@ func (s ManagementSnapshot) adoptionSoFar(manifests manifestSet, id string) (rec
 		!slices.Contains(cluster.References, manifests.references[0]):
 		refusal = nameTaken(object)
 	case recorded == nil:
-		refusal = finding.Risk(CodeAppliedByHand, object, "It exists, paused, and no adoption created it.",
-			"Accept this if you applied the manifests yourself. They are predicted before they are unpaused.")
+		refusal = finding.Risk(CodeAppliedByHand, object, called(object)+" already exists and is paused, but adopt did not create it. Going on would unpause it.",
+			"Accept this if you applied the manifests yourself. Before it unpauses them, adopt checks that they change nothing in the cloud.")
 	case !cluster.Paused && !recorded.Unpaused:
 		refusal = unpausedByHand(object)
-	case cluster.Paused && recorded.Unpaused && recorded.Baseline != nil, !isLoose(cluster): // the latter by a release
+	case cluster.Paused && recorded.Unpaused && recorded.Baseline != nil, !isActive(cluster): // the latter by a release
 		return *recorded, []daytwo.Finding{paused(object)}
 	default:
 		return *recorded, nil
@@ -212,19 +214,20 @@ func (s ManagementSnapshot) planCreation(clusterName string, objects []input.Obj
 		switch {
 		case !slices.Contains(s.Kinds, kind):
 			findings = append(findings, finding.Blocker(CodeKindNotServed, daytwo.ObjectName("Kind", "", manifest.Kind),
-				"The management cluster does not serve it as "+manifest.APIVersion+".",
-				"Install the provider, or generate the manifests for its Cluster API version."))
+				"The management cluster has no CRD that serves "+manifest.Kind+" as "+manifest.APIVersion+", so the manifests cannot be applied.",
+				"Install the provider, or choose the installed version of Cluster API with --capi-version.\n"+
+					"See what is served: "+terminal.Command("kubectl", "api-resources", "--api-group", kind.GroupVersionKind().Group)))
 		case !exists && begun && !cluster.Paused && pool == "":
 			findings = append(findings, finding.Blocker(CodeLateObject, object,
-				"The Cluster is unpaused already, so the provider would act on it before any prediction.",
-				"Finish this adoption without the pools that its first run lacked, and then adopt again to add them.\n"+
-					"Or release the Cluster and adopt it again."))
+				called(object)+" does not exist yet, and its Cluster is already unpaused. The provider would act on it before adopt could check what that changes.",
+				"Finish the adoption with the flags of its first run (--leave-node-group or --leave-pool), then adopt again to add the pool.\n"+
+					"Or release the Cluster, and adopt it again: "+s.releaseCommand(clusterName)))
 		case !exists:
 			creations = append(creations, ManagementOperation{
 				Step: harmless(ActionCreate, object, "create it"), Target: ManagementObject{TypeMeta: kind, Name: manifest.Name}, Pool: pool,
 			})
 		case live.Deleting:
-			findings = append(findings, pendingDeletion(object))
+			findings = append(findings, s.pendingDeletion(object, clusterName))
 		case !begun, live.Cluster != "" && live.Cluster != clusterName:
 			findings = append(findings, nameTaken(object))
 		}
@@ -237,31 +240,33 @@ func (s ManagementSnapshot) planCreation(clusterName string, objects []input.Obj
 func (s ManagementSnapshot) checkMembers(name string) (findings []daytwo.Finding) {
 	cluster, _ := s.find(coreGroup, "Cluster", name)
 	for _, member := range s.members(name) {
-		if _, held := member.Annotations[record.PausedKey]; held {
+		if _, isPaused := member.Annotations[record.PausedKey]; isPaused {
 			findings = append(findings, paused(s.name(member)))
 		}
 		if member.Deleting && cluster.Paused {
-			findings = append(findings, pendingDeletion(s.name(member)))
+			findings = append(findings, s.pendingDeletion(s.name(member), name))
 		}
 	}
 	return findings
 }
 
 func paused(object string) daytwo.Finding {
-	return finding.Blocker(CodePaused, object, "It was paused during its adoption, or by a release.",
-		"Unpause it to go on.\nIf a release paused it, finish that release first.")
+	return finding.Blocker(CodePaused, object, called(object)+" was paused during its adoption, or by a release that has not finished. The provider ignores it, so the adoption cannot finish.",
+		"If a release paused it, run that release again.\nOtherwise unpause it: remove the annotation "+record.PausedKey+" and, on a Cluster, spec.paused.")
 }
 
-func pendingDeletion(object string) daytwo.Finding {
+func (s ManagementSnapshot) pendingDeletion(object, cluster string) daytwo.Finding {
 	return finding.Blocker(CodeDeleting, object,
-		"It is being deleted, which unpausing would carry on into the cloud.", "Release the Cluster, then adopt it again.")
+		called(object)+" is being deleted. Once the Cluster is unpaused, the provider would delete what it stands for in the cloud.",
+		"Release the Cluster, and then adopt it again: "+s.releaseCommand(cluster))
 }
 
 func nameTaken(object string) daytwo.Finding {
-	return finding.Blocker(CodeNameTaken, object, "It exists and is not part of this adoption.", "Choose another Cluster name or namespace.")
+	return finding.Blocker(CodeNameTaken, object, called(object)+" already exists in the management cluster, and belongs to something else. The adoption needs that name.",
+		"Choose another name with --cluster-name, or another namespace with --namespace.")
 }
 
 func unpausedByHand(object string) daytwo.Finding {
-	return finding.Risk(CodeAppliedByHand, object, "It was unpaused by hand, so what the provider has changed since cannot be reported.",
-		"Check the cloud yourself, and accept this to go on.")
+	return finding.Risk(CodeAppliedByHand, object, called(object)+" was unpaused by something other than adopt. The cloud's settings were not recorded first, so adopt cannot tell what the provider has changed.",
+		"Check the cloud's audit log yourself, and then accept this to go on.")
 }

@@ -209,7 +209,7 @@ func TestDriftNamesBothValues(t *testing.T) {
 	before := map[string]string{"version": "1.33", "addons.coredns": "v1.11"}
 	drift := judge.Drift(before, map[string]string{"version": "1.33"}, nil)
 	testkit.Equal(t, len(drift.Findings), 1)
-	testkit.Contains(t, drift.String(), "Setting/addons.coredns", `It was "v1.11" and is now absent.`)
+	testkit.Contains(t, drift.String(), "Setting/addons.coredns", `was "v1.11" before the provider started, and is now absent.`)
 }
 
 func TestAnAdoptionGuardsUnlessThatRiskIsAccepted(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // claimant is a pod that has to move, and the Nodes that suit it.
@@ -32,7 +33,8 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 	if !slices.ContainsFunc(rooms.all, room.isCounted) && v.machinesLeft() {
 		v.coverage.Skip(fit, "no other Node is Ready and schedulable")
 		return append(findings, finding.Blocker(CodeNoNewNodes, v.Pools[0].object(),
-			"No Ready, schedulable Node could take its place.", "Create the replacement pools and wait for their Nodes."))
+			"Outside the old pools there is no Node that is Ready, schedulable and selected by --to, so evicted pods would stay Pending.",
+			"Create the replacement pools, and wait for their Nodes: kubectl get nodes"))
 	}
 	findings = append(findings, v.placeWaiting(rooms)...)
 	var claimants []claimant
@@ -42,7 +44,7 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 		}
 		choice := rooms.choose(pod)
 		if f := choice.refusal; f.Code != "" {
-			if f.Object = workload(pod); f.Code == CodeVolumeUnreachable {
+			if f.Object, f.Message = workload(pod), aPodOf(pod)+" would not start again: "+f.Message; f.Code == CodeVolumeUnreachable {
 				f.Message += rooms.ties(pod)
 			}
 			findings = append(findings, f)
@@ -51,9 +53,10 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 		}
 		findings = append(findings, v.checkDrivers(pod, rooms, choice)...)
 		if dependsOnNeighbours(pod) {
-			v.coverage.Skip("pod affinity, spread rules, host ports and device claims", "they are not simulated")
+			v.coverage.Skip("pod affinity, spread rules, host ports and device claims", "the planner does not simulate them")
 			findings = append(findings, finding.Warning(CodePlacementUnchecked, workload(pod),
-				"Its pod affinity, spread rules, host ports or device claims were not simulated.",
+				aPodOf(pod)+" has required pod affinity or anti-affinity, topology spread constraints, a hostPort or resourceClaims, "+
+					"which the planner does not simulate. If no new Node suits it, it stays Pending and the migration waits.",
 				"Check that there are enough new Nodes, in enough zones."))
 		}
 	}
@@ -64,7 +67,8 @@ func (v *survey) checkFit(to labels.Selector) []daytwo.Finding {
 	for _, c := range claimants {
 		if !c.place(c.needs) {
 			findings = append(findings, finding.Risk(CodeNoCapacity, workload(c.pod),
-				"The new Nodes that suit it have no room for all its pods."+rooms.ties(c.pod), "Grow the new pools.\nOr accept this if an autoscaler will."))
+				aPodOf(c.pod)+" would stay Pending: the new Nodes on which it could run have no room for its resource requests."+rooms.ties(c.pod),
+				"Add Nodes to the new pools.\nOr accept this if an autoscaler will add them."))
 		}
 	}
 	return findings
@@ -81,8 +85,8 @@ func (v *survey) checkDrivers(pod *corev1.Pod, rooms rooms, choice *choice) []da
 	default:
 		if v.coverage.Check(check); choice.driverless != "" && len(choice.rooms) > 0 {
 			return []daytwo.Finding{finding.Warning(CodeVolumeDriverMissing, workload(pod),
-				"The scheduler may put it on a Node such as "+choice.driverless+", which lacks a CSI driver of its volumes ("+
-					strings.Join(drivers, ", ")+"). It would not start there.",
+				aPodOf(pod)+" may be scheduled on a Node such as "+choice.driverless+", which lacks a CSI driver of its volumes ("+
+					strings.Join(drivers, ", ")+"). The pod would not start there.",
 				"Run the driver there, or keep the workload off those Nodes with a node selector.")}
 		}
 	}
@@ -108,8 +112,8 @@ func (v *survey) placeWaiting(rooms rooms) (findings []daytwo.Finding) {
 				report = finding.Risk
 			}
 			findings = append(findings, report(CodePodUnplaced, workload(pod),
-				"One of its pods waits for a Node, so evicted ones may find none either.",
-				"Find out why it is not scheduled, unless the workload always has a queue."))
+				aPodOf(pod)+" is Pending without a Node, so the pods that are evicted may not be scheduled either.",
+				"Unless the workload always has pods queued, find out why: "+terminal.Command("kubectl", "-n", pod.Namespace, "get", "events", "--field-selector", "reason=FailedScheduling")))
 		}
 	}
 	return findings

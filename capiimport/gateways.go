@@ -27,7 +27,7 @@ func (v *survey) checkGateways() (findings []daytwo.Finding) {
 		for _, gateway := range v.StaticGatewayConfigurations {
 			if strings.EqualFold(gateway.Pool, pool.Name) {
 				findings = append(findings, finding.Risk(CodeGatewayInUse, daytwo.ObjectName("StaticGatewayConfiguration", gateway.Namespace, gateway.Name),
-					"It sends pods' egress through the pool "+pool.Name+". Without that pool they lose their way out.",
+					"StaticGatewayConfiguration "+gateway.Name+" sends pods' outbound traffic through the pool "+pool.Name+". That traffic stops when the pool is removed.",
 					"Point those pods at a configuration for another gateway pool, and delete this one."))
 			}
 		}

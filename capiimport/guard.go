@@ -99,9 +99,10 @@ func (s ManagementSnapshot) planGuard(checks *finding.Coverage, cluster string, 
 	}
 	name := guardName(s.Namespace, cluster)
 	risk := finding.Risk(CodeUnguarded, daytwo.ObjectName("Cluster", s.Namespace, cluster),
-		"It gets no deletion guard ("+cmp.Or(s.NoGuards, "that was asked for")+"), so one kubectl delete would destroy the cluster in the cloud.",
+		"Cluster "+cluster+" gets no admission policy to refuse its deletion ("+cmp.Or(s.NoGuards, "you chose to go without")+"). "+
+			"One kubectl delete would destroy the cluster in the cloud.",
 		"Adopt on Kubernetes 1.30 or later, with the rights to list, create, get and patch ValidatingAdmissionPolicies and their bindings, "+
-			"and to create ConfigMaps.\nOr accept this risk, without asking for the guard, to go on without it.")
+			"and to create ConfigMaps.\nOr accept this to go without the policy, and do not pass --guard.")
 	declined := !o.Guard && slices.ContainsFunc(o.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, risk) })
 	switch {
 	case s.Guards[name]:
@@ -110,7 +111,7 @@ func (s ManagementSnapshot) planGuard(checks *finding.Coverage, cluster string, 
 		risk.Risk = !o.Guard
 		return nil, []daytwo.Finding{risk}
 	}
-	return []ManagementOperation{guardOperation(ActionGuard, name, "refuse to delete the Cluster, its control plane or its namespace")}, nil
+	return []ManagementOperation{guardOperation(ActionGuard, name, "refuse the deletion of the Cluster, its control plane and its namespace")}, nil
 }
 
 func (s ManagementSnapshot) guardsUnread() bool { return s.Guards == nil && s.NoGuards != "" }

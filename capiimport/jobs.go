@@ -56,7 +56,7 @@ func countIndexes(list string) (count int) {
 // checkJobs reports the Jobs that evictions would fail, since an evicted pod counts as failed.
 func (v *survey) checkJobs() (findings []daytwo.Finding) {
 	if why := v.Unread[listJobs]; why != "" {
-		const check = "that Jobs outlast their evictions"
+		const check = "that evictions do not fail a Job"
 		if slices.ContainsFunc(slices.Concat(v.evicted, v.stranded), func(pod *corev1.Pod) bool { return readiness.Kind(pod) == "Job" }) {
 			return []daytwo.Finding{v.unread(check, listJobs)}
 		}
@@ -74,8 +74,8 @@ func (v *survey) checkJobs() (findings []daytwo.Finding) {
 		name := daytwo.ObjectName("Job", job.Namespace, job.Name)
 		// A process that does not handle SIGTERM ends with the first code, and one that ignores it with the second.
 		if cause := cmp.Or(jobFailure(job, ending[name], 143), jobFailure(job, ending[name], 137)); cause != "" {
-			findings = append(findings, finding.Risk(CodeJobWouldFail, name, cause+" Its work would not be finished.",
-				"Wait until it has finished.\nOr accept that, and run it again afterwards."))
+			findings = append(findings, finding.Risk(CodeJobWouldFail, name, "Job "+job.Name+" would fail with its work unfinished. "+cause,
+				"Wait until it has finished: "+kubectl("wait", name, "--for=condition=Complete", "--timeout=24h")+"\nOr accept that, and run the Job again afterwards."))
 		}
 	}
 	return findings

@@ -13,7 +13,7 @@ import (
 func isPoolKind(kind string) bool { return strings.HasSuffix(kind, "MachinePool") }
 
 // planLatePools adopts, one after the other, the pools that a running Cluster lacks. A
-// pool's MachinePool stands in the Cluster's place: it is created paused, and holds the
+// pool's MachinePool takes the Cluster's part: it is created paused, and holds the
 // record. No provider acts on its own pool object until the MachinePool has claimed it.
 func (s ManagementSnapshot) planLatePools(manifests manifestSet, imported Import, stages []Stage) (
 	operations []ManagementOperation, findings []daytwo.Finding, err error,
@@ -32,8 +32,8 @@ func (s ManagementSnapshot) planLatePools(manifests manifestSet, imported Import
 			continue
 		case pool.Object == "":
 			findings = append(findings, finding.Info(CodePoolNotManaged, daytwo.ObjectName("Pool", "", pool.Name),
-				"The Cluster does not manage it, and the manifests leave it out.",
-				"To add it, adopt again without leaving it out. The import's report says what else keeps it out."))
+				"The pool "+pool.Name+" is left out of the manifests, so Cluster API does not manage it. It keeps running.",
+				"To add it, adopt again without its --leave-node-group or --leave-pool. If it is still left out, capiimport eks or capiimport aks says why."))
 			continue
 		}
 		objects := slices.DeleteFunc(slices.Clone(manifests.objects), func(o input.Object) bool { return o.Name != pool.Object || !isPoolKind(o.Kind) })
@@ -41,7 +41,7 @@ func (s ManagementSnapshot) planLatePools(manifests manifestSet, imported Import
 			slices.Reverse(objects)
 		}
 		var progress record.Adoption
-		_, held := owner.Annotations[record.PausedKey]
+		_, isPaused := owner.Annotations[record.PausedKey]
 		switch {
 		case recorded == nil:
 			for _, object := range objects {
@@ -49,18 +49,18 @@ func (s ManagementSnapshot) planLatePools(manifests manifestSet, imported Import
 					findings = append(findings, nameTaken(s.name(live)))
 				}
 			}
-		case held && recorded.Unpaused:
+		case isPaused && recorded.Unpaused:
 			findings = append(findings, paused(s.name(owner)))
-		case !held && !recorded.Unpaused:
+		case !isPaused && !recorded.Unpaused:
 			findings = append(findings, unpausedByHand(s.name(owner)))
 		default:
 			progress = *recorded
 		}
 		creations, conflicts := s.planCreation(name, objects, pool.Name)
-		if len(creations) > 0 && recorded != nil && !held {
+		if len(creations) > 0 && recorded != nil && !isPaused {
 			conflicts = append(conflicts, finding.Blocker(CodeLateObject, creations[0].Object,
-				"Its MachinePool is not paused, so the provider would act on it before any prediction.",
-				"Pause the MachinePool with the annotation "+record.PausedKey+"."))
+				called(creations[0].Object)+" does not exist yet, and its MachinePool is not paused. The provider would act on it before adopt could check what that changes.",
+				"Pause the MachinePool: "+kubectl("annotate", s.name(owner), record.PausedKey+"=true")))
 		}
 		operations, findings = append(operations, creations...), append(findings, conflicts...)
 		if err := s.planStages(&operations, stages, progress, pool); err != nil {
@@ -69,7 +69,8 @@ func (s ManagementSnapshot) planLatePools(manifests manifestSet, imported Import
 	}
 	if cluster, _ := s.find(coreGroup, "Cluster", name); cluster.Paused && len(operations) > 0 {
 		findings = append(findings, finding.Blocker(CodePaused, s.name(cluster),
-			"It is paused, so a pool cannot be added to it.", "Unpause it, or leave the pool out."))
+			called(s.name(cluster))+" has spec.paused set, so the provider would not take up a new pool.",
+			"Unpause the Cluster, or leave the pool out with --leave-node-group or --leave-pool."))
 	}
 	return operations, findings, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
-const acceptLocalData = "Copy the data elsewhere first, or accept this if it is scratch."
+const acceptLocalData = "Copy the data elsewhere first, or accept this if it is only temporary."
 
 // checkHostData reports what is kept on the old machines' own disks, and so does not follow a pod.
 func (v *survey) checkHostData() (findings []daytwo.Finding) {
@@ -19,7 +19,7 @@ func (v *survey) checkHostData() (findings []daytwo.Finding) {
 	for _, pod := range slices.Concat(v.evicted, v.stranded) {
 		if path := writtenHostPath(pod, storage); path != "" {
 			findings = append(findings, finding.Risk(CodeLocalData, workload(pod),
-				"It can write to "+path+" on its Node. Its next pod will not find that data, which is lost with the machine.", acceptLocalData))
+				aPodOf(pod)+" can write to the hostPath "+path+". That data does not move with the pod, and is lost with the machine.", acceptLocalData))
 		}
 	}
 	// A volume that no pod uses just now ties none to an old Node, so the check of fit misses it.
@@ -49,7 +49,7 @@ func (v *survey) checkHostData() (findings []daytwo.Finding) {
 		}
 		if old && !other {
 			findings = append(findings, finding.Risk(CodeLocalData, daytwo.ObjectName("PersistentVolume", "", volume.Name),
-				"It is on the disk of an old Node, so the data of the claim "+volume.Spec.ClaimRef.Name+" is lost with the machine.", acceptLocalData))
+				"PersistentVolume "+volume.Name+" is on the disk of an old Node, so the data of the claim "+volume.Spec.ClaimRef.Name+" is lost with the machine.", acceptLocalData))
 		}
 	}
 	return findings

@@ -144,7 +144,7 @@ type OldNode struct {
 func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, error) {
 	to, err := labels.Parse(o.To)
 	if err != nil {
-		return MigrationPlan{}, input.Errorf("selector of the new nodes: %w", err)
+		return MigrationPlan{}, input.Errorf("the label selector of the new Nodes (--to): %w", err)
 	}
 	if o.Until != "" && (o.Until != ActionDrain || o.Abort) {
 		return MigrationPlan{}, input.Errorf("cannot stop at %q: a migration can stop only at %s, and an abort at no step", o.Until, ActionDrain)
@@ -230,19 +230,19 @@ func hasPhase(phases []phase, action daytwo.Action) bool {
 func migrationPhases() []phase {
 	return []phase{
 		{action: ActionFreeze, cloud: func(p Pool) []daytwo.Step { return p.Freeze }},
-		{action: ActionTaint, nodes: "add " + MigrationTaint + ":NoSchedule to %s\nrecord how ready the workloads are, in " + record.WorkloadsObject},
-		{action: ActionCordon, nodes: "let the autoscaler see the taint, then cordon %s"},
-		{action: ActionDrain, nodes: "evict the pods of %s", disruption: daytwo.Eviction},
+		{action: ActionTaint, nodes: "add the taint " + MigrationTaint + ":NoSchedule to %s\nrecord each workload's Ready pods in " + record.WorkloadsObject},
+		{action: ActionCordon, nodes: "wait for the cluster autoscaler to see the taint, then cordon %s"},
+		{action: ActionDrain, nodes: "evict the pods of %s in rounds, and wait for their replacements", disruption: daytwo.Eviction},
 		{action: ActionExclude, nodes: "take %s out of the load balancers, with the label " + corev1.LabelNodeExcludeBalancers},
 		{action: ActionRemove, cloud: func(p Pool) []daytwo.Step { return p.Remove }},
-		{action: ActionDeleteNodes, nodes: "delete what is left of %s", forgets: true},
+		{action: ActionDeleteNodes, nodes: "delete the Node object of %s", forgets: true},
 	}
 }
 
 func abortPhases() []phase {
 	return []phase{
 		{action: ActionRestore, cloud: func(p Pool) []daytwo.Step { return p.Restore }},
-		{action: ActionUncordon, nodes: "take our taint, cordon and label off %s", forgets: true},
+		{action: ActionUncordon, nodes: "remove the migration's taint, cordon and label from %s", forgets: true},
 	}
 }
 
@@ -263,7 +263,7 @@ func (ph phase) step(pool Pool, nodes []OldNode, recorded bool) daytwo.Step {
 		lines = []string{fmt.Sprintf(ph.nodes, nameNodes(due))}
 	}
 	if ph.forgets && recorded {
-		lines = append(lines, "take the pool out of "+record.WorkloadsObject)
+		lines = append(lines, "remove the pool's entry from "+record.WorkloadsObject)
 	}
 	step.Description = strings.Join(lines, "\n")
 	return step

@@ -197,6 +197,10 @@ func TestMigrationChecksBeforeItEvicts(t *testing.T) {
 		"a pool known by its labels": {func(c *cluster) {
 			c.Pools[0] = capiimport.Pool{Name: "blue", Size: 1, NodeLabels: map[string]string{"zone": "a"}, ProviderIDPrefix: "TEST:///o"}
 		}, "[] []"},
+		"a Node that claims its labels": {func(c *cluster) {
+			c.Pools[0] = capiimport.Pool{Name: "blue", Size: 1, NodeLabels: map[string]string{"zone": "a"}, ProviderIDPrefix: "test:///o"}
+			c.Nodes = append(c.Nodes, sample.Node("other"))
+		}, "[MachineWithoutNode] []"},
 		"a stale Node in a machine's place": {func(c *cluster) {
 			c.Pools[0] = capiimport.Pool{Name: "blue", Size: 1, NodeLabels: map[string]string{"zone": "a"}, ProviderIDPrefix: "test:///o"}
 			c.Nodes[0].Status.Conditions[0].Status = corev1.ConditionUnknown
@@ -284,23 +288,17 @@ func TestMigrationPlanProperties(t *testing.T) {
 }
 
 func TestAMigrationPlanPrints(t *testing.T) {
-	plan, err := planMigration(smallCluster(), capiimport.MigrationOptions{})
+	snapshot := smallCluster()
+	snapshot.Pods, snapshot.Budgets = append(snapshot.Pods, sample.Pod("web-2", "old", "1")), []policyv1.PodDisruptionBudget{budget("web", 2, 0)}
+	plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
 	testkit.NoError(t, err)
-	testkit.Equal(t, "\n"+plan.String(), `
-info     SingleReplica  ReplicaSet/default/web
-         ReplicaSet web has one replica, so it is down from its eviction until its new pod is Ready.
-         fix: To avoid that, scale it to two replicas first, if it can run as two.
+	testkit.Golden(t, "testdata/migration.txt", plan.String()+"\n")
+}
 
-STEP  ACTION        DISRUPTION   WHAT
-1     freeze        none         Pool/blue: cap the pool at its present size
-2     taint         none         Pool/blue: add daytwo.io/migrating:NoSchedule to old
-                                 record how ready the workloads are, in ConfigMap/kube-system/daytwo-migrations
-3     cordon        none         Pool/blue: let the autoscaler see the taint, then cordon old
-4     drain         eviction     Pool/blue: evict the pods of old
-5     remove        replacement  Pool/blue: terminate its machines
-6     delete-nodes  none         Pool/blue: delete what is left of old
-                                 take the pool out of ConfigMap/kube-system/daytwo-migrations
-
-Checked: a Node for every machine; disruption budgets; pods that lose data or do not come back; room, selectors, taints and volume zones on the other Nodes; that Services keep a pod, and load balancers a target; the readiness of the workloads that move; the records of an earlier migration.
-Scope: the Nodes of blue, with any that join before the run ends.`)
+func TestAnOwnersNameStaysTextInACommand(t *testing.T) {
+	snapshot := smallCluster()
+	begin(&snapshot, `"ready":{"Herd/default/a; b":1}`)
+	plan, err := planMigration(snapshot, capiimport.MigrationOptions{})
+	testkit.NoError(t, err)
+	testkit.Contains(t, plan.String(), "describe herd 'a; b'", "--allow 'WorkloadNotReady=Herd/default/a; b'")
 }

@@ -63,13 +63,15 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 	}
 	if !exists {
 		findings = append(findings, finding.Warning(CodeNotFound, object,
-			"There is no such Cluster.", "Check the name, unless it has been released."))
+			"The management cluster has no Cluster "+o.Name+" in the namespace "+s.Namespace+".",
+			"If it has been released, all is well. Otherwise check the name: kubectl get clusters.cluster.x-k8s.io -A"))
 	} else if !slices.ContainsFunc(cluster.References, isHostedControlPlane) {
 		findings = append(findings, finding.Blocker(CodeNotReleasable, object,
-			"Its control plane is neither EKS nor AKS, so its keys would be deleted with its objects.", "Move it with clusterctl instead."))
+			"The control plane of Cluster "+o.Name+" is neither EKS nor AKS. Deleting its objects would delete the Secrets with its certificate authorities.",
+			"Move it to another management cluster instead, with clusterctl move."))
 	}
-	if exists && !cluster.Paused || slices.ContainsFunc(plan.Objects, isLoose) {
-		pause := harmless(ActionPause, object, fmt.Sprintf("stop the controllers of its %d objects", len(plan.Objects)))
+	if exists && !cluster.Paused || slices.ContainsFunc(plan.Objects, isActive) {
+		pause := harmless(ActionPause, object, fmt.Sprintf("pause the Cluster and its objects, %d in all", len(plan.Objects)))
 		plan.Operations = append(plan.Operations, ManagementOperation{Step: pause})
 	}
 	guard := guardName(s.Namespace, o.Name)
@@ -78,22 +80,24 @@ func PlanRelease(s ManagementSnapshot, o ReleaseOptions) (ReleasePlan, error) {
 	}
 	for i, member := range plan.Objects {
 		plan.Objects[i].Spec = nil // a quick digest is no way to store a secret
-		step := harmless(ActionRelease, s.name(member), "delete the object, without its finalizers")
+		step := harmless(ActionRelease, s.name(member), "remove its finalizers and delete it; the cloud is left as it is")
 		if member.Kind == "Machine" {
-			step.Description, step.Disruption = "its instance keeps running, but cannot be adopted again", daytwo.Irreversible
+			step.Description, step.Disruption = "delete it; its instance keeps running, but cannot be adopted again", daytwo.Irreversible
 		}
 		target := ManagementObject{TypeMeta: member.TypeMeta, Name: member.Name, UID: member.UID}
 		plan.Operations = append(plan.Operations, ManagementOperation{Step: step, Target: target})
-		if member.Deleting && isLoose(member) {
+		if member.Deleting && isActive(member) {
 			findings = append(findings, finding.Warning(CodeDeleting, s.name(member),
-				"It is being deleted already.", "Release the Cluster at once, and check what the cloud has lost."))
+				called(s.name(member))+" is already being deleted, and the provider may be deleting what it stands for in the cloud.",
+				"Stop that at once, and then check what the cloud has lost: "+s.releaseCommand(o.Name)))
 		}
 	}
 	plan.Plan = checks.Plan(findings, stepsOfOperations(plan.Operations), nil)
 	return plan, nil
 }
 
-func isLoose(o ManagementObject) bool { return !record.Held(o.APIVersion, o.Annotations) }
+// isActive reports whether the object's controller may still act on the cloud.
+func isActive(o ManagementObject) bool { return !record.Held(o.APIVersion, o.Annotations) }
 
 func isHostedControlPlane(reference string) bool {
 	kind, _, _ := strings.Cut(reference, "/")

@@ -12,6 +12,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -55,7 +56,7 @@ func (v *survey) rooms(to labels.Selector) (r rooms, findings []daytwo.Finding) 
 	for _, node := range v.others {
 		switch counted := to.Matches(labels.Set(node.Labels)); {
 		case isVirtual(node):
-		case ready(node) && !node.Spec.Unschedulable:
+		case readiness.NodeReady(node) && !node.Spec.Unschedulable:
 			free := inThousandths(node.Status.Allocatable)
 			for _, pod := range v.podsOn[node.Name] {
 				free.take(requests(pod))
@@ -63,7 +64,8 @@ func (v *survey) rooms(to labels.Selector) (r rooms, findings []daytwo.Finding) 
 			r.all = append(r.all, room{node, &free, counted})
 		case counted:
 			findings = append(findings, finding.Warning(CodeNewNodeNotReady, daytwo.ObjectName("Node", "", node.Name),
-				"It is not Ready or is cordoned, so it is not counted.", "Wait for it, or repair it."))
+				"Node "+node.Name+" is not Ready or is cordoned, so the plan does not count on it for the pods that move.",
+				"Wait for it, or find out what is wrong: "+kubectl("describe", "Node/"+node.Name)))
 		}
 	}
 	return r, findings
@@ -96,17 +98,17 @@ func (r rooms) narrow(pod *corev1.Pod) *choice {
 	}{
 		{
 			CodeSelectorUnmatched, func(node *corev1.Node) bool { match, _ := affinity.Match(node); return match },
-			"No new Node matches its node selector or affinity.", "Label the new pools, or change the workload.",
+			"no new Node matches its nodeSelector or node affinity.", "Give the new pools the labels that it selects, or change the workload.",
 		},
 		{
 			CodeTaintNotTolerated, func(node *corev1.Node) bool { return tolerates(pod, node.Spec.Taints) },
-			"Every new Node that it selects has a taint that it does not tolerate.", "Remove the taint, or add the toleration.",
+			"every new Node that it selects has a taint that it does not tolerate.", "Remove the taint from the new pools, or add the toleration to the workload.",
 		},
 		{
 			CodeVolumeUnreachable, func(node *corev1.Node) bool {
 				return !slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool { return !attachable(volume, node) })
 			},
-			"No new Node that suits it can attach its volumes.", "Add Nodes in the volumes' zone. Local volumes have to be moved by hand.",
+			"no new Node on which it could run can attach its volumes.", "Add Nodes in the volumes' zone. Copy a local volume's data by hand.",
 		},
 		{
 			CodeVolumeUnreachable, func(node *corev1.Node) bool {
@@ -116,8 +118,8 @@ func (r rooms) narrow(pod *corev1.Pod) *choice {
 				}
 				return has
 			},
-			"No new Node that suits it runs the CSI driver of its volumes (" + strings.Join(drivers, ", ") + ").",
-			"Run that driver on the new Nodes, or move the data to a volume of theirs.",
+			"no new Node on which it could run has the CSI driver of its volumes (" + strings.Join(drivers, ", ") + ").",
+			"Run that driver on the new Nodes, or move the data to a volume of a driver that they have.",
 		},
 	} {
 		c.rooms = slices.DeleteFunc(c.rooms, func(r room) bool { return !test.suits(r.node) })

@@ -36,7 +36,7 @@ func (v *survey) checkServices() (findings []daytwo.Finding) {
 	targets, oldTargets := sets.New[string](), sets.New[string]()
 	for i := range v.Nodes {
 		switch node := &v.Nodes[i]; {
-		case !ready(node):
+		case !readiness.NodeReady(node):
 		case v.isOld[node.Name] && (!record.Excludes(node.Labels) || v.excludedByUs[node.Name]):
 			oldTargets.Insert(node.Name)
 		case !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers) && !isVirtual(node): // to some controllers, any value excludes
@@ -44,7 +44,7 @@ func (v *survey) checkServices() (findings []daytwo.Finding) {
 		}
 	}
 	serving, moving := v.readyPods(), sets.New(v.evicted...)
-	const mend = "Get one of its pods Ready on a new Node: check its DaemonSet's node selector and tolerations."
+	const runDaemonSet = "Get one of its pods Ready on a new Node: check its DaemonSet's nodeSelector and tolerations."
 	for _, service := range v.Services {
 		pods := serving.behind(service)
 		local, served, stays, outlasts := service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal, false, false, false
@@ -58,15 +58,15 @@ func (v *survey) checkServices() (findings []daytwo.Finding) {
 		switch balanced := hasNodePorts(service) && oldTargets.Len() > 0; {
 		case balanced && targets.Len() == 0:
 			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
-				"No Ready Node outside the old pools takes traffic from load balancers, so one that targets Nodes would have none left.",
+				"No Ready Node outside the old pools takes traffic from load balancers, so a load balancer of Service "+service.Name+" would have no Node left to target.",
 				"Take the label "+corev1.LabelNodeExcludeBalancers+" off the new pools.\nOr accept this if the load balancer targets pods."))
 		case balanced && served && !stays:
 			findings = append(findings, finding.Risk(CodeNoLoadBalancerTarget, object,
-				"The only Nodes that serve it are old ones, whose pods will not move. It would go down.", mend))
+				"Only old Nodes serve the load balancer of Service "+service.Name+", from pods that do not move, such as a DaemonSet's. It would go down with those Nodes.", runDaemonSet))
 		case len(pods) > 0 && !outlasts:
 			findings = append(findings, finding.Risk(CodeServiceUnserved, object,
-				"Its only Ready pods are those of "+workload(pods[0])+" on the old Nodes, which will not move. It would have no endpoints.",
-				mend+"\nOr accept this if it serves only the old Nodes."))
+				"The only Ready pods of Service "+service.Name+" are those of "+workload(pods[0])+" on the old Nodes, and they do not move. The Service would have no endpoints.",
+				runDaemonSet+"\nOr accept this if it serves only the old Nodes."))
 		}
 	}
 	return findings

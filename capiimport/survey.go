@@ -7,12 +7,15 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // survey sorts a cluster into what goes and what stays.
@@ -69,14 +72,16 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 			continue
 		}
 		if err != nil {
-			v.findings = append(v.findings, unreadableRecord(daytwo.ObjectName("Node", "", node.Name), err))
+			f := unreadableRecord(daytwo.ObjectName("Node", "", node.Name), err)
+			f.Fix += "\nOr remove it, after which an abort leaves the Node's cordon and labels as they are: " + kubectl("annotate", f.Object, record.MigrationKey+"-")
+			v.findings = append(v.findings, f)
 		}
 		if v.isOld[node.Name] = true; recorded != nil {
 			v.excludedByUs[node.Name] = recorded.Excluded
 		}
 		old := OldNode{
 			Name: node.Name, UID: node.UID, Pool: s.Pools[i].Name, ProviderID: node.Spec.ProviderID,
-			Dead: !inCloud || !ready(node), Needs: []daytwo.Action{}, Pods: []types.UID{},
+			Dead: !inCloud || !readiness.NodeReady(node), Needs: []daytwo.Action{}, Pods: []types.UID{},
 		}
 		if !abort {
 			v.sortPods(&old)
@@ -102,7 +107,7 @@ func newSurvey(s MigrationSnapshot, abort bool) *survey {
 	for _, pool := range s.Pools {
 		if pool.Gone && !v.recorded[pool.Name] && !slices.ContainsFunc(v.old, func(n OldNode) bool { return n.Pool == pool.Name }) {
 			v.findings = append(v.findings, finding.Warning(CodeNotFound, pool.object(),
-				"The cloud has no such pool in this cluster.", "Check the name, unless its migration has finished."))
+				"The cloud has no pool "+pool.Name+" in this cluster.", "If its migration has finished, all is well. Otherwise check the name given to --pool."))
 		}
 	}
 	v.workloads = v.tallyWorkloads()
@@ -143,14 +148,22 @@ func (v *survey) checkPools() []daytwo.Finding {
 				}
 			}
 		}
-		message := fmt.Sprintf("The pool has %d machines but %d Ready Nodes.", pool.Size, registered)
+		// A kubelet sets its own labels, so it can claim to be in a pool whose machines are only counted.
+		if pool.Size > 0 && registered > pool.Size {
+			findings = append(findings, finding.Risk(CodeMachineWithoutNode, pool.object(),
+				fmt.Sprintf("The pool %s has %d machines, but %d Ready Nodes carry its labels. A Node that is not the pool's would be drained and deleted too.",
+					pool.Name, pool.Size, registered),
+				"If the pool has just shrunk, wait a minute. Otherwise find the Node with the wrong labels: "+
+					terminal.Command("kubectl", "get", "nodes", "-o", "wide", "-l", labels.Set(pool.NodeLabels).String())))
+		}
+		message := fmt.Sprintf("The pool %s has %d machines but %d Ready Nodes.", pool.Name, pool.Size, registered)
 		if len(missing) > 0 {
-			message = "These machines have no Node: " + strings.Join(sets.List(missing), ", ") + "."
+			message = "These machines of the pool " + pool.Name + " have no Node: " + strings.Join(sets.List(missing), ", ") + "."
 		} else if registered >= pool.Size {
 			continue
 		}
-		findings = append(findings, finding.Risk(CodeMachineWithoutNode, pool.object(), message,
-			"Check that the kubeconfig is this cluster's, and wait for them to join.\nOr accept that they are removed without a drain."))
+		findings = append(findings, finding.Risk(CodeMachineWithoutNode, pool.object(), message+" A machine without a Node cannot be drained.",
+			"Check that --context names this cluster, and wait for the machines to join: kubectl get nodes -o wide\nOr accept that they are removed without a drain."))
 	}
 	return findings
 }
@@ -164,12 +177,6 @@ func (v *survey) unread(check, list string) daytwo.Finding {
 	v.coverage.Skip(check, v.Unread[list])
 	return finding.Risk(CodeInputUnknown, list, "The cluster's "+list+" could not be listed ("+v.Unread[list]+"). Without them, the migration may break a workload unnoticed.",
 		"Grant the right to list "+list+" in all namespaces.\nOr accept that what the plan lists under \"Not checked\" is not checked.")
-}
-
-func ready(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // sorted returns pointers to the items, in the order of their keys.

@@ -14,6 +14,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/readiness"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // tally is a workload as it is now.
@@ -47,7 +48,7 @@ func (t tallies) of(workload string) *tally {
 func (v *survey) tallyWorkloads() tallies {
 	all, down := tallies{}, map[string]bool{}
 	for i := range v.Nodes {
-		down[v.Nodes[i].Name] = !ready(&v.Nodes[i])
+		down[v.Nodes[i].Name] = !readiness.NodeReady(&v.Nodes[i])
 	}
 	for _, pod := range v.pods {
 		name := readiness.Workload(pod)
@@ -123,17 +124,18 @@ func (v *survey) shortfall(workload string, t *tally) string {
 	wanted, asked := v.wanted(workload, t), ptr.Deref(t.replicas, t.pods)
 	switch {
 	case t.ready < wanted:
-		return fmt.Sprintf("It has %d of the %d Ready pods that it had. %s", t.ready, wanted, t.why())
+		return fmt.Sprintf("%s has %d of the %d Ready pods that it had before the migration. %s", called(workload), t.ready, wanted, t.why())
 	case t.minReadySeconds > 0 && int(t.available) < wanted:
-		return fmt.Sprintf("Only %d of its %d pods have been Ready for its minReadySeconds of %d.", t.available, wanted, t.minReadySeconds)
+		return fmt.Sprintf("Only %d of the %d pods of %s have been Ready for its minReadySeconds of %d.", t.available, wanted, called(workload), t.minReadySeconds)
 	case strings.HasPrefix(workload, "Job/") && t.refusal != "": // it may have failed long ago
 	case v.unwatched && t.ready+t.unreadyOnOld < asked:
-		return fmt.Sprintf("It has %d of %d pods Ready, and there is no record of how many it had when this migration began. %s", t.ready, asked, t.why())
+		return fmt.Sprintf("%s has %d of %d pods Ready, and there is no record of how many it had when this migration began. %s",
+			called(workload), t.ready, asked, t.why())
 	}
 	return ""
 }
 
-// checkWorkloads holds each workload against what the record says it had. That goes on when an
+// checkWorkloads compares each workload with what the record says it had. That goes on when an
 // autoscaler has taken the drained machines, or the run would end well with a workload down.
 func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) {
 	removalLeft := v.machinesLeft() || slices.ContainsFunc(v.Pools, func(p Pool) bool { return len(p.Remove) > 0 })
@@ -142,8 +144,8 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 	}
 	if why := v.Unread[record.WorkloadsUnread]; why != "" {
 		findings = append(findings, finding.Risk(CodeInputUnknown, record.WorkloadsObject,
-			"It could not be read ("+why+"). A run records there how ready the workloads were.",
-			"Grant get, create, update and delete on it.\nOr accept that a resumed run waits for every workload that lacks a Ready pod."))
+			called(record.WorkloadsObject)+" could not be read ("+why+"). A migration keeps each workload's number of Ready pods there, so that it can resume.",
+			"Grant get, create, update and delete on that ConfigMap.\nOr accept that a resumed run waits for every workload that lacks a Ready pod."))
 	}
 	v.coverage.Check("the readiness of the workloads that move")
 	for _, list := range []string{listReplicaSets, listStatefulSets} {
@@ -157,17 +159,16 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 	// A run that stops after the drain then has no step before which it could wait.
 	stepsLeft := o.Until == "" || slices.ContainsFunc(v.old, func(n OldNode) bool { return slices.Contains(n.Needs, ActionDrain) })
 	for name, t := range v.workloads {
-		fix := fmt.Sprintf("Mend that, or go back with --abort.\nOr go on without it: --allow %s=%s", CodeWorkloadNotReady, name)
 		_, recorded := v.readyBefore[name]
 		// An earlier, aborted migration may have left it so.
 		if pod := t.unready; !recorded && t.ready == 1 && t.leaving && pod != nil && pod.Spec.NodeName != "" && !v.isOld[pod.Spec.NodeName] {
 			findings = append(findings, finding.Risk(CodeWorkloadNotReady, name,
-				"Its only Ready pod is on an old Node, so an eviction may leave it none. "+t.why(), fix))
+				"The only Ready pod of "+called(name)+" is on an old Node, and evicting it may leave none. "+t.why(), t.fix(name)))
 		} else if state := v.shortfall(name, t); state != "" {
-			f := finding.Risk(CodeWorkloadNotReady, name, state, fix)
+			f := finding.Risk(CodeWorkloadNotReady, name, state, t.fix(name))
 			if stepsLeft && !slices.ContainsFunc(o.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, f) }) {
 				// It does not block, so that a run that is resumed waits as the first one did.
-				f = finding.Warning(f.Code, name, state+" Nothing more is evicted or removed until it recovers.", fix)
+				f = finding.Warning(f.Code, name, state+" Nothing more is evicted or removed until it recovers.", f.Fix)
 			}
 			findings = append(findings, f)
 		} else if t.ready == 1 && t.leaving && ptr.Deref(t.replicas, t.pods) == 1 && !strings.HasPrefix(name, "Job/") {
@@ -179,6 +180,17 @@ func (v *survey) checkWorkloads(o MigrationOptions) (findings []daytwo.Finding) 
 	return findings
 }
 
+func (t *tally) fix(workload string) string {
+	repair := "Look at the workload: " + kubectl("describe", workload)
+	if t.stuck != nil {
+		repair = "Repair the Node. Or make sure that its machine is off, and then free the pod: " +
+			kubectl("taint", "Node/"+t.stuck.Spec.NodeName, corev1.TaintNodeOutOfService+"=nodeshutdown:NoExecute")
+	} else if t.unready != nil {
+		repair = "Repair the pod: " + kubectl("describe", daytwo.ObjectName("Pod", t.unready.Namespace, t.unready.Name))
+	}
+	return repair + "\nOr undo the migration with --abort.\nOr go on without waiting for this workload: " + terminal.Command("--allow", string(CodeWorkloadNotReady)+"="+workload)
+}
+
 func (t *tally) why() string {
 	if t.stuck == nil {
 		return t.lack()
@@ -187,8 +199,8 @@ func (t *tally) why() string {
 	if t.stuck.DeletionTimestamp != nil {
 		state = "is stuck in Terminating"
 	}
-	cause := fmt.Sprintf("Its pod %s %s on %s, which is not Ready, so no kubelet will end it and let a successor take its name or volumes. "+
-		"Repair that Node, or make sure that its machine is off and release the pod (kubectl taint node %[3]s %s=nodeshutdown:NoExecute).",
+	cause := fmt.Sprintf("Its pod %s %s on %s, which is not Ready, so no kubelet will end it, and a new pod cannot take over its name or volumes. "+
+		"That lasts until the Node is repaired, or is off and has the taint %s.",
 		t.stuck.Name, state, t.stuck.Spec.NodeName, corev1.TaintNodeOutOfService)
 	if t.refusal == "" && (t.unready == nil || t.unready == t.stuck) {
 		return cause

@@ -123,7 +123,7 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 		"down, and never on an old Node":         {drained(`{"version":1,"pools":{"blue":{}}}`, "Error"), goesOn, ""},
 		"resumed after the first release":        {drained(`{"version":1,"pools":{"blue":{"partial":true}}}`, "Error"), waits, "0 of 1 pods Ready"},
 		"every drained Node has gone":            {withoutNodes, waits, "0 of the 2"},
-		"and the pool too":                       {func(c *cluster) { withoutNodes(c); c.Pools[0] = capiimport.Pool{Name: "blue", Gone: true} }, waits, "take the pool out of"},
+		"and the pool too":                       {func(c *cluster) { withoutNodes(c); c.Pools[0] = capiimport.Pool{Name: "blue", Gone: true} }, waits, "remove the pool's entry from"},
 		"or the record":                          {func(c *cluster) { withoutNodes(c); c.Record = "" }, waits, "no record of how many"},
 		"the record of an earlier namesake":      {func(c *cluster) { c.Nodes[0].Annotations = nil }, goesOn, ""},
 		"a newer record":                         {func(c *cluster) { c.Record = `{"version":2}` }, "[UnreadableRecord] []", "daytwo-migrations"},

@@ -52,7 +52,7 @@ func (a Adopter) Apply(ctx context.Context, plan capiimport.AdoptionPlan) error 
 	return r.ledger.Close(err, r.aftermath())
 }
 
-// prepare plans again, and holds that and the cloud against the approved plan. It writes nothing.
+// prepare plans again, and compares that and the cloud with the approved plan. It writes nothing.
 func (r *adoption) prepare(ctx context.Context, approved capiimport.AdoptionPlan) error {
 	if err := approved.Err(); err != nil {
 		return err
@@ -196,7 +196,7 @@ func (r *adoption) unpause(ctx context.Context) error {
 	for _, object := range now {
 		judged := named(r.judged, nameOf(object))
 		if judged == nil || object.GetUID() != judged.GetUID() || object.GetGeneration() != judged.GetGeneration() {
-			return apply.Changed("%s was edited after its prediction", nameOf(object))
+			return apply.Changed("%s was edited after it was checked against the cloud, so it stays paused", nameOf(object))
 		}
 	}
 	_, err = r.edit(ctx, r.holder(), func(holder *unstructured.Unstructured) error {

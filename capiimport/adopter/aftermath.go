@@ -8,6 +8,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/record"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // standing is how far an unfinished adoption has taken its Cluster.
@@ -48,20 +49,21 @@ func (r *adoption) aftermath() (after apply.Aftermath) {
 		after.LeftBehind = append(after.LeftBehind, guard+" may refuse the deletion of the Cluster and its namespace")
 	}
 	if len(after.LeftBehind) > 0 {
-		after.Undo = "release " + cluster + ", which leaves the cloud as it is; never delete it"
+		after.Undo = "never delete the Cluster. Release it from this management cluster, which leaves the cloud as it is: " +
+			terminal.Command("capiimport", "release", "--cluster", r.plan.Namespace+"/"+r.plan.Name, "--apply")
 	}
 	return after
 }
 
 func (r *releasing) aftermath() (after apply.Aftermath) {
-	held := slices.ContainsFunc(r.plan.Objects, func(o capiimport.ManagementObject) bool { return record.Held(o.APIVersion, o.Annotations) })
+	paused := slices.ContainsFunc(r.plan.Objects, func(o capiimport.ManagementObject) bool { return record.Held(o.APIVersion, o.Annotations) })
 	cluster := daytwo.ObjectName(clusterKind.Kind, r.plan.Namespace, r.plan.Options.Name)
-	if held || len(r.ledger.Begun(capiimport.ActionPause)) > 0 {
+	if paused || len(r.ledger.Begun(capiimport.ActionPause)) > 0 {
 		state := "may be paused, with some of its objects"
 		if !slices.ContainsFunc(r.plan.Steps, func(s daytwo.Step) bool { return s.Action == capiimport.ActionPause }) {
-			state = "is paused, as far as it is left"
+			state = "is paused, with the objects that it still has"
 		}
-		after.LeftBehind = append(after.LeftBehind, fmt.Sprintf("%s %s: nothing that is paused is managed, and deleting it by hand is not safe", cluster, state))
+		after.LeftBehind = append(after.LeftBehind, fmt.Sprintf("%s %s: the provider no longer manages what is paused, but deleting that by hand may still delete it in the cloud", cluster, state))
 		after.Undo = "finish the release, and then adopt the cluster again"
 	}
 	for _, guard := range r.ledger.Begun(capiimport.ActionUnguard) {

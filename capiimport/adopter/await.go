@@ -25,7 +25,7 @@ func (r *adoption) await(ctx context.Context, step daytwo.Step, expectations []c
 				return nil, err
 			}
 			if id, _, _ := unstructured.NestedString(object.Object, "status", "id"); want.ID != "" && id != "" && !strings.EqualFold(id, want.ID) {
-				return nil, fmt.Errorf("%s/%s has found %s, not %s: give it credentials for the right subscription", want.Kind, want.Name, id, want.ID)
+				return nil, fmt.Errorf("%s/%s has found %s, not %s: give Azure Service Operator credentials for the cluster's subscription", want.Kind, want.Name, id, want.ID)
 			}
 			if err == nil {
 				err = meets(object, want)
@@ -93,7 +93,7 @@ func meets(object *unstructured.Unstructured, want capiimport.Expectation) error
 	}
 	for _, generation := range observed {
 		if generation != 0 && generation < object.GetGeneration() {
-			return fmt.Errorf("its status is of generation %d, not %d", generation, object.GetGeneration())
+			return fmt.Errorf("its controller has not seen the latest spec yet (observedGeneration is %d, and generation %d)", generation, object.GetGeneration())
 		}
 	}
 	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, want.Field...)

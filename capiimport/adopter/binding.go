@@ -54,7 +54,7 @@ func adoptionEffects(plan capiimport.AdoptionPlan) (effects []apply.Effect) {
 func overwriteEffects(step daytwo.Step, overwrites map[string]string) (effects []apply.Effect) {
 	for field, digest := range overwrites {
 		e := effectOf(step)
-		e.Field, e.From, e.To = field, "the stored value "+digest, "the stage's"
+		e.Field, e.From, e.To = field, "a stored value with the digest "+digest, "the manifests' value"
 		effects = append(effects, e)
 	}
 	return effects

@@ -189,7 +189,7 @@ func TestAFailedRunSaysWhatItLeftAndTheSamePlanResumes(t *testing.T) {
 		plan := w.planAdoption(unguarded(""))
 		ctx, a := w.cutAt(write)
 		run := testkit.ErrorAs[*daytwo.ApplyError](t, a.Apply(ctx, plan))
-		testkit.Contains(t, run.Error(), "left behind:\n  Cluster/team/prod "+says, "to undo: release Cluster/team/prod")
+		testkit.Contains(t, run.Error(), "left behind:\n  Cluster/team/prod "+says, "capiimport release --cluster team/prod --apply")
 		testkit.Equal(t, slices.Concat(run.Done, run.InDoubt, run.Left), plan.Steps)
 		testkit.NoError(t, w.plain().Apply(background, plan))
 		testkit.Equal(t, w.state(), adopted)

@@ -47,7 +47,7 @@ func (a Adopter) observeGuards(ctx context.Context) (map[string]bool, error) {
 // enforcementTime is far longer than an API server takes to compile a policy.
 const enforcementTime = 2 * time.Minute
 
-var errNotEnforced = errors.New("the API server does not enforce it, so its ValidatingAdmissionPolicy plugin seems to be off")
+var errNotEnforced = errors.New("the API server has not enforced the policy after two minutes, so its ValidatingAdmissionPolicy plugin seems to be off")
 
 // guard turns a guard that cannot be had into the risk of going without. Reading does
 // not show the rights to create one, so this is where their lack comes out.
@@ -103,7 +103,7 @@ func (r *adoption) awaitEnforcement(ctx context.Context, step daytwo.Step, guard
 		case err == nil && time.Now().After(deadline):
 			return nil, errNotEnforced
 		case err == nil:
-			return []string{"the API server to enforce it"}, nil
+			return []string{"the API server to enforce the policy, which normally takes seconds"}, nil
 		case refusedByGuard(err):
 			return nil, nil
 		default:

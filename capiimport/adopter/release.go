@@ -69,12 +69,12 @@ func (r *releasing) take(ctx context.Context, operation capiimport.ManagementOpe
 	state, do := "it is there again", func() error { return r.release(ctx, operation.Step, identify(r.plan.Namespace, operation.Target)) }
 	switch operation.Action {
 	case capiimport.ActionPause:
-		loose := r.loose()
+		ids := r.unpausedObjects()
 		var names []string
-		for _, id := range loose {
+		for _, id := range ids {
 			names = append(names, nameOf(id))
 		}
-		state, do = "not paused: "+strings.Join(names, ", "), func() error { return r.pause(ctx, operation.Step, loose) }
+		state, do = "not paused: "+strings.Join(names, ", "), func() error { return r.pause(ctx, operation.Step, ids) }
 	case capiimport.ActionUnguard:
 		do = func() error { return r.unguard(ctx, operation.Target.Name) }
 	}
@@ -84,8 +84,8 @@ func (r *releasing) take(ctx context.Context, operation capiimport.ManagementOpe
 	return r.ledger.Do(operation.Step, do)
 }
 
-// loose starts with the Cluster, whose controllers would undo the pause of the others.
-func (r *releasing) loose() (ids []*unstructured.Unstructured) {
+// unpausedObjects starts with the Cluster, whose controllers would undo the pause of the others.
+func (r *releasing) unpausedObjects() (ids []*unstructured.Unstructured) {
 	for _, member := range slices.Backward(r.plan.Objects) {
 		if id := identify(r.plan.Namespace, member); !record.Held(member.APIVersion, member.Annotations) || isCluster(id) && !member.Paused {
 			ids = append(ids, id)
@@ -100,7 +100,7 @@ func (a Adopter) pause(ctx context.Context, step daytwo.Step, ids []*unstructure
 			return fmt.Errorf("%s: %w", nameOf(id), err)
 		}
 	}
-	return apply.Sleep(ctx, step, a.interval(), "running passes to end")
+	return apply.Sleep(ctx, step, a.interval(), "the controllers to finish the reconciles that they had begun")
 }
 
 func hold(object *unstructured.Unstructured) error {
@@ -112,8 +112,8 @@ func hold(object *unstructured.Unstructured) error {
 
 // release deletes an object at a resourceVersion that has no finalizers, so that
 // no controller ever sees it deleting. Cluster API and Azure Service Operator
-// put theirs back even while held; theirs go after the request instead. A
-// provider's never do, as CAPA's Fargate controller acts in spite of a pause.
+// put theirs back even while paused, so theirs are removed after the request. A provider's
+// are removed before it: CAPA's Fargate controller ignores the pause, and would delete the real profile.
 func (r *releasing) release(ctx context.Context, step daytwo.Step, id *unstructured.Unstructured) error {
 	provider, stripped := strings.HasSuffix(id.GroupVersionKind().Group, "."+clusterKind.Group), false
 	return r.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
@@ -131,11 +131,11 @@ func (r *releasing) release(ctx context.Context, step daytwo.Step, id *unstructu
 		}
 		switch {
 		case apierrors.IsConflict(err):
-			return []string{"its controller to stop writing it"}, r.limit.Conflict(step, "")
+			return []string{"its controller to stop updating it"}, r.limit.Conflict(step, "")
 		case refusedByGuard(err) && r.noGuards != "":
 			return nil, fmt.Errorf("%w; the guard cannot be removed: %s", err, r.noGuards)
 		case refusedByGuard(err):
-			return []string{"the deletion guard to lapse"}, nil
+			return []string{"the API server to stop enforcing the deleted admission policy, which normally takes seconds"}, nil
 		}
 		return nil, client.IgnoreNotFound(err)
 	})

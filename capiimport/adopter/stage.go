@@ -105,7 +105,7 @@ func merge(object *unstructured.Unstructured, patch []byte) error {
 	for _, reference := range before {
 		if !slices.Contains(embedded(object), reference) {
 			return apply.Changed("this stage would drop %s from spec.resources, and CAPZ would then delete it; "+
-				"finish the adoption in your own manifests", reference)
+				"to keep it, finish the adoption by editing your own manifests", reference)
 		}
 	}
 	return nil

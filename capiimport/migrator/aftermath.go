@@ -12,12 +12,13 @@ import (
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // lastLook bounds the reading after a failure, which a cancelled run makes too.
 const lastLook = 3 * time.Second
 
-// aftermath says what a failed run leaves in a temporary state, and settles the
+// aftermath says what a failed run leaves in a temporary state, and finds out about the
 // step that it had begun: each is several writes, so a refusal does not say that none landed.
 func (r *migration) aftermath(ctx context.Context) (after apply.Aftermath) {
 	if op := r.begun; op != nil {
@@ -34,8 +35,8 @@ func (r *migration) aftermath(ctx context.Context) (after apply.Aftermath) {
 		}
 	}
 	if after.LeftBehind = append(r.latest.leftBehind(), after.LeftBehind...); len(after.LeftBehind) > 0 && !r.approved.Options.Abort {
-		after.Undo = fmt.Sprintf("run migrate --pool %s --abort --apply for this cluster (in Go, plan with MigrationOptions.Abort); "+
-			"evicted pods and removed machines do not come back", strings.Join(r.approved.Pools, ","))
+		after.Undo = "evicted pods and removed machines do not come back. For the rest, abort (in Go, MigrationOptions.Abort), adding this cluster's --name or --id: " +
+			terminal.Command("capiimport", "migrate", "--pool", strings.Join(r.approved.Pools, ","), "--abort", "--apply")
 	}
 	return after
 }
@@ -45,7 +46,7 @@ func (now reading) leftBehind() (lines []string) {
 		if len(pool.Restore) == 0 {
 			continue
 		}
-		line := poolchange.Object(pool.Name) + " is frozen"
+		line := poolchange.Object(pool.Name) + " is frozen (kept from scaling)"
 		if state := poolchange.State(pool, capiimport.ActionRestore); state != "" {
 			line += ": " + state
 		}
@@ -71,7 +72,7 @@ func (now reading) leftBehind() (lines []string) {
 func (now reading) inDoubt(op capiimport.MigrationOperation) (lines []string) {
 	switch op.Action {
 	case capiimport.ActionFreeze:
-		return []string{op.Object + " may be frozen, as far as this got: " + strings.ReplaceAll(op.Description, "\n", "; ")}
+		return []string{op.Object + " may be frozen (kept from scaling), if these were done: " + strings.ReplaceAll(op.Description, "\n", "; ")}
 	case capiimport.ActionExclude:
 		return []string{"the Nodes of " + op.Object + " may be out of the load balancers"}
 	case capiimport.ActionTaint, capiimport.ActionCordon:

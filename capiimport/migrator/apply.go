@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
-	"github.com/daytwo/daytwo/capiimport/internal/poolchange"
 	"github.com/daytwo/daytwo/internal/apply"
 )
 
@@ -33,12 +31,6 @@ type migration struct {
 	begun  *capiimport.MigrationOperation
 }
 
-// reading is the pools and the cluster at one time, and the plan made from them.
-type reading struct {
-	snapshot capiimport.MigrationSnapshot
-	plan     capiimport.MigrationPlan
-}
-
 // Apply carries the plan out. It observes and plans again after every step and
 // every round of evictions, which catches Nodes that appear meanwhile, stops
 // if the pods no longer fit, and waits until each workload is as ready as it
@@ -47,7 +39,6 @@ func (m Migrator) Apply(ctx context.Context, plan capiimport.MigrationPlan) erro
 	m.Concurrency = max(m.Concurrency, 1)
 	m.PollInterval = cmp.Or(m.PollInterval, 5*time.Second)
 	m.ScanWait = cmp.Or(m.ScanWait, 20*time.Second)
-	m.DeregisterWait = cmp.Or(m.DeregisterWait, time.Minute)
 	m.Progress = apply.Serial(m.Progress)
 	r := &migration{Migrator: m, binding: newBinding(plan), ledger: apply.NewLedger(cluster, m.Progress, plan.Steps), first: map[string]string{}}
 	err := plan.Err()
@@ -71,13 +62,13 @@ func (r *migration) run(ctx context.Context) error {
 		switch turn := fmt.Sprint(op, state); {
 		case op.Action == capiimport.ActionRemove && !r.deregistered && r.latest.leavingLoadBalancers():
 			// A resumed run waits again, since it cannot tell how long the last one did.
-			if err := r.awaitLoadBalancers(ctx, op.Step, "the load balancers to drop the old Nodes"); err != nil {
+			if err := r.awaitLoadBalancers(ctx, op.Step, 6*time.Minute, "the load balancers to drop the old Nodes"); err != nil {
 				return err
 			}
 			r.deregistered = true
 			continue
 		case op.Action == capiimport.ActionDrain && !r.healthChecked && r.shiftsLocalTraffic(op):
-			if err := r.awaitLoadBalancers(ctx, op.Step, "the load balancers' health checks to pass on the new Nodes"); err != nil {
+			if err := r.awaitLoadBalancers(ctx, op.Step, time.Minute, "the load balancers' health checks to pass on the new Nodes"); err != nil {
 				return err
 			}
 			r.healthChecked = true
@@ -85,7 +76,7 @@ func (r *migration) run(ctx context.Context) error {
 		case op.Action == capiimport.ActionDrain: // each Node has a limit of its own
 		case turn == previous: // reads can lag behind writes
 			previous = ""
-			if err := apply.Sleep(ctx, op.Step, r.PollInterval, "the step to show"); err != nil {
+			if err := apply.Sleep(ctx, op.Step, r.PollInterval, "the change to show in the cloud or the cluster"); err != nil {
 				return err
 			}
 			continue
@@ -102,9 +93,10 @@ func (r *migration) run(ctx context.Context) error {
 	}
 }
 
-func (r *migration) awaitLoadBalancers(ctx context.Context, step daytwo.Step, awaited string) error {
-	apply.Report(r.Progress, daytwo.Waiting, step, fmt.Sprintf("%s, for %s", awaited, r.DeregisterWait))
-	return apply.Sleep(ctx, step, r.DeregisterWait, awaited)
+func (r *migration) awaitLoadBalancers(ctx context.Context, step daytwo.Step, byDefault time.Duration, awaited string) error {
+	wait := cmp.Or(r.DeregisterWait, byDefault)
+	apply.Report(r.Progress, daytwo.Waiting, step, fmt.Sprintf("%s, for %s", awaited, wait))
+	return apply.Sleep(ctx, step, wait, awaited)
 }
 
 func (r *migration) read(ctx context.Context) (now reading, err error) {
@@ -135,7 +127,7 @@ func (r *migration) replan(ctx context.Context) error {
 			return nil, err
 		}
 		r.ledger.Remaining(now.plan.Steps)
-		if pending := settling(now.plan.Findings); len(pending) > 0 {
+		if pending := passing(now.plan.Findings); len(pending) > 0 {
 			return append(pending, now.recovering()...), nil
 		}
 		if err := now.plan.Err(); err != nil {
@@ -149,90 +141,6 @@ func (r *migration) replan(ctx context.Context) error {
 		}
 	}
 	return r.waiter().Wait(ctx, daytwo.Step{Action: capiimport.ActionWait, Object: r.approved.Steps[0].Object}, look)
-}
-
-// next is the plan's first operation, except that every pool's Nodes are deleted before any pool's record.
-func (now reading) next() capiimport.MigrationOperation {
-	ops := now.plan.Operations
-	if ops[0].Action != capiimport.ActionDeleteNodes {
-		return ops[0]
-	}
-	return ops[max(0, slices.IndexFunc(ops, func(op capiimport.MigrationOperation) bool { return len(now.nodes(op)) > 0 }))]
-}
-
-// busy names the cloud's operation that the next write to a pool has to wait for.
-func (now reading) busy() []string {
-	if ops := now.plan.Operations; len(ops) > 0 && inCloud(ops[0].Action) && now.pool(ops[0].Pool).Busy {
-		return []string{"the cloud's operation on " + ops[0].Object}
-	}
-	return nil
-}
-
-// recovering names the workloads that the next eviction or removal has to wait for.
-func (now reading) recovering() (pending []string) {
-	for _, f := range now.plan.Findings {
-		if f.Code == capiimport.CodeWorkloadNotReady && f.Severity == daytwo.Warning && !f.Accepted {
-			pending = append(pending, fmt.Sprintf("%s: %s To go on without it, run again with --allow %s=%[1]s", f.Object, f.Message, f.Code))
-		}
-	}
-	if ops := now.plan.Operations; len(ops) > 0 && prepares(ops[0].Action) {
-		return nil
-	}
-	return pending
-}
-
-// leavingLoadBalancers reports whether a migration has excluded a Node from them.
-func (now reading) leavingLoadBalancers() bool {
-	return slices.ContainsFunc(now.snapshot.Nodes, excludedByUs)
-}
-
-// prepares reports whether the action comes before any eviction.
-func prepares(action daytwo.Action) bool {
-	return action == capiimport.ActionFreeze || action == capiimport.ActionTaint || action == capiimport.ActionCordon
-}
-
-func inCloud(action daytwo.Action) bool {
-	return action == capiimport.ActionFreeze || action == capiimport.ActionRemove || action == capiimport.ActionRestore
-}
-
-// settling returns the blockers if all are of a kind that time mends: a machine
-// has to register, or an evicted pod's successor to be placed and counted.
-func settling(findings []daytwo.Finding) (pending []string) {
-	for _, f := range findings {
-		switch {
-		case f.Severity != daytwo.Blocker:
-		case f.Code == capiimport.CodeMachineWithoutNode, f.Code == capiimport.CodePodUnplaced,
-			f.Code == capiimport.CodeBudgetForbids, f.Code == capiimport.CodeWorkloadNotReady, f.Code == capiimport.CodeNoLoadBalancerTarget,
-			f.Code == capiimport.CodeServiceUnserved:
-			pending = append(pending, f.Object+": "+f.Message)
-		default:
-			return nil
-		}
-	}
-	return pending
-}
-
-func (now reading) pool(name string) capiimport.Pool {
-	if i := slices.Index(now.plan.Pools, name); i >= 0 {
-		return now.snapshot.Pools[i]
-	}
-	return capiimport.Pool{Name: name, Gone: true}
-}
-
-// nodes returns the Nodes that an operation concerns.
-func (now reading) nodes(op capiimport.MigrationOperation) []capiimport.OldNode {
-	return slices.DeleteFunc(slices.Clone(now.plan.Nodes), func(node capiimport.OldNode) bool {
-		return node.Pool != op.Pool || !slices.Contains(node.Needs, op.Action)
-	})
-}
-
-// state sums up what an operation is to change.
-func (now reading) state(op capiimport.MigrationOperation) string {
-	parts := []string{poolchange.State(now.pool(op.Pool), op.Action)}
-	if nodes := now.nodes(op); len(nodes) > 0 {
-		parts = append(parts, fmt.Sprintf("%d Nodes still need it, such as %s", len(nodes), nodes[0].Name))
-	}
-	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), op.Description)
 }
 
 func (r *migration) take(ctx context.Context, op capiimport.MigrationOperation) error {

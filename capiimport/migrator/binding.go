@@ -191,7 +191,7 @@ func (b *binding) proveByDescriptions(now reading) error {
 		pool := now.pool(op.Pool)
 		if len(pool.ProviderIDs)+pool.Size > 0 && !b.sameNodes(pool, now) || !slices.ContainsFunc(b.approved.Nodes,
 			func(n capiimport.OldNode) bool { return n.Pool == op.Pool }) {
-			effect.Unproven = "the plan holds nothing that tells this pool from another of its name"
+			effect.Unproven = "the saved plan lists no Node of this pool, so it may have meant another pool of that name"
 		}
 		shown = append(shown, effect)
 	}

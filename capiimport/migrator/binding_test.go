@@ -168,6 +168,6 @@ func TestARunThatLosesItsClusterSaysWhatMayBeLeft(t *testing.T) {
 		c.PrependReactor("*", "*", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("lost") })
 	}))
 	failure := testkit.ErrorAs[*daytwo.ApplyError](t, err)
-	testkit.Equal(t, failure.LeftBehind, []string{"Pool/blue is frozen", "Node/old-0 is tainted with daytwo.io/migrating", "Node/old-0 may be cordoned"})
+	testkit.Equal(t, failure.LeftBehind, []string{"Pool/blue is frozen (kept from scaling)", "Node/old-0 is tainted with daytwo.io/migrating", "Node/old-0 may be cordoned"})
 	testkit.Equal(t, failure.InDoubt[0].Action, capiimport.ActionCordon)
 }

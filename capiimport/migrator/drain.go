@@ -35,7 +35,7 @@ func (r *migration) nextRound(nodes []capiimport.OldNode) (round []capiimport.Ol
 	going := readiness.Round(r.latest.snapshot.Pods, leaving)
 	for _, node := range nodes {
 		// A pod whose template sets nodeName passes both taint and cordon, and so comes back.
-		state := fmt.Sprintf("pods keep arriving on the cordoned Node, which has %d; look for a workload that sets spec.nodeName", len(node.Pods))
+		state := fmt.Sprintf("pods keep arriving on the cordoned Node, which now has %d to evict; look for a workload that sets spec.nodeName", len(node.Pods))
 		if node.Pods = slices.DeleteFunc(slices.Clone(node.Pods), func(uid types.UID) bool { return !going[uid] }); len(node.Pods) == 0 {
 			continue
 		}
@@ -106,16 +106,14 @@ func (r *migration) drainNodes(ctx context.Context, op capiimport.MigrationOpera
 	return group.Wait()
 }
 
-// evict asks each pod that the plan judged to leave, and returns those that are
+// evict asks each of the round's pods to leave, and returns those that are
 // still there.
 func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending []string, err error) {
 	live, err := m.Client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	dead := node.Dead || !slices.ContainsFunc(live.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	dead := node.Dead || !readiness.NodeReady(live)
 	pods, err := m.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
 	if err != nil {
 		return nil, err
@@ -137,7 +135,7 @@ func (m Migrator) evict(ctx context.Context, node capiimport.OldNode) (pending [
 		switch {
 		case apierrors.IsNotFound(err), err == nil && dead:
 		case err == nil, apierrors.IsConflict(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			pending = append(pending, name+" to end")
+			pending = append(pending, name+" to terminate")
 		case apierrors.IsTooManyRequests(err): // a budget, which the message names
 			pending = append(pending, name+": "+err.Error())
 		case cluster.Passes(err): // the other pods need not wait for this one

@@ -37,7 +37,8 @@ type Migrator struct {
 	ScanWait time.Duration
 	// DeregisterWait is the time that load balancers get to drop the old Nodes before
 	// a machine is removed, and to find a moved pod of a Service whose external traffic
-	// policy is Local. The default is 60 seconds, as when EKS replaces a node.
+	// policy is Local. By default the first is six minutes, which covers the 300 seconds
+	// for which AWS lets connections drain, and the second is one.
 	DeregisterWait time.Duration
 	Progress       daytwo.Progress
 }

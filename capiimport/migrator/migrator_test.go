@@ -218,7 +218,7 @@ func TestAbortPutsBackWhatWasThere(t *testing.T) {
 func (w *world) leftBehind(t testkit.T) []string {
 	lines := []string{}
 	if w.frozen {
-		lines = append(lines, "Pool/blue is frozen")
+		lines = append(lines, "Pool/blue is frozen (kept from scaling)")
 	}
 	nodes, err := w.admin.CoreV1().Nodes().List(context.Background(), metav1.ListOptions{})
 	testkit.NoError(t, err)

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,8 +40,13 @@ func TestNodesLeaveTheLoadBalancersAfterTheDrainAndWellBeforeTheyGo(t *testing.T
 	for range 2 { // a resumed run waits too
 		ctx, cancel := context.WithCancel(t.Context())
 		drained := once(daytwo.Done, capiimport.ActionDrain, func() { testkit.Equal(t, w.excluded(t), []string{"old-1"}) })
-		m := w.migrator(c, func(e daytwo.Event) { drained(e); once(daytwo.Waiting, capiimport.ActionRemove, cancel)(e) })
-		m.DeregisterWait = time.Hour
+		m := w.migrator(c, func(e daytwo.Event) {
+			if drained(e); e.Phase == daytwo.Waiting && e.Action == capiimport.ActionRemove {
+				cancel()
+				testkit.Contains(t, e.Message, "for 6m0s") // longer than AWS's default deregistration delay
+			}
+		})
+		m.DeregisterWait = 0
 		testkit.ErrorIs(t, m.Apply(ctx, plan), context.Canceled, "load balancers to drop", "Node/old-0 is out of the load balancers")
 		cancel()
 		testkit.Equal(t, [][]string{w.excluded(t), w.machines}, [][]string{{"old-0", "old-1"}, {"old-0", "old-1"}})
@@ -112,7 +116,7 @@ func TestAMigrationUntilTheDrainKeepsTheMachinesAndIsUndone(t *testing.T) {
 }
 
 func TestADeniedListIsNotTakenForAnEmptyOne(t *testing.T) {
-	for resource, says := range map[string]string{"services": "InputUnknown", "replicasets": "Not checked: whether ReplicaSets", "statefulsets": "Not checked: whether StatefulSets", "jobs": "Not checked: that Jobs"} {
+	for resource, says := range map[string]string{"services": "InputUnknown", "replicasets": "Not checked: whether ReplicaSets", "statefulsets": "Not checked: whether StatefulSets", "jobs": "Not checked: that evictions do not fail a Job"} {
 		c := inProcess()
 		w := newWorld(t, c, 1)
 		c.PrependReactor("list", resource, func(clienttesting.Action) (bool, runtime.Object, error) {

@@ -147,7 +147,7 @@ func moveRealWorkloads(t *testing.T, server *kubetest.Server) {
 		})
 		cancel()
 		waited := testkit.ErrorAs[*daytwo.WaitError](t, err).Error()
-		testkit.Contains(t, waited, "Deployment/default/web: It has 3 of the 4", "Deployment/default/dns", "StatefulSet/default/db", "on new is not Ready (NoRouteToDatabase)")
+		testkit.Contains(t, waited, "Deployment web has 3 of the 4", "Deployment/default/dns", "StatefulSet/default/db", "on new is not Ready (NoRouteToDatabase)")
 		testkit.Lacks(t, waited, "broken")
 		testkit.Equal(t, []int{on("old-1"), len(k.machines)}, []int{5, 2})
 	}

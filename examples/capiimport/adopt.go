@@ -21,7 +21,7 @@ func addAdopt(app *cli.App) {
 		cmd        *cobra.Command
 	)
 	adopt := adopter.Adopter{Progress: cli.Progress}
-	cmd = app.Command("adopt", "Hand a tagged cluster, or its further pools, to Cluster API, and check that nothing changed", func(ctx context.Context) error {
+	cmd = app.Command("adopt", "Put a running cluster, or its remaining pools, under Cluster API, and check that nothing in the cloud changed", func(ctx context.Context) error {
 		cloud, err := chosenSource(sources)
 		if err != nil {
 			return err
@@ -60,8 +60,8 @@ func addAdopt(app *cli.App) {
 		s.importFlags(cmd)
 	}
 	cmd.Flags().BoolVar(&options.Guard, "guard", true,
-		"install an admission policy that refuses to delete the Cluster; --guard=false accepts the risk Unguarded")
-	cmd.Flags().StringVar(&options.Until, "until", "", "stop after this `STAGE`, such as observe for AKS")
+		"install an admission policy that refuses the deletion of the Cluster; --guard=false goes without it")
+	cmd.Flags().StringVar(&options.Until, "until", "", "stop after this `STAGE`: on AKS, observe stops before anything may be written to Azure")
 	pollFlag(cmd, &adopt.PollInterval)
 	app.ApplyFlags(cmd)
 }

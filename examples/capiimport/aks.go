@@ -23,7 +23,7 @@ type aksCommand struct {
 
 func addAKS(app *cli.App) {
 	c := &aksCommand{}
-	cmd := app.Command("aks", "Check an AKS cluster, tag it, and write or judge its manifests", c.run)
+	cmd := app.Command("aks", "Check an AKS cluster, tag it, and write its Cluster API manifests, or predict what yours would change", c.run)
 	cmd.Example = `  capiimport aks -f cluster.json --write cluster.yaml
   capiimport aks -f cluster.json --predict cluster.yaml
   capiimport aks --id "$ID" --api legacy --apply
@@ -33,9 +33,9 @@ func addAKS(app *cli.App) {
 	flags := cmd.Flags()
 	flags.StringVar(&c.name, "name", "", "name or ID of the cluster, if the files hold several")
 	cli.OutputFlag(cmd, &c.write, "write", "save the manifests in this `FILE`")
-	flags.StringVar(&c.stage, "stage", "", "stage to save: observe or manage (default: the first)")
-	flags.StringArrayVar(&c.predict, "predict", nil, "judge the manifests in this `FILE` instead (repeatable)")
-	flags.StringArrayVar(&c.replace, "replace-pool", nil, "write a new pool like an old one: `OLD[=NEW[:VM_SIZE]]` (repeatable)")
+	flags.StringVar(&c.stage, "stage", "", "with --write, which manifests to save: observe (only reads Azure) or manage (default: the first that the API has)")
+	flags.StringArrayVar(&c.predict, "predict", nil, "say what CAPZ would change in Azure with the manifests in `FILE` (repeatable)")
+	flags.StringArrayVar(&c.replace, "replace-pool", nil, "write the manifests of a new pool with an old one's settings: `OLD[=NEW[:VM_SIZE]]` (repeatable)")
 	flags.BoolVar(&c.options.OptionalTags, "optional-tags", false, "also set the tags that guides ask for but CAPZ does not")
 	app.FileFlag(cmd, "JSON of the cluster, and optionally its pools, network and groups, from ARM or az")
 	app.ApplyFlags(cmd)
@@ -140,7 +140,7 @@ func (c *aksCommand) saveStage(plan capz.ImportPlan) error {
 		}
 	}
 	if len(plan.Stages) > 0 {
-		return fmt.Errorf("this API has no stage %q", c.stage)
+		return fmt.Errorf("--stage %q: choose observe or manage; --api legacy has only manage", c.stage)
 	}
 	return c.save(plan.Plan, "")
 }

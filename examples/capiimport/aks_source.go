@@ -30,7 +30,7 @@ type aksSource struct {
 
 func newAKSSource(app *cli.App, cmd *cobra.Command, common *commonFlags) *aksSource {
 	s := &aksSource{app: app, common: common}
-	cmd.Flags().StringVar(&s.id, "id", "", "ARM ID of the AKS cluster")
+	cmd.Flags().StringVar(&s.id, "id", "", "Azure resource ID of the AKS cluster, as az aks show --query id prints it")
 	return s
 }
 
@@ -38,10 +38,10 @@ func (s *aksSource) chosen() bool { return s.id != "" }
 
 func (s *aksSource) importFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&s.options.API), "api", "aso", "CAPZ's API for AKS: aso or legacy")
+	flags.StringVar((*string)(&s.options.API), "api", "aso", "CAPZ's API for AKS: aso (AzureASOManagedControlPlane) or legacy (AzureManagedControlPlane)")
 	flags.StringVar(&s.options.Credentials, "azure-credentials", "",
-		"name of ASO's Secret (default aso-credential) or of the legacy AzureClusterIdentity (default cluster-identity)")
-	flags.StringArrayVar(&s.options.Migrate, "leave-pool", nil, "AKS pool to leave out of the manifests, to migrate it (repeatable)")
+		"name of Azure Service Operator's Secret (default aso-credential) or of the legacy AzureClusterIdentity (default cluster-identity)")
+	flags.StringArrayVar(&s.options.Migrate, "leave-pool", nil, "keep the AKS pool `NAME` out of the manifests, such as one that you will migrate (repeatable)")
 }
 
 func (s *aksSource) importOptions() capz.ImportOptions {

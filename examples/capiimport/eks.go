@@ -31,17 +31,17 @@ func addEKS(app *cli.App) {
   capiimport eks --name prod --replace-pool batch --write pools.yaml`
 	c.eksSource = newEKSSource(app, cmd, addCommonFlags(cmd))
 	c.importFlags(cmd)
-	app.FileFlag(cmd, "the DaemonSets and ConfigMaps of kube-system; without --name, a saved snapshot too")
+	app.FileFlag(cmd, "the DaemonSets and ConfigMaps of kube-system; without --name, also the file from --save")
 	app.ApplyFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&c.options.OptionalTags, "optional-tags", false, "also tag the VPC and route tables, which CAPA does not need")
-	cli.OutputFlag(cmd, &c.save, "save", "save the snapshot in `FILE`, to plan from with -f")
+	cli.OutputFlag(cmd, &c.save, "save", "save what was read from AWS in `FILE`, to plan from later with -f")
 	cli.OutputFlag(cmd, &c.write, "write", "save the manifests in `FILE`")
-	flags.StringArrayVar(&c.predict, "predict", nil, "say what CAPA would do with the manifests in `FILE` instead (repeatable)")
+	flags.StringArrayVar(&c.predict, "predict", nil, "say what CAPA would change in AWS with the manifests in `FILE` (repeatable)")
 	flags.StringVar(&c.thumbprint, "issuer-thumbprint", "", "with --predict: today's thumbprint of the cluster's OIDC issuer")
 	flags.StringArrayVar(&c.replace, "replace-pool", nil,
-		"write a new pool like a node group or Auto Scaling group: `OLD[=NEW[:INSTANCE_TYPE]]` (repeatable)")
-	flags.BoolVar(&c.pools.MachineDeployments, "machine-deployments", false, "with --replace-pool: use MachineDeployments")
+		"write the manifests of a new pool with the settings of a node group or Auto Scaling group: `OLD[=NEW[:INSTANCE_TYPE]]` (repeatable)")
+	flags.BoolVar(&c.pools.MachineDeployments, "machine-deployments", false, "with --replace-pool: write MachineDeployments in place of MachinePools")
 	cmd.MarkFlagsMutuallyExclusive("predict", "replace-pool", "apply")
 	cmd.MarkFlagsMutuallyExclusive("predict", "replace-pool", "save-plan")
 	cmd.MarkFlagsMutuallyExclusive("predict", "write")
@@ -98,7 +98,7 @@ func (c *eksCommand) observe(ctx context.Context) (capa.Snapshot, *awscloud.Clou
 	case len(files) > 0 && c.common.workload.Given():
 		return capa.Snapshot{}, nil, errors.New("-f and --kubeconfig or --context both supply the cluster's objects; give one")
 	case len(files) == 0 && !c.chosen():
-		return capa.Snapshot{}, nil, errors.New("give --name, or a saved snapshot with -f")
+		return capa.Snapshot{}, nil, errors.New("give --name, or -f with a snapshot that --save wrote")
 	case !c.chosen():
 		snapshot, err := capa.DecodeSnapshot(files...)
 		return snapshot, nil, err

@@ -45,7 +45,7 @@ type commonFlags struct {
 
 func addCommonFlags(cmd *cobra.Command) *commonFlags {
 	f := &commonFlags{workload: kubeflags.Add(cmd)}
-	cmd.Flags().StringVar(&f.namespace, "namespace", "default", "namespace of the manifests")
+	cmd.Flags().StringVar(&f.namespace, "namespace", "default", "namespace of the Cluster in the management cluster")
 	cmd.Flags().StringVar(&f.clusterName, "cluster-name", "", "name of the Cluster object (default: from the cloud's name)")
 	cmd.Flags().StringVar(&f.capiVersion, "capi-version", "v1beta2", "Cluster API version of the manifests: v1beta2 or v1beta1")
 	return f
@@ -62,5 +62,5 @@ func replacements(texts []string) (all []capiimport.Replacement) {
 }
 
 func pollFlag(cmd *cobra.Command, interval *time.Duration) {
-	cmd.Flags().DurationVar(interval, "poll-interval", 5*time.Second, "time between two looks while waiting")
+	cmd.Flags().DurationVar(interval, "poll-interval", 5*time.Second, "time between checks while waiting")
 }

@@ -27,9 +27,9 @@ func Drift(before, after map[string]string, allow []daytwo.Allowance) daytwo.Pla
 	for path := range sets.KeySet(before).Union(sets.KeySet(after)) {
 		if was, is := show(before, path), show(after, path); was != is && after[path] != NoEffect {
 			findings = append(findings, finding.Risk(capiimport.CodeCloudChanged, daytwo.ObjectName("Setting", "", path),
-				fmt.Sprintf("It was %s and is now %s.", was, is),
-				"Find out who changed it. Put it back or accept it, and adopt again to finish.\n"+
-					"To back out, release the Cluster; never delete it."))
+				fmt.Sprintf("The cloud's setting %s was %s before the provider started, and is now %s.", path, was, is),
+				"Find out who changed it, in CloudTrail or Azure's activity log. Put it back or accept this, and run adopt again to finish.\n"+
+					"To back out, run capiimport release. Never delete the Cluster: that deletes the cluster in the cloud."))
 		}
 	}
 	return finding.Plan(findings, nil, allow)

@@ -64,6 +64,13 @@ func Ready(pod *corev1.Pod) bool {
 		})
 }
 
+// NodeReady reports whether the Node's condition Ready is True.
+func NodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
 // Reason gives the pod's own account of why it is not Ready.
 func Reason(pod *corev1.Pod) string {
 	words := func(reason, message string) string { return strings.Trim(reason+": "+message, ": ") }
