@@ -112,7 +112,7 @@ func (c *cluster) perHost(judge func(*source.Host) []daytwo.Finding) []daytwo.Fi
 		return findings
 	}
 	return each(findings, func(f daytwo.Finding) daytwo.Finding {
-		f.Message += "\nThis holds for " + some(sorted(names[f])) + "."
+		f.Message += "\nThis applies to " + some(sorted(names[f])) + "."
 		return f
 	})
 }

@@ -54,18 +54,18 @@ func (c *cluster) coverage(path []release.Version) finding.Coverage {
 	var coverage finding.Coverage
 	coverage.Check(checkArguments, checkServers)
 	if !c.seesServers() {
-		coverage.Skip(checkServers, "no server that runs it was seen; check the servers too")
+		coverage.Skip(checkServers, "the input has no server that runs the control plane. Check a server too")
 	}
 	c.coverComponents(&coverage)
 	if len(path) > 0 {
 		coverage.Check(checkUpgrade(path))
 	}
 	if len(c.judgeUnknownCloud(path)) > 0 {
-		coverage.Skip("the controller's version and the registry login", "nothing shows the cloud; name it")
+		coverage.Skip("the controller's version and the registry login", "the input does not show which cloud this is. Name it with --cloud")
 	}
 	skipBeyondTables(&coverage, c.lastOn(path))
 	if c.seen == nil {
-		coverage.Skip("volumes, CSI drivers, providerIDs and "+checkController, "a configuration does not show them; check the running cluster")
+		coverage.Skip("volumes, CSI drivers, providerIDs and "+checkController, "configuration files do not show them. Check the running cluster: cloudprovider check")
 		return coverage
 	}
 	coverage.Check("providerIDs", "uninitialised nodes")
@@ -105,10 +105,10 @@ func (c *cluster) coverComponents(coverage *finding.Coverage) {
 			unread[key] = append(unread[key], h.Names...)
 		}
 		if p.Component == release.Kubelet && p.Flag("config")+p.Flag("config-dir") != "" {
-			coverage.Skip("the kubelet's own configuration file", "it can set gates too; check that KubeletConfiguration, with its version")
+			coverage.Skip("the kubelet's own configuration file", "that file can set feature gates too. Copy it from a node, and check it: cloudprovider check -f FILE --version VERSION")
 		}
 		if slices.ContainsFunc(p.Args, func(a model.Arg) bool { return !release.ReadsValue(a.Name) }) {
-			coverage.Skip("the values of other flags", "only their names are looked up; a value can still be refused")
+			coverage.Skip("the values of other flags", "only their names are looked up, so a component can still refuse a value")
 		}
 	}
 	for _, h := range c.hosts {
@@ -132,13 +132,13 @@ func (c *cluster) coverComponents(coverage *finding.Coverage) {
 		if c.plain() && !c.anyProcess(func(p model.Process) bool { return p.Component == component }) {
 			why := source.HowToRead(component)
 			if c.managed() {
-				why = "the cloud runs it, out of sight"
+				why = "the cloud runs this component, and does not show its flags"
 			}
 			coverage.Skip("the flags of "+string(component), why)
 		}
 	}
 	if names := c.variables(); len(names) > 0 {
-		coverage.Skip("what variables stand for", "fill them in, as with clusterctl generate cluster or envsubst")
+		coverage.Skip("the values of template variables", "fill them in with clusterctl generate cluster or envsubst, and check the result")
 	}
 }
 
@@ -147,7 +147,7 @@ func (d declared) coverage(c *cluster, path []release.Version) finding.Coverage 
 	coverage := c.coverage(path)
 	for _, layer := range d.Layers {
 		if d.Rancher && len(layer.Settings) > 0 && !slices.ContainsFunc(d.machines(), layer.selects) {
-			coverage.Skip(layer.Name, "no declared machine has the selector's labels")
+			coverage.Skip(layer.Name, "its machineLabelSelector matches no declared machine")
 		}
 	}
 	return coverage
@@ -155,7 +155,7 @@ func (d declared) coverage(c *cluster, path []release.Version) finding.Coverage 
 
 func skipBeyondTables(coverage *finding.Coverage, r release.Version) {
 	if r.Minor > release.NewestMinor {
-		coverage.Skip("what changed after "+release.MinorText(release.NewestMinor), "the tables end there; read the release notes, or update daytwo")
+		coverage.Skip("what changed after "+release.MinorText(release.NewestMinor), "this daytwo knows no later version. Read the release notes, or update daytwo")
 	}
 }
 
@@ -164,6 +164,6 @@ func beyondTables(r release.Version) []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Warning(CodeNewerVersion, object("Version", r.String()),
-		fmt.Sprintf("The tables end at 1.%d, so this version is judged as if it were that one.", release.NewestMinor),
-		"Read its release notes for removed gates and flags, or update daytwo.")}
+		fmt.Sprintf("This daytwo knows Kubernetes up to 1.%d, so it checks %s as if it were that version. Gates and flags that were removed since are missed.", release.NewestMinor, r),
+		"Look for removed feature gates and flags in the release notes, or update daytwo.")}
 }

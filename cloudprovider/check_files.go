@@ -97,13 +97,13 @@ func checkDeclared(declared *source.Cluster, o CheckOptions) (Diagnosis, error) 
 	}
 	hint, _ := Cloud(declared.Cloud).parse() // it is a known one, or none
 	c.cloud = cmp.Or(c.cloud, hint)
-	const giveVersion = "Give the version that the cluster runs."
+	const giveVersion = "Give the version that the cluster runs with --version."
 	if !stated && o.UpgradeTo == "" {
 		var coverage finding.Coverage
-		coverage.Check("names that no version has")
-		coverage.Skip(checkArguments, "the manifests name no version; give it")
+		coverage.Check("gate, flag and plugin names that no version has")
+		coverage.Skip(checkArguments, "the manifests name no Kubernetes version. Give it with --version")
 		findings := append(c.judgeOnEveryMinor(),
-			unknown("version", "The manifests name no version, so only what fails on every version is reported.", giveVersion))
+			unknown("version", "The manifests name no Kubernetes version, so only the settings that fail on every version are reported.", giveVersion))
 		return Diagnosis{Plan: coverage.Plan(findings, nil, o.Allow), Cloud: c.cloud}, nil
 	}
 	path, err := c.upgradePath(o.UpgradeTo)
@@ -113,9 +113,9 @@ func checkDeclared(declared *source.Cluster, o CheckOptions) (Diagnosis, error) 
 	var findings []daytwo.Finding
 	coverage := c.coverage(path)
 	if !stated {
-		coverage.Skip("the versions before "+c.oldest().String(), "the manifests name no version; give it")
+		coverage.Skip("the versions before "+c.oldest().String(), "the manifests name no Kubernetes version. Give it with --version")
 		findings = append(findings, finding.Info(CodeInferred, object("Input", "version"),
-			fmt.Sprintf("The manifests name no version, so they are judged on %s alone.", c.oldest()), giveVersion))
+			fmt.Sprintf("The manifests name no Kubernetes version, so they are checked against %s only.", c.oldest()), giveVersion))
 	}
 	return c.diagnosis(findings, coverage, path, o), nil
 }

@@ -99,7 +99,7 @@ func TestVariablesAreUnknownValues(t *testing.T) {
 	d := checkFiles(t, CheckOptions{}, open)
 	expect(t, d.Plan, daytwo.Blocker)
 	expect(t, d.Plan, daytwo.Warning, "InputUnknown Input/version")
-	testkit.Contains(t, checkFiles(t, CheckOptions{Version: "1.29"}, open).String(), "A variable stands in feature-gates of kube-controller-manager")
+	testkit.Contains(t, checkFiles(t, CheckOptions{Version: "1.29"}, open).String(), "A template variable is used in feature-gates of kube-controller-manager")
 	for _, o := range []CheckOptions{{Version: "1.30"}, {UpgradeTo: "1.30"}, {Version: "1.28", UpgradeTo: "1.30"}} {
 		expect(t, checkFiles(t, o, open).Plan, daytwo.Blocker, "UnknownFlag Flag/kubelet/azure-container-registry-config")
 	}
@@ -236,7 +236,7 @@ func TestAControllerCanBeAStaticPod(t *testing.T) {
 	s.Nodes[0].Spec.Taints = []corev1.Taint{{Key: taintUninitialized, Effect: corev1.TaintEffectNoSchedule}}
 	d := diagnose(t, s, CheckOptions{})
 	expect(t, d.Plan, daytwo.Blocker)
-	testkit.Contains(t, d.String(), "A cloud controller manager runs and has not cleared it.")
+	testkit.Contains(t, d.String(), "A cloud controller manager runs, and has not removed the taint.")
 }
 
 func FuzzManifests(f *testing.F) {

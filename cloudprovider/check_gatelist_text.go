@@ -11,7 +11,7 @@ import (
 
 // String lays the list out for people, as tables.
 func (l GateList) String() string {
-	gates := [][]string{{"GATE", "DEFAULT", "LOCKED", "FATAL FROM", "SET ON"}}
+	gates := [][]string{{"GATE", "DEFAULT", "LOCKED", "REMOVED IN", "SET ON"}}
 	all := len(l.AdmissionPlugins) > 0
 	if all {
 		gates[0] = append(gates[0], "STAGE", "NEEDS")
@@ -27,7 +27,7 @@ func (l GateList) String() string {
 		}
 		gates = append(gates, row)
 	}
-	flags := [][]string{{"FLAG", "COMPONENT", "FATAL FROM", "VALUES"}}
+	flags := [][]string{{"FLAG", "COMPONENT", "REMOVED IN", "VALUES"}}
 	for _, f := range l.Flags {
 		if f.Deprecated {
 			f.Name += " (deprecated)"
@@ -36,16 +36,17 @@ func (l GateList) String() string {
 	}
 	text := terminal.Table(gates)
 	if len(l.Gates) == 0 {
-		text = "This version recognises no cloud gate.\n"
+		text = "This version has no feature gate for a cloud.\n"
 	}
 	if all {
-		plugins := [][]string{{"ADMISSION PLUGIN", "DEFAULT", "FATAL FROM"}}
+		plugins := [][]string{{"ADMISSION PLUGIN", "DEFAULT", "REMOVED IN"}}
 		for _, p := range l.AdmissionPlugins {
 			plugins = append(plugins, []string{p.Name, strconv.FormatBool(p.Default), cmp.Or(p.RemovedIn, "-")})
 		}
 		text += "\n" + terminal.Table(plugins)
 	}
-	text += "\n" + terminal.Table(flags) + "\nAgents run only the kubelet. Servers run all four components.\n"
+	text += "\n" + terminal.Table(flags) + "\nA component does not start with a name that was removed, or with a locked gate set against its default.\n" +
+		"Agents run only the kubelet and kube-proxy. Servers run the control plane too.\n"
 	if len(l.Findings) > 0 {
 		return text + "\n" + l.Plan.String()
 	}

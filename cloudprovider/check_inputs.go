@@ -24,8 +24,8 @@ func (c *cluster) judgeInputs() []daytwo.Finding {
 	for _, m := range c.rollouts() {
 		if len(m.contradicted) > 0 {
 			findings = append(findings, unknown(m.Gate(),
-				fmt.Sprintf("The CSINode of %s contradicts node-args, so the gate is probably set in the kubelet's own configuration file.\n"+
-					"That file is neither judged nor edited.", some(sorted(m.contradicted))),
+				fmt.Sprintf("The CSINode of %s contradicts the node-args annotation on whether %s is on. The gate is probably set in the kubelet's own configuration file.\n"+
+					"That file is not checked or edited, so a gate in it can stop the kubelet after an upgrade.", some(sorted(m.contradicted)), m.Gate()),
 				"Move the gate from that file to kubelet-arg, before any upgrade."))
 		}
 	}
@@ -37,27 +37,29 @@ func (c *cluster) judgeInputs() []daytwo.Finding {
 	}
 	if opaque := c.opaqueNodes(); len(opaque) > 0 && c.plain() && !c.managed() {
 		findings = append(findings, unknown("components", "Some components' gates and flags could not be read on "+some(opaque)+
-			", so defaults were assumed.", "For kubeadm, add the static pods and kubeadm-config: "+source.ComponentsCommand+
-			"\nFor any other installer, look the flags up in its configuration."))
+			", so defaults were assumed. A setting that stops a component may be missed.",
+			"For kubeadm, add the static pods and kubeadm-config to the dump: "+source.ComponentsCommand+
+				"\nFor any other installer, look the flags up in its configuration."))
 	} else if len(opaque) > 0 && !c.plain() {
 		findings = append(findings, unknown("node-args", "There is no readable node-args annotation of RKE2 or K3s on "+some(opaque)+
-			", so default gates and flags were assumed.", "Check the configuration of those nodes instead."))
+			", so default gates and flags were assumed. A setting that stops a component may be missed.",
+			"Check the files on those nodes: cloudprovider check --config /etc/rancher/"+string(c.oldest().Distro)+" --version VERSION"))
 	}
 	if !c.seesServers() && !c.managed() {
 		findings = append(findings, unknown("servers",
-			"No node runs the control plane, so its gates and flags were not judged.", "Include the servers' Nodes."))
+			"None of the Nodes runs the control plane, so its gates and flags were not checked.", "Include the control-plane Nodes: kubectl get nodes -o yaml"))
 	}
 	if c.seen.Volumes == nil && c.seen.Unread[kindVolume] == "" {
 		findings = append(findings, unknown(kindVolume,
-			"No PersistentVolume was seen, so none was judged. A cluster that has none looks the same.", "Include them: "+dumpCommand))
+			"The input has no PersistentVolume, so no volume was checked.", "If the cluster has any, make the dump with: "+dumpCommand))
 	}
 	if withoutCSINode > 0 {
-		from := "node-args"
+		from := "the node-args annotation"
 		if c.plain() {
 			from = "their configuration"
 		}
-		findings = append(findings, note(CodeInferred, object("Input", "CSINode"), "No CSINode for "+count(withoutCSINode, "node")+
-			": kubelet gates are inferred from "+from+", and drivers from labels."))
+		findings = append(findings, note(CodeInferred, object("Input", "CSINode"), "The input has no CSINode for "+count(withoutCSINode, "node")+
+			". There, the kubelet's gates are inferred from "+from+", and the CSI drivers from the Node's labels."))
 	}
 	return findings
 }
@@ -82,7 +84,7 @@ func (c *cluster) judgeUnread(changing bool) []daytwo.Finding {
 		if cause == "" || !input.decisive {
 			continue
 		}
-		f := unknown(input.kind, fmt.Sprintf("The check of %s was not made, so a blocker may be missing: %s", input.check, cause),
+		f := unknown(input.kind, fmt.Sprintf("A read was refused, so the check of %s was not made and a blocker may be missing: %s", input.check, cause),
 			fmt.Sprintf("Grant the right to list %s objects in the whole cluster.", input.kind))
 		if input.kind == kindPod || input.kind == kindConfigMap {
 			f.Fix = fmt.Sprintf("Grant the right to get and list %s objects in kube-system.", input.kind)
@@ -102,8 +104,9 @@ func (c *cluster) judgeUnknownCloud(path []release.Version) []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{unknown("cloud",
-		"The provider is external and nothing shows its cloud, so its controller's version and its registry login were not considered.",
-		"Name the cloud, if it is "+cloudChoices+".")}
+		"The cloud provider is external, and the input does not show which cloud. So the plan does not cover updates of the "+
+			"cloud controller manager, or the end of the kubelet's built-in login to the cloud's image registry.",
+		"Name the cloud with --cloud, if it is "+cloudChoices+".")}
 }
 
 // judgeInputs says what a configuration cannot show.
@@ -116,10 +119,10 @@ func (d declared) judgeInputs(c *cluster) []daytwo.Finding {
 		findings = append(findings, note(code, object("Input", name), message))
 	}
 	if d.Role == "" {
-		add(CodeInferred, "role", "No role was given, so this is judged as a server. Agents need their own configuration.")
+		add(CodeInferred, "role", "No role was given, so the files are checked as a server's. For an agent's files, give --role agent.")
 	}
 	if d.Role == Agent {
-		add(CodeInputUnknown, "servers", "The servers' configuration was not seen, so nothing was compared with the control plane.")
+		add(CodeInputUnknown, "servers", "These are an agent's files, so nothing was compared with the control plane. Check a server's files too.")
 	}
 	if c.cloud == "" && !c.wantsExternal() {
 		add(CodeInferred, "cloud", "No setting names a cloud provider.")
@@ -145,7 +148,7 @@ func (c *cluster) notJudged() []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Info(CodeNotJudged, object("Input", "arguments"),
-		fmt.Sprintf("A variable stands in %s, so that part was not judged.", prose(names)), "Fill the variables in, and check again.")}
+		fmt.Sprintf("A template variable is used in %s, so that part was not checked.", prose(names)), "Fill the variables in with clusterctl generate cluster or envsubst, and check the result.")}
 }
 
 // managed reports whether the cloud runs the control plane, so that nobody can supply its flags.

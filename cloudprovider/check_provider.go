@@ -76,12 +76,13 @@ func (c *cluster) judgeProviderOn(h *source.Host, wantsExternal bool) []daytwo.F
 			fix = fmt.Sprintf("List %s.", field)
 		}
 		findings = append(findings, finding.Risk(CodeEmbeddedController, object("Setting", source.KeyNoEmbedded),
-			fmt.Sprintf("The embedded cloud controller runs too, and gives new nodes a providerID %s://NAME that can never change.",
+			fmt.Sprintf("The distribution's embedded cloud controller runs beside the cloud's own. It will give new nodes the providerID %s://NAME, "+
+				"which cannot be changed, and by which the cloud cannot find them.",
 				h.Release.Distro),
 			fix))
 	}
 	if kubelet, runs := h.Process(release.Kubelet); runs && wantsExternal && kubelet.Unread == "" && kubelet.Flag(release.FlagProvider) == "" {
-		message := "The kubelet is not told that the provider is external, so no controller initialises a new node."
+		message := "The kubelet does not get cloud-provider=external, so the cloud controller manager will not give a new node its providerID, addresses or zone."
 		if h.ProviderName() == string(AWS) {
 			message = "From 1.29.11, 1.30.7 and 1.31.3, cloud-provider-name: aws passes no provider flag.\n" + message
 		}
@@ -105,7 +106,7 @@ func (c *cluster) judgeProviderSkew() []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Warning(CodeProviderSkew, object("Flag", release.FlagProvider),
-		fmt.Sprintf("The provider is in-tree on %s, and external on %s. That is valid only during a migration.",
+		fmt.Sprintf("The cloud provider is in-tree on %s, and external on %s. That is valid only during a migration.",
 			prose(sorted(inTree)), prose(sorted(outside))),
-		"Finish the migration, and give every node the same provider.")}
+		"Finish the migration, so that every node has the same provider. This lists what is left: cloudprovider migrate --upgrade-to VERSION")}
 }

@@ -41,8 +41,8 @@ func (c *cluster) privateImages() []string {
 func (c *cluster) loginLost() daytwo.Finding {
 	r := c.cloud.registry()
 	f := finding.Warning(CodeCredentialProviderNeeded, object("CredentialProvider", r.Binary),
-		fmt.Sprintf("The kubelet no longer logs in to %s, so private images fail to pull.", r.Name),
-		fmt.Sprintf("First put %s and its config.yaml under %s on every node. Whether they are there cannot be seen.",
+		fmt.Sprintf("The kubelet no longer logs in to %s by itself. Without an image credential provider, pulls of private images will fail.", r.Name),
+		fmt.Sprintf("First put %s and its config.yaml under %s on every node. This check cannot see whether they are there.",
 			r.Binary, credentialDir))
 	if c.plain() {
 		f.Fix = fmt.Sprintf("First put %s and its configuration on every node, or in their image, and set --%s and --%s in %s.",

@@ -23,25 +23,25 @@ func judgeSettings(h *source.Host) []daytwo.Finding {
 	}
 	for _, key := range slices.Sorted(maps.Keys(h.Settings)) {
 		if !source.IsJudgedKey(key) {
-			add(CodeUnknownSetting, daytwo.Blocker, key, "RKE2 and K3s have no such setting, and skip it or refuse to start.",
+			add(CodeUnknownSetting, daytwo.Blocker, key, "RKE2 and K3s have no setting "+key+". They will ignore it, or refuse to start.",
 				fmt.Sprintf("Correct it or remove it. The nearest is %s.", source.IntendedKey(key)))
 		} else if reason := ignores(h, key); reason != "" {
-			add(CodeSettingIgnored, daytwo.Warning, key, reason, "Remove it.")
+			add(CodeSettingIgnored, daytwo.Warning, key, reason+" It has no effect.", "Remove it.")
 		} else if notBoolean(h, key) {
 			add(CodeSettingRefused, daytwo.Blocker, key,
-				"RKE2 and K3s do not start with a value that is not a boolean, such as yes in quotes.", "Write true or false.")
+				"The value of "+key+" is not a boolean, so RKE2 and K3s do not start. A yes in quotes does not count.", "Write true or false.")
 		}
 	}
 	name, path := h.ProviderName(), h.Settings.Text(source.KeyProviderConfig)
 	if h.Release.Distro == release.RKE2 && path != "" && name == "" {
 		add(CodeSettingRefused, daytwo.Blocker, source.KeyProviderConfig,
 			"RKE2 does not start: --cloud-provider-config requires --cloud-provider-name to be provided",
-			"Set cloud-provider-name, or remove this.")
+			"Set cloud-provider-name, or remove cloud-provider-config.")
 	}
 	if h.Release.Distro == release.RKE2 && name+path != "" && len(h.Settings[source.KeyExternalIP]) > 0 {
 		add(CodeSettingRefused, daytwo.Blocker, source.KeyExternalIP,
 			"RKE2 does not start: can't set node-external-ip while using cloud provider",
-			"Remove it. The cloud provider reports the address.")
+			"Remove node-external-ip. The cloud provider reports the address.")
 	}
 	if namedByMetadata(h) && h.Settings.Text(source.KeyNodeName) != "" {
 		add(CodeNodeRenamed, daytwo.Warning, source.KeyNodeName,
@@ -96,13 +96,13 @@ func judgeEntries(h *source.Host, p model.Process) []daytwo.Finding {
 	for _, name := range source.EntryNames(written) {
 		if !model.HasGate(p.Gates(), name) {
 			findings = append(findings, finding.Warning(CodeGateLost, componentObject(p.Component, "FeatureGate", name),
-				"Before 1.23.6 only the last feature-gates entry is passed on, so this gate is lost.",
+				fmt.Sprintf("Before 1.23.6, RKE2 and K3s pass on only the last feature-gates entry, so %s never gets %s.", p.Component, name),
 				fmt.Sprintf("Combine the entries of %s into one, with commas.", p.Home)))
 		}
 	}
 	if own := source.OwnGate(p.Component, h.Release, h.Embedded); own != "" && p.Unread == "" && !model.HasGate(p.Gates(), own) {
 		findings = append(findings, finding.New(daytwo.Info, CodeGateLost, componentObject(p.Component, "FeatureGate", own),
-			"A feature-gates entry replaces the distribution's own, which turns this gate on.",
+			fmt.Sprintf("The distribution normally turns %s on in %s. Your feature-gates entry replaces that setting.", own, p.Component),
 			fmt.Sprintf("To keep it, add %s=true to the entry.", own)))
 	}
 	return findings
@@ -119,14 +119,14 @@ func (d declared) judgeLayers() []daytwo.Finding {
 			plain := strings.TrimSuffix(key, "+")
 			switch {
 			case !d.reads(i):
-				add(CodeSettingIgnored, key, "drop-ins are read only from 1.21.", "Move it to config.yaml.")
+				add(CodeSettingIgnored, key, "files in config.yaml.d are read only from 1.21, so this setting has no effect.", "Move it to config.yaml.")
 			case d.Rancher && key != plain:
-				add(CodeSettingIgnored, key, "Rancher drops keys that end in +.", fmt.Sprintf("Write the whole list as %s.", plain))
+				add(CodeSettingIgnored, key, "Rancher drops keys that end in +, so this setting never reaches a node.", fmt.Sprintf("Write the whole list as %s.", plain))
 			case d.Rancher && !slices.ContainsFunc(d.machines(), layer.selects):
-				add(CodeInputUnknown, key, "no declared machine has the selector's labels, so this was not judged.",
-					"Give the labels to a machine pool, or diagnose the running cluster.")
+				add(CodeInputUnknown, key, "its machineLabelSelector matches no declared machine, so this setting was not checked.",
+					"Give the labels to a machine pool, or check the running cluster: cloudprovider check")
 			case !d.Rancher && d.Role == Agent && serverOnly(plain):
-				add(CodeSettingIgnored, key, "an agent skips this setting, and an old one refuses it.", "Move it to the servers.")
+				add(CodeSettingIgnored, key, "this setting is for servers. An agent ignores it, and an old agent refuses to start.", "Move it to the servers.")
 			}
 		}
 	}

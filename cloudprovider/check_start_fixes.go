@@ -19,7 +19,7 @@ func (r refusedName) fix() string {
 	}
 	since := fmt.Sprintf("It was removed in %s.", release.MinorText(r.entry.Removed))
 	if r.entry.Known {
-		since = fmt.Sprintf("It is locked from %s.", release.MinorText(r.lockedSince()))
+		since = fmt.Sprintf("It is locked to its default from %s.", release.MinorText(r.lockedSince()))
 	}
 	loss, _ := r.loss()
 	return fmt.Sprintf("Remove it from %s. %s\n%s", r.place, since, loss)
@@ -50,7 +50,7 @@ func (r refusedName) correction() string {
 		return fmt.Sprintf("Remove it from %s. It belongs to %s.", r.place, prose(owners))
 	case r.kind != release.FlagName:
 	case r.binary.Lookup(release.GateName, plain).Added > 0:
-		return fmt.Sprintf("This is a gate. Write %s=%s=VALUE in %s, in quotes if it has a comma.", release.FlagGates, plain, r.place)
+		return fmt.Sprintf("This is a feature gate, not a flag. Write %s=%s=VALUE in %s, in quotes if it has a comma.", release.FlagGates, plain, r.place)
 	case plain == source.KeyProviderName:
 		return write(release.FlagProvider, "")
 	case !r.binary.Lookup(r.kind, plain).Known:

@@ -33,7 +33,7 @@ func judgeProvider(p model.Process) []daytwo.Finding {
 	case flag == release.FlagVolumePlugin:
 		fix = "Move the volumes to CSI, and remove this flag."
 	case name == external:
-		code, fix = CodeProviderGateConflict, "Remove both Disable gates in the same restart that makes the provider external."
+		code, fix = CodeProviderGateConflict, fmt.Sprintf("Remove the gates %s and %s in the same restart that makes the provider external.", release.GateNoProviders, release.GateNoLogins)
 	case cloud.inTree(p.Release):
 		code = CodeProviderGateConflict
 		fix += fmt.Sprintf("\nOr set %s=false and %s=false on %s.", release.GateNoProviders, release.GateNoLogins, prose(texts(release.ProviderComponents)))
@@ -42,7 +42,7 @@ func judgeProvider(p model.Process) []daytwo.Finding {
 	case cloud.known():
 		fix += fmt.Sprintf(" Do so by %s, the last version with the in-tree provider.", release.MinorText(cloud.provider().Removed-1))
 	default:
-		fix = "The provider is external, or an in-tree one in lower case: " + cloudChoices + "."
+		fix = "Write external, or the name of an in-tree provider in lower case: " + cloudChoices + "."
 	}
 	if place := p.Last(flag).Place; place != "" {
 		fix += fmt.Sprintf("\nThe provider is set by %s.", place)

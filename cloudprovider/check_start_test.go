@@ -25,7 +25,7 @@ func TestTheVerdictOnAnyName(t *testing.T) {
 			"UnknownGate FeatureGate/kube-apiserver/TTLAfterFinished", []string{"On 1.25: kube-apiserver does not start: unrecognized feature gate: TTLAfterFinished",
 				"Remove it from kube-apiserver-arg in config.yaml.", "safe from 1.21 on"}},
 		"a gate that is off": {"1.24", "1.25", kubeletArg + "feature-gates=EphemeralContainers=false", "LockedGate FeatureGate/kubelet/EphemeralContainers",
-			[]string{"feature is locked to true", "locked from 1.25", "changes behaviour"}},
+			[]string{"feature is locked to true", "locked to its default from 1.25", "changes behaviour"}},
 		"a feature that was dropped": {"1.25", "1.26", kubeletArg + "feature-gates=DynamicKubeletConfig=true", "UnknownGate FeatureGate/kubelet/DynamicKubeletConfig",
 			[]string{"what it turns on is then off"}},
 		"a gate of the future": {"1.24", "", kubeletArg + "feature-gates=SidecarContainers=true", "UnknownGate FeatureGate/kubelet/SidecarContainers", []string{"1.28 does"}},

@@ -70,13 +70,13 @@ func judgeProviderStep(before, after *cluster) []daytwo.Finding {
 	case wasInTree && now == external && after.anyProcess(runsInTree): // a migration moves the controller managers first
 	case was == embeddedProvider:
 		return []daytwo.Finding{finding.Risk(CodeWrongProviderID, setting,
-			fmt.Sprintf("The provider changes from %s to %s. Nodes keep the providerID that they have, by which the cloud cannot find them.", was, now),
-			"Make a new cluster. Or accept this, and then replace each machine, or drain it, delete its Node object and restart it.")}
+			fmt.Sprintf("The provider changes from %s to %s. Existing Nodes keep their providerID, and the new provider cannot find their instances by it.", was, now),
+			"Make a new cluster. Or accept the risk, and then replace each machine, or drain it, delete its Node object and restart it.")}
 	default:
 		return []daytwo.Finding{finding.Risk(CodeMigrationNeeded, setting,
-			fmt.Sprintf("The provider changes from %s to %s in one step. On a running cluster, volumes are stranded "+
+			fmt.Sprintf("The provider changes from %s to %s in one step. On a running cluster, existing volumes can stop attaching, "+
 				"and two controllers can manage one load balancer.", was, cmp.Or(now, "none")),
-			"Plan a migration, which does it in a safe order.\nOr accept the risk, if the cluster can be down meanwhile.")}
+			"Migrate in stages, with rancherapi migrate-cloud or cloudprovider migrate.\nOr accept the risk, if the cluster can be down meanwhile.")}
 	}
 	return nil
 }

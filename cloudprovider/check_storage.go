@@ -106,7 +106,7 @@ func (m rollout) spread(counted bool) string {
 		}
 		return prose(parts)
 	}
-	return fmt.Sprintf("%s is off only in %s.\nIt is on in %s.", m.Gate(), list(m.off, m.on), list(m.on, m.off))
+	return fmt.Sprintf("%s is off only in %s.\nThe gate is on in %s.", m.Gate(), list(m.off, m.on), list(m.on, m.off))
 }
 
 // waysOut words the two consistent states, or the one that the release has left.
@@ -140,7 +140,7 @@ func (c *cluster) judgeSkew(m rollout) []daytwo.Finding {
 		f.Message += " Volumes work, but the scheduler should match the controller manager."
 		f.Fix = fmt.Sprintf("Set %s=false in %s too.", m.Gate(), c.homeOf(release.Scheduler))
 	default:
-		f.Message += " That is valid only on the way to CSI."
+		f.Message += " That is valid only during a move to CSI."
 	}
 	return []daytwo.Finding{f}
 }
@@ -157,17 +157,17 @@ func (c *cluster) judgeStranded(m rollout) []daytwo.Finding {
 			switch provider := p.Flag(release.FlagProvider); {
 			case p.Unread != "" || gatesUnknown(p) || p.Component != release.Kubelet && p.Component != release.ControllerManager || migrates(p, m.Plugin):
 			case h.Release.Distro == release.K3s:
-				reason = "K3s is built without the plugin"
+				reason = "K3s is built without the in-tree volume plugin"
 			case slices.ContainsFunc(m.RemovalGates(), p.Enabled):
-				reason = "a gate removes the plugin"
+				reason = "another feature gate removes the in-tree volume plugin"
 			case p.Component == release.ControllerManager && p.Flag(release.FlagVolumePlugin) == "" &&
 				(provider == external || provider == "" && c.seen.uses(m.Name)):
-				reason = "the plugin cannot reach the cloud without the in-tree provider"
+				reason = "the in-tree volume plugin cannot reach the cloud without the in-tree provider"
 			}
 			if reason != "" {
 				findings = append(findings, finding.Blocker(CodeVolumesStranded, componentObject(p.Component, "FeatureGate", m.Gate()),
-					fmt.Sprintf("CSI migration is off in %s, yet %s. Nothing serves %s volumes.", p.Component, reason, m.Name),
-					fmt.Sprintf("Install the CSI driver %s, and turn the gate on.", m.Driver)))
+					fmt.Sprintf("CSI migration is off in %s, yet %s. %s volumes cannot be attached or mounted.", p.Component, reason, m.Name),
+					fmt.Sprintf("Install the CSI driver %s, and set %s=true in %s.", m.Driver, m.Gate(), p.Component)))
 			}
 		}
 		return findings

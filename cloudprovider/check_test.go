@@ -82,7 +82,7 @@ func TestWillItStart(t *testing.T) {
 		"a slip in a flag": {"1.24", "kubelet-arg: feature-gate=CSIMigration=true", "The nearest is feature-gates.",
 			[]string{"UnknownFlag Flag/kubelet/feature-gate"}},
 		"a space for equals": {"1.24", "kubelet-arg: --cloud-provider external", "with = and no space", []string{"UnknownFlag Flag/kubelet/cloud-provider VALUE"}},
-		"a comma in brackets": {"1.24", "kubelet-arg: [feature-gates=AllBeta=true,CSIMigration=true]", "This is a gate",
+		"a comma in brackets": {"1.24", "kubelet-arg: [feature-gates=AllBeta=true,CSIMigration=true]", "This is a feature gate",
 			[]string{"UnknownFlag Flag/kubelet/CSIMigration"}},
 		"a slip in a key": {"1.24", "kubelet-args: x", "nearest is kubelet-arg", []string{"UnknownSetting Setting/kubelet-args"}},
 		"+= too early": {"1.23.5", "kubelet-arg: feature-gates+=A=true", "unknown flag: --feature-gates+",
@@ -221,7 +221,7 @@ func TestRancherReplacesListsForEachMachine(t *testing.T) {
 	expect(t, d.Plan, daytwo.Blocker, "GateSkew FeatureGate/CSIMigrationAWS")
 	expect(t, d.Plan, daytwo.Warning, "DriverRequired CSIDriver/ebs.csi.aws.com", "InputUnknown Setting/kubelet-arg",
 		"SettingIgnored Setting/kube-scheduler-arg+", "SettingReplaced Setting/kubelet-arg")
-	testkit.Contains(t, d.String(), "loses CSIMigrationAWS and max-pods.\n         This holds for machines with all roles and workers.")
+	testkit.Contains(t, d.String(), "loses CSIMigrationAWS and max-pods.\n         This applies to machines with all roles and workers.")
 	testkit.Equal(t, args(d, 1, release.ControllerManager), "does not run") // on etcd machines
 	testkit.Contains(t, args(d, 1, release.Kubelet), "CSIMigrationAWS=false")
 }

@@ -33,7 +33,7 @@ func (c *cluster) judgeUnseenProvider(path []release.Version) []daytwo.Finding {
 	}
 	evidence := "no workload runs a cloud controller manager that could have set them"
 	if c.seen.DaemonSets == nil || c.seen.Deployments == nil {
-		evidence = "no cloud controller manager was seen, though not all workloads were"
+		evidence = "the input shows no cloud controller manager, though it lacks DaemonSets or Deployments"
 	}
 	return []daytwo.Finding{finding.Warning(CodeProviderUnavailable, object("Flag", release.FlagProvider),
 		fmt.Sprintf("The in-tree %s provider is probably in use: the nodes have its providerIDs, and %s.\n"+

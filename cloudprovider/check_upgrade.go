@@ -100,6 +100,6 @@ func (c *cluster) judgeSwitch(next *cluster) []daytwo.Finding {
 
 func drainRequired(p catalog.Plugin) daytwo.Finding {
 	return finding.Warning(CodeDrainRequired, componentObject(release.Kubelet, "FeatureGate", p.Gate()),
-		"Kubelets switch between the in-tree plugin and CSI. Volumes that are mounted then get stuck, and can be corrupted.",
-		"Drain each node before it restarts. To CSI, switch the servers' controller managers first; back to in-tree, last.")
+		"The kubelets switch between the in-tree volume plugin and the CSI driver "+p.Driver+". Volumes that are mounted at that moment get stuck, and can be corrupted.",
+		"Drain each node before it restarts. When you move to CSI, switch kube-controller-manager before the kubelets. When you move back, switch it after them.")
 }

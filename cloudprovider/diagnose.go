@@ -11,7 +11,7 @@ import (
 // that no node can take, uninitialised nodes and wrong providerIDs.
 func Diagnose(s Snapshot, o CheckOptions) (Diagnosis, error) {
 	if o.Version != "" {
-		return Diagnosis{}, input.Errorf("a version goes with a configuration or manifests; a cluster's nodes tell their own")
+		return Diagnosis{}, input.Errorf("a version can be given only for configuration files or manifests; a cluster's Nodes report their own")
 	}
 	c, err := observedCluster(s, o.Cloud)
 	if err != nil {

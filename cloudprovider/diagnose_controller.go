@@ -64,7 +64,7 @@ func (c *cluster) controllerTrouble() trouble {
 		why, fix := c.seen.whyDown(slices.MaxFunc(controllers, byPods))
 		return trouble{why: why, fix: fix}
 	case c.seen.DaemonSets == nil || c.seen.Deployments == nil:
-		return trouble{"It is inferred that no cloud controller manager works: the workloads were not seen.", install + ".", true}
+		return trouble{"Probably no cloud controller manager works. That is inferred, since the input lacks DaemonSets or Deployments.", install + ".", true}
 	}
 	why := "No DaemonSet or Deployment runs a cloud controller manager."
 	if len(c.seen.workloadsThat(func(w workload.Workload) bool { return w.CSIController })) > 0 {
@@ -106,20 +106,20 @@ func (c *cluster) judgeController() (findings []daytwo.Finding) {
 	waiting := slices.DeleteFunc(slices.Clone(c.seen.nodes), func(node *corev1.Node) bool { return !uninitialized(node) })
 	stuck := func(severity daytwo.Severity, nodes []*corev1.Node, why, fix string) {
 		findings = append(findings, groupFinding(CodeNodeUninitialized, severity, "Node", nodeNames(nodes),
-			"The node has the taint "+taintUninitialized+", so it takes no pods.\n"+why, fix)...)
+			"The node has the taint "+taintUninitialized+", so ordinary pods cannot be scheduled on it.\n"+why, fix)...)
 	}
 	missing := func(part string, t trouble, effect string) {
 		if t.why != "" && !t.inferred && c.wantsExternal() {
 			findings = append(findings, finding.Warning(CodeControllerMissing, object("Component", part), t.why+"\n"+effect, t.fix))
 		}
 	}
-	part, effect, t := partController, "New nodes and load balancers will wait for ever.", c.controllerTrouble()
-	runs := "A cloud controller manager runs and has not cleared it."
+	part, effect, t := partController, "New nodes will stay uninitialised, and new LoadBalancer Services will stay pending.", c.controllerTrouble()
+	runs := "A cloud controller manager runs, and has not removed the taint."
 	managers, needed := c.seen.nodeManagers()
 	if needed {
-		missing(part, t, "Load balancers will wait for ever.")
-		part, effect, t = "cloud-node-manager", "New nodes will wait for ever.", c.seen.managerTrouble(managers)
-		runs = "cloud-node-manager may run there, and has not cleared it."
+		missing(part, t, "New LoadBalancer Services will stay pending.")
+		part, effect, t = "cloud-node-manager", "New nodes will stay uninitialised.", c.seen.managerTrouble(managers)
+		runs = "cloud-node-manager may run there, and has not removed the taint."
 	}
 	switch {
 	case len(waiting) == 0:

@@ -1,6 +1,7 @@
 package cloudprovider
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (c *cluster) judgeDriverPods() (findings []daytwo.Finding) {
 	return findings
 }
 
-const withoutController = "Its driver's volumes cannot be created, attached or moved to another node."
+const withoutController = "Without the CSI controller, volumes cannot be created, attached or moved to another node."
 
 func (c *cluster) judgeDriverController(pl catalog.Plugin) []daytwo.Finding {
 	e := c.seen
@@ -68,27 +69,28 @@ func (c *cluster) judgeDriverController(pl catalog.Plugin) []daytwo.Finding {
 		slices.ContainsFunc(e.nodes, isServer) && (len(unnamed) == 0 || len(claims) > 0):
 		return []daytwo.Finding{finding.Warning(CodeDriverDown, object("CSIDriver", pl.Driver),
 			"The driver's node plugin runs, and no Deployment was found that runs its controller.\n"+effect,
-			"Install the driver's controller, unless a StatefulSet runs it: those are not read.")}
+			"Install the driver's controller, unless a StatefulSet runs it. This check does not read StatefulSets.")}
 	}
+	first := cmp.Or(claims...)
 	return groupFinding(CodeClaimPending, daytwo.Warning, kindClaim, claims,
-		fmt.Sprintf("%s has been asked for a volume, and has not made it. The objects that were read do not show why.", pl.Driver),
-		"That normally takes under two minutes. If this lasts, read the claim's events with kubectl describe pvc.")
+		fmt.Sprintf("The claim is Pending: %s has been asked for a volume, and has not made it. The objects that were read do not show why.", pl.Driver),
+		"That normally takes under two minutes. If this lasts, read the claim's events: kubectl describe pvc -n "+strings.Replace(first, "/", " ", 1))
 }
 
 // judgeNodePods reports a node plugin with more pods down than there are nodes in trouble.
 func (e *evidence) judgeNodePods(w workload.Workload) []daytwo.Finding {
-	if w.Ready >= w.Wanted || int(w.Wanted-w.Ready) <= len(slices.DeleteFunc(slices.Clone(e.nodes), settled)) {
+	if w.Ready >= w.Wanted || int(w.Wanted-w.Ready) <= len(slices.DeleteFunc(slices.Clone(e.nodes), isUp)) {
 		return nil
 	}
 	why, fix := fmt.Sprintf("Only %d of the %d pods of %s are ready.", w.Ready, w.Wanted, w.Object()), readPods(w)
 	if w.Ready == 0 {
 		why, fix = e.whyDown(w)
 	}
-	return []daytwo.Finding{finding.Warning(CodeDriverDown, w.Object(), why+"\nWhere its pod is down, its driver's volumes cannot be mounted.", fix)}
+	return []daytwo.Finding{finding.Warning(CodeDriverDown, w.Object(), why+"\nOn a node where this pod is down, the CSI driver's volumes cannot be mounted.", fix)}
 }
 
-// settled reports whether a node is neither still joining nor lost.
-func settled(node *corev1.Node) bool {
+// isUp reports whether a node is neither still joining nor lost.
+func isUp(node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
 		return isUninitialized(t) || t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
 	})
@@ -112,7 +114,7 @@ func setApart(node *corev1.Node) bool {
 func (c *cluster) judgeNodePlugin(m rollout) (findings []daytwo.Finding) {
 	e, inTree := c.seen, sets.New(m.off[release.Kubelet]...).Delete(m.on[release.Kubelet]...)
 	lacking := slices.DeleteFunc(slices.Clone(e.nodes), func(node *corev1.Node) bool {
-		return e.drivers[m.Driver].Has(node.Name) || !settled(node) || inTree.Has(node.Name) && !e.uses(m.Driver)
+		return e.drivers[m.Driver].Has(node.Name) || !isUp(node) || inTree.Has(node.Name) && !e.uses(m.Driver)
 	})
 	if len(lacking) == 0 {
 		return nil
@@ -132,12 +134,12 @@ func (c *cluster) judgeNodePlugin(m rollout) (findings []daytwo.Finding) {
 		}
 		if len(nodes) > 0 {
 			findings = append(findings, finding.Warning(CodeDriverMissing, object("CSIDriver", m.Driver), strings.TrimSpace(
-				fmt.Sprintf("The driver is not registered on %s, so its volumes cannot be used there.\n%s", some(nodeNames(nodes)), why)), fix))
+				fmt.Sprintf("The CSI driver is not registered on %s, so its volumes cannot be used there.\n%s", some(nodeNames(nodes)), why)), fix))
 		}
 	}
 	plugins := e.nodePlugins(m.Driver)
 	if len(plugins) == 0 {
-		report(lacking, "Its node plugin was not seen, so the cause is unknown.",
+		report(lacking, "The input does not show the driver's DaemonSet, so the cause is unknown.",
 			"Check the tolerations and the nodeSelector of the driver's DaemonSet, if pods with volumes run there.")
 		return findings
 	}

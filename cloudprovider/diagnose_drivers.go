@@ -12,7 +12,7 @@ import (
 
 // judgeDriver looks for the driver, wherever a gate or a volume calls for it.
 func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
-	driver, need, fix := object("CSIDriver", m.Driver), "volumes or a StorageClass name it", "Install the driver."
+	driver, need, fix := object("CSIDriver", m.Driver), "volumes or a StorageClass name it", "Install the CSI driver "+m.Driver+"."
 	if m.needsDriver() {
 		need = fmt.Sprintf("CSI migration sends %s volumes to it", m.Name)
 		if len(m.off) == 0 && c.anyProcess(runsInTree) {
@@ -21,7 +21,7 @@ func (c *cluster) judgeDriver(m rollout) []daytwo.Finding {
 	}
 	if c.seen == nil {
 		return []daytwo.Finding{finding.Warning(CodeDriverRequired, driver,
-			fmt.Sprintf("The driver must be installed, since %s. Without it claims stay Pending.", need), fix)}
+			fmt.Sprintf("The CSI driver must be installed, since %s. Without it, claims stay Pending. Configuration files do not show whether it is installed.", need), fix)}
 	}
 	if c.seen.drivers[m.Driver].Len() > 0 {
 		return c.judgeNodePlugin(m)

@@ -33,16 +33,16 @@ func (c *cluster) judgeProviderIDs() []daytwo.Finding {
 	}
 	return slices.Concat(
 		groupFinding(CodeWrongProviderID, daytwo.Blocker, "Node", embedded,
-			"The embedded controller set the providerID, so the cloud's controller cannot find the instance.",
+			"The embedded cloud controller of RKE2 or K3s set the Node's spec.providerID, so the cloud's own controller cannot find the instance.",
 			"Set disable-cloud-controller: true on every server first. "+again),
 		groupFinding(CodeWrongProviderID, daytwo.Blocker, "Node", foreign,
-			fmt.Sprintf("The providerID is not of the form %s, so the controller cannot find the instance.", c.cloud.provider().IDForm),
+			fmt.Sprintf("The Node's spec.providerID is not of the form %s, so the cloud controller manager cannot find the instance.", c.cloud.provider().IDForm),
 			again),
 		groupFinding(CodeWrongProviderID, daytwo.Blocker, "Node", shared,
 			"Another Node has the same providerID, as after a node was renamed.",
-			"Delete the Node object that no kubelet reports to."),
+			"Delete the Node that no kubelet updates any more, which is NotReady. Find it with: kubectl get nodes -o wide"),
 		groupFinding(CodeWrongProviderID, daytwo.Warning, "Node", empty,
-			"The node has no providerID, and no taint that would make a controller give it one.",
+			"The Node has no spec.providerID. The cloud controller manager will not set one, because the Node lacks the taint "+taintUninitialized+".",
 			"Start its kubelet with cloud-provider=external. Then drain it, delete its Node object and restart it."),
 	)
 }

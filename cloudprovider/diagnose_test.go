@@ -141,8 +141,8 @@ func TestUninitializedNodes(t *testing.T) {
 	node := newNode("a", "1.30.1", Server, Settings{source.KeyProviderName: {external}})
 	node.Spec.Taints = []corev1.Taint{{Key: taintUninitialized}}
 	for says, sets := range map[string][]appsv1.DaemonSet{
-		"It is inferred": nil, "No DaemonSet or Deployment": {}, "do not tolerate": {controllerSet(0, 0)},
-		"has no ready pod": {controllerSet(1, 0)}, "runs and has not cleared it": {controllerSet(1, 1)},
+		"That is inferred": nil, "No DaemonSet or Deployment": {}, "do not tolerate": {controllerSet(0, 0)},
+		"has no ready pod": {controllerSet(1, 0)}, "runs, and has not removed the taint": {controllerSet(1, 1)},
 	} {
 		d := diagnose(t, Snapshot{Nodes: []corev1.Node{node}, DaemonSets: sets, Deployments: []appsv1.Deployment{}}.trimmed(), CheckOptions{})
 		testkit.Contains(t, d.String(), says, "NodeUninitialized")
@@ -259,7 +259,7 @@ func TestRepeatedFindingsAreGrouped(t *testing.T) {
 	s, err := DecodeSnapshot(largeDump(t, 100))
 	testkit.NoError(t, err)
 	d := diagnose(t, s, CheckOptions{UpgradeTo: "1.27"})
-	testkit.Contains(t, d.String(), "This holds for 1000 volumes: pv-0-0, pv-0-1, pv-0-2 and 997 more.", "and 97 more")
+	testkit.Contains(t, d.String(), "This applies to 1000 volumes: pv-0-0, pv-0-1, pv-0-2 and 997 more.", "and 97 more")
 	testkit.Equal(t, len(d.Effective), 2)
 	if len(d.Findings) > 20 {
 		t.Fatalf("%d findings:\n%s", len(d.Findings), d)

@@ -164,19 +164,19 @@ func (c *cluster) judgeVolumes(m rollout) []daytwo.Finding {
 		}
 	}
 	const symptom = `Pods get "volume node affinity conflict": `
-	fix := "Install the driver, which adds that label, or turn the gate off in the scheduler and the kubelets."
+	fix := "Install the CSI driver, which adds that label. Or set " + m.Gate() + "=false on kube-scheduler and the kubelets, draining each node first."
 	if m.Fixed(c.newest()) {
-		fix = "Install the driver on the nodes of that zone. It adds the label."
+		fix = "Install the CSI driver on the nodes of that zone. It adds the label."
 	}
 	findings := groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", lost,
-		symptom+"the scheduler rewrites the volume's zone to\n"+m.ZoneKey+", a label that no node in that zone has.", fix)
+		symptom+"the scheduler rewrites the volume's zone to "+m.ZoneKey+", a label that no node in that zone has.", fix)
 	for _, asks := range slices.Sorted(maps.Keys(nowhere)) {
 		fix = "Add a node where the volume is, or restore the volume from a snapshot elsewhere."
 		if m.ZoneKey != "" && strings.Contains(asks, m.ZoneKey) && c.seen.labelValues(m.ZoneKey) == nil {
-			fix = "Install the driver on the nodes of that zone. It adds the label."
+			fix = "Install the CSI driver on the nodes of that zone. It adds the label."
 		} else if Cloud(m.Cloud) == OpenStack {
 			fix = "If Cinder's zones have other names than Nova's, set ignore-volume-az = true under [BlockStorage] in the driver's cloud.conf.\n" +
-				"A volume that exists keeps its affinity: retain it, and give it a new PersistentVolume.\n" +
+				"A volume that exists keeps its affinity: set its reclaim policy to Retain, and create a new PersistentVolume for it.\n" +
 				"If the names are the same, add a node in the volume's zone."
 		}
 		findings = append(findings, groupFinding(CodeVolumeUnschedulable, daytwo.Blocker, "PersistentVolume", nowhere[asks],
@@ -211,7 +211,7 @@ func (e *evidence) contrast(selector *corev1.NodeSelector) string {
 			keys = append(keys, expression.Key)
 		}
 	}
-	lines := []string{"It asks for " + workload.Describe(selector) + "."}
+	lines := []string{"It requires " + workload.Describe(selector) + "."}
 	for _, key := range sorted(keys) {
 		if values := e.labelValues(key); values == nil {
 			lines = append(lines, "No node has the label "+key+".")
@@ -240,7 +240,7 @@ func (e *evidence) judgeClassZones() (findings []daytwo.Finding) {
 		}
 		if matcher, err := nodeaffinity.NewNodeSelector(selector); err != nil || !slices.ContainsFunc(e.nodes, matcher.Match) {
 			findings = append(findings, finding.Warning(CodeVolumeUnschedulable, object(kindClass, class.Name),
-				"No node is within its allowedTopologies, so no pod can use its volumes.\n"+e.contrast(selector),
+				"No node matches the allowedTopologies of this StorageClass, so no pod can use its volumes.\n"+e.contrast(selector),
 				"Create the StorageClass again with the nodes' zones, or add a node there."))
 		}
 	}

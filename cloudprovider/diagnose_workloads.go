@@ -33,7 +33,7 @@ func byPods(a, b workload.Workload) int {
 }
 
 func readPods(w workload.Workload) string {
-	return fmt.Sprintf("A pod normally starts within two minutes. If this lasts, read the pods' events and logs:\n"+
+	return fmt.Sprintf("A pod normally starts within two minutes. If this lasts, read the pods' events and logs: "+
 		"kubectl -n %s logs %s/%s --all-containers", w.Namespace, w.Kind, w.Name)
 }
 
@@ -41,7 +41,7 @@ func readPods(w workload.Workload) string {
 func (e *evidence) whyDown(w workload.Workload) (why, fix string) {
 	down := w.Object() + " has no ready pod."
 	if w.Kind == kindDeployment && w.Wanted == 0 {
-		return w.Object() + " is scaled to zero.", fmt.Sprintf("kubectl -n %s scale deployment/%s --replicas=1", w.Namespace, w.Name)
+		return w.Object() + " is scaled to zero.", fmt.Sprintf("Scale it up: kubectl -n %s scale deployment/%s --replicas=1", w.Namespace, w.Name)
 	}
 	if w.Refusal != "" {
 		return down + " The API server refuses to create one: " + w.Refusal, "Remove the cause of that refusal."
@@ -50,9 +50,9 @@ func (e *evidence) whyDown(w workload.Workload) (why, fix string) {
 	if obstacle, barred := w.Placement().Nearest(e.nodes); barred && (w.Kind == kindDeployment || w.Wanted == 0) {
 		why, fix = obstacle.Explain(obstacle.Node.Name)
 		if w.ControllerImage == "" && !w.NodeManager && slices.ContainsFunc(obstacle.Taints, isUninitialized) {
-			why, fix = "Its pods wait for the nodes to be initialised.", "Mend the cloud controller manager first."
+			why, fix = "Its pods wait for the nodes to be initialised.", "Fix the cloud controller manager first."
 		}
-		return w.Object() + " has no pod, because no node admits one.\n" + why, fix
+		return w.Object() + " has no pod, because none can be scheduled on any node.\n" + why, fix
 	}
 	if why, fix := goneImage(w); why != "" {
 		return down + "\n" + why, fix

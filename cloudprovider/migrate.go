@@ -72,10 +72,10 @@ func PlanMigration(s Snapshot, o MigrationOptions) (MigrationPlan, error) {
 	for _, h := range c.hosts {
 		if h.Release.Distro == release.Plain {
 			m.refuse("distribution", "A migration is planned only for RKE2 and K3s, and this cluster has other nodes.",
-				"Check the upgrade instead: each finding says what to change, and where.")
+				"Check the upgrade instead. Each finding says what to change, and where: cloudprovider check --upgrade-to VERSION")
 		} else if h.Opaque {
-			m.refuse("node-args", "The settings of "+some(h.Names)+" cannot be read, so no edit can be planned.",
-				"Plan from the nodes' configuration instead.")
+			m.refuse("node-args", "There is no readable node-args annotation on "+some(h.Names)+", so their settings are unknown and no edit can be planned.",
+				"Plan from those nodes' configuration files, with --config and --version.")
 		}
 		layer := Layer{Name: fmt.Sprintf("%s %s", roleOf(h), some(h.Names)), Settings: Settings{}}
 		maps.Copy(layer.Settings, h.Settings)
@@ -113,7 +113,7 @@ func (m *migrator) begin(o MigrationOptions) ([]release.Version, error) {
 	m.findings = slices.Concat(m.findings, m.judgeStarts(), m.notJudged(), m.judgeUnknownCloud(path))
 	if other := m.otherProvider(); m.chosen && other != "" {
 		m.refuse("cloud", fmt.Sprintf("The cluster's provider is %s, not %s.", other, m.cloud),
-			"Name the cloud that the cluster runs on, or none.")
+			"Correct --cloud, or leave it out.")
 	}
 	return path, nil
 }
@@ -139,7 +139,7 @@ func (m *migrator) plan(o MigrationOptions) (MigrationPlan, error) {
 	if starts { // otherwise it has to be repaired first
 		plan.Hops = m.travel(path)
 	} else if len(path) > 0 {
-		coverage.Skip(checkUpgrade(path), "the blockers have to be mended first")
+		coverage.Skip(checkUpgrade(path), "fix the blockers first")
 	}
 	var steps []daytwo.Step
 	for _, hop := range plan.Hops {

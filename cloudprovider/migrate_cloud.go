@@ -21,12 +21,12 @@ const (
 
 func (m *migrator) canFinish() bool {
 	if m.oldest().Minor < firstExternal {
-		m.refuse("target", fmt.Sprintf("The move cannot be finished before %s.", release.MinorText(firstExternal)), "Choose a later target.")
+		m.refuse("target", fmt.Sprintf("The cluster cannot leave the in-tree provider before %s, where the external controllers became usable.", release.MinorText(firstExternal)), "Give a later version to --upgrade-to, or leave --finish out.")
 		return false
 	}
 	if m.lead().Embedded {
 		m.refuse("provider", "The cluster runs the embedded cloud controller, and has no in-tree provider to move from.",
-			"Set the external provider up instead. Every node then has to register again.")
+			"Set the external provider up with cloudprovider configure instead. Every node then has to register again.")
 		return false
 	}
 	return true
@@ -84,7 +84,7 @@ func (m *migrator) moveStorage(next release.Version, all bool) {
 		}
 		if changes := turnOn(release.Kubelet, release.Proxy); len(changes) > 0 || behind[release.Kubelet] {
 			m.add(Stage{Changes: changes, Step: m.step(ActionDrainAndConfigure, "Nodes", "all", daytwo.Eviction,
-				"node by node, servers too: drain, turn %s on in the kubelet, restart, uncordon", prose(gates))})
+				"on one node at a time, servers too: drain, turn %s on in the kubelet, restart, uncordon", prose(gates))})
 		}
 	}
 	m.moving = movesNothing
@@ -107,7 +107,7 @@ func (m *migrator) installDriver(now rollout, moves bool) {
 		install.Requirements = append(install.Requirements, Requirement(r))
 	}
 	m.add(Stage{Install: install, Step: m.step(ActionInstall, "Component", now.Driver, daytwo.NoDisruption,
-		"install the CSI driver, unless it is there, and wait until every CSINode lists it")})
+		"install the CSI driver if it is missing, and wait until every CSINode lists it")})
 }
 
 // dropVolumePlugin removes the flag that kept in-tree volumes going under an
@@ -147,7 +147,7 @@ func (m *migrator) installCredentials(next release.Version, providerMoves bool) 
 		return nil
 	})
 	m.add(Stage{Changes: changes, Install: m.part(partCredentials, false), Step: m.step(ActionInstall, "Component", partCredentials,
-		daytwo.Restart, "put it on every node and restart each, if any image comes from %s", m.cloud.registry().Name)})
+		daytwo.Restart, "if any image comes from %s, put the credential provider on every node and restart each", m.cloud.registry().Name)})
 }
 
 // moveProvider never lets the in-tree controllers and the external ones work at once.
@@ -156,7 +156,7 @@ func (m *migrator) moveProvider() {
 	handOver := (m.options.LeaderMigration || m.handingOver()) && m.canHandOver() && running
 	install := func() {
 		m.add(Stage{Install: m.part(partController, handOver), Step: m.step(ActionInstall, "Component", partController,
-			daytwo.NoDisruption, "install it, unless it is there, and wait until it is ready")})
+			daytwo.NoDisruption, "install the cloud controller manager if it is missing, and wait until it is ready")})
 	}
 	stop := []want{
 		{component: release.ControllerManager, flag: release.FlagProvider, value: external}, {component: release.ControllerManager, flag: release.FlagLeaderMigration},
@@ -166,7 +166,7 @@ func (m *migrator) moveProvider() {
 		k.addManifest("Role", catalog.Fields{Name: "cloud-provider-leader-migration"})
 		k.addManifest("RoleBinding", catalog.Fields{Name: "cloud-provider-leader-migration"})
 		m.add(Stage{Install: k.Install, Step: m.step(ActionInstall, "Role", "kube-system/cloud-provider-leader-migration",
-			daytwo.NoDisruption, "let both controller managers hold the migration's Lease")})
+			daytwo.NoDisruption, "give the in-tree and the external controller manager the right to take the leader migration Lease")})
 		if !m.anyProcess(func(p model.Process) bool { return p.Component == release.ControllerManager && !runsInTree(p) }) {
 			m.configureServers("turn leader migration on in every controller manager",
 				want{component: release.ControllerManager, flag: release.FlagLeaderMigration, value: "true"})
@@ -175,7 +175,7 @@ func (m *migrator) moveProvider() {
 		m.configureServers("server by server, make the controller manager external, which hands the Lease over", stop...)
 	} else {
 		if running {
-			m.configureServers("stop the in-tree controllers on every server; load balancers go unmanaged until the next step", stop...)
+			m.configureServers("stop the in-tree controllers on every server; load balancers keep working, but are not updated until the next step", stop...)
 		}
 		install()
 	}
@@ -189,13 +189,13 @@ func (m *migrator) moveProvider() {
 }
 
 func (m *migrator) canHandOver() bool {
-	const fix = "Do without it: load balancers keep working, and only changes to them wait."
+	const fix = "Leave --leader-migration out. Load balancers keep working without it, and only changes to them wait."
 	switch {
 	case m.cloud == Azure:
 		// cmd/cloud-controller-manager of kubernetes-sigs/cloud-provider-azure takes the flag and never uses it.
 		m.refuse("leader-migration", "Azure's cloud controller manager has no leader migration.", fix)
 	case m.oldest().Minor < firstLeaderMigration:
-		m.refuse("leader-migration", fmt.Sprintf("Leader migration needs %s.", release.MinorText(firstLeaderMigration)), fix)
+		m.refuse("leader-migration", fmt.Sprintf("Leader migration needs Kubernetes %s or later.", release.MinorText(firstLeaderMigration)), fix)
 	default:
 		return true
 	}

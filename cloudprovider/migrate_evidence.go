@@ -28,7 +28,7 @@ func (t *turn) judgeEvidence() {
 	} {
 		if unread {
 			t.findings = append(t.findings, finding.Risk(CodeInputUnknown, object("Input", kind),
-				"These objects show whether the last stage has worked, and were not read: "+cmp.Or(c.seen.Unread[kind], "the snapshot lacks them")+".",
+				kind+" objects show whether the last stage has worked, and they were not read: "+cmp.Or(c.seen.Unread[kind], "the snapshot lacks them")+".",
 				fmt.Sprintf("Grant the right to list %s objects in the whole cluster.", kind)))
 		}
 	}
@@ -83,19 +83,20 @@ func (t *turn) judgeArrival() {
 		}
 	}
 	for _, node := range t.observed.seen.nodes {
-		if !settled(node) && !uninitialized(node) {
+		if !isUp(node) && !uninitialized(node) {
 			lost = append(lost, node.Name)
 		}
 	}
-	const wait = "Wait until the last edit has reached every node, which takes a few minutes for each, and the time of its drain."
+	const wait = "Wait until the last edit has reached every node. Each takes a few minutes, plus the time to drain it."
 	t.findings = append(t.findings, groupFinding(CodeStageUnfinished, daytwo.Blocker, "Node", otherVersion,
 		fmt.Sprintf("The node does not run the declared version, %s.", t.start.oldest()), wait)...)
 	t.require(true, slices.Concat(
 		groupFinding(CodeStageUnfinished, daytwo.Blocker, "Node", otherSettings,
 			"The node was last started with other feature gates or cloud flags than are declared.",
-			wait+"\nIf this lasts, look for a file of your own in its config.yaml.d, and move its settings to the declaration."),
+			wait+"\nIf this lasts, look for a file of your own in the node's config.yaml.d, and move its settings to the declaration."),
 		groupFinding(CodeStageUnfinished, daytwo.Blocker, "Node", lost,
-			"The node is not ready, so nothing shows that the last stage works there.", "Mend the node, or remove it.")))
+			"The node is not ready, so there is no evidence that the last stage works there.",
+			"Repair or remove the node. See its conditions: kubectl describe node "+cmp.Or(lost...))))
 }
 
 // startsAlike leaves cloud-config out, since Rancher writes that to a file and passes the path.
@@ -122,14 +123,14 @@ func (t *turn) judgeDriverEvidence(pl catalog.Plugin) {
 	}
 	driver, plugins := object("CSIDriver", pl.Driver), e.nodePlugins(pl.Driver)
 	if e.drivers[pl.Driver].Len() == 0 {
-		why, fix := "No DaemonSet runs its node plugin.", t.readHelmJob(pl.Driver, catalog.DriverCharts[pl.Word], "Install the driver.")
+		why, fix := "No DaemonSet runs its node plugin.", t.readHelmJob(pl.Driver, catalog.DriverCharts[pl.Word], "Install the CSI driver.")
 		if len(plugins) > 0 {
 			plugin := slices.MaxFunc(plugins, byPods)
 			if why, fix = plugin.Object()+" runs. The objects that were read do not show why.", readPods(plugin); plugin.Ready == 0 {
 				why, fix = e.whyDown(plugin)
 			}
 		}
-		t.findings = append(t.findings, finding.Blocker(CodeDriverMissing, driver, "The driver is not registered on any node.\n"+why, fix))
+		t.findings = append(t.findings, finding.Blocker(CodeDriverMissing, driver, "The CSI driver is not registered on any node, so its volumes could not be mounted.\n"+why, fix))
 		return
 	}
 	// It is judged as it will be needed: by every kubelet.
@@ -137,8 +138,8 @@ func (t *turn) judgeDriverEvidence(pl catalog.Plugin) {
 	onNodes, controller := c.judgeNodePlugin(all), c.judgeDriverController(pl)
 	lacking := slices.DeleteFunc(slices.Clone(e.nodes), func(node *corev1.Node) bool { return e.drivers[pl.Driver].Has(node.Name) })
 	if len(onNodes) == 0 && len(lacking) > 0 {
-		onNodes = append(onNodes, finding.Warning(CodeDriverMissing, driver, "The driver is not registered on "+some(nodeNames(lacking))+".",
-			"Let its node plugin run there. Or accept this, if no pod with a volume ever does."))
+		onNodes = append(onNodes, finding.Warning(CodeDriverMissing, driver, "The CSI driver is not registered on "+some(nodeNames(lacking))+", so its volumes cannot be mounted there.",
+			"Change the tolerations or the nodeSelector of the driver's DaemonSet, so that it runs there. Or accept the risk, if no pod with a volume ever runs there."))
 	}
 	for _, w := range plugins {
 		onNodes = append(onNodes, e.judgeNodePods(w)...)
@@ -147,7 +148,7 @@ func (t *turn) judgeDriverEvidence(pl catalog.Plugin) {
 		return w.CSIController && w.Ready > 0 && cmp.Or(w.Driver, pl.Driver) == pl.Driver
 	})) == 0 {
 		controller = append(controller, finding.Warning(CodeDriverDown, driver, "No Deployment was found that runs the driver's controller.\n"+withoutController,
-			"Install it. Or accept this, if a StatefulSet runs it: those are not read."))
+			"Install the controller. Or accept the risk, if a StatefulSet runs it. This check does not read StatefulSets."))
 	}
 	t.require(true, slices.Concat(onNodes, controller, c.judgeVolumes(all)))
 }
@@ -157,7 +158,7 @@ func (t *turn) readHelmJob(part string, chart catalog.Chart, otherwise string) s
 	if !t.present[part] || t.manifests.index("HelmChart", chart.Name) < 0 {
 		return otherwise
 	}
-	return "A HelmChart normally takes effect within five minutes. If this lasts, read the log of its job:\n" +
+	return "A HelmChart normally takes effect within five minutes. If this lasts, read the log of its job: " +
 		"kubectl -n kube-system logs job/helm-install-" + chart.Name
 }
 
@@ -171,21 +172,22 @@ func (t *turn) judgeControllerEvidence() {
 	controllers := c.seen.controllers()
 	if t.present[partController] && len(controllers) == 0 {
 		findings = append(slices.DeleteFunc(findings, func(f daytwo.Finding) bool { return f.Object == part }),
-			finding.Warning(CodeControllerMissing, part, "Its HelmChart is declared, and no DaemonSet or Deployment runs it.", t.readHelmJob(partController, chart, "")))
+			finding.Warning(CodeControllerMissing, part, "The HelmChart of the cloud controller manager is declared, but no DaemonSet or Deployment runs it. "+
+				"New nodes and LoadBalancer Services will wait for it.", t.readHelmJob(partController, chart, "")))
 	}
 	updating := len(t.left) > 0 && t.left[0].Action == ActionUpdate
 	for _, w := range controllers {
 		if 0 < w.Ready && w.Ready < w.Wanted {
 			findings = append(findings, finding.Warning(CodeControllerMissing, w.Object(),
-				fmt.Sprintf("Only %d of its %d pods are ready.", w.Ready, w.Wanted), readPods(w)))
+				fmt.Sprintf("Only %d of the cloud controller manager's %d pods are ready.", w.Ready, w.Wanted), readPods(w)))
 		}
 		if builtBefore(t.start.oldest())(w) && !updating && !source.Bundled[t.start.lead().ProviderName()] {
-			fix := "Set its release for this minor in the HelmChart, if you have chosen the version there yourself.\n" + t.readHelmJob(partController, chart, "")
+			fix := "If you chose the version in its HelmChart yourself, change it to the release for this Kubernetes version.\n" + t.readHelmJob(partController, chart, "")
 			if t.manifests.index("HelmChart", chart.Name) < 0 {
-				fix = "It is not among the declared manifests, so see to it yourself: " + cmp.Or(t.outdated, "update it") + "."
+				fix = "The declared manifests do not install it, so this update is yours to make: " + cmp.Or(t.outdated, "update it") + "."
 			}
 			findings = append(findings, finding.Warning(CodeStageUnfinished, w.Object(),
-				fmt.Sprintf("It runs %s, which was built for an earlier minor than %s.", w.ControllerImage, release.MinorText(t.start.oldest().Minor)), fix))
+				fmt.Sprintf("The cloud controller manager runs %s, which was built for an earlier minor than %s.", w.ControllerImage, release.MinorText(t.start.oldest().Minor)), fix))
 		}
 	}
 	t.require(true, findings)

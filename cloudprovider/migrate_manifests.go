@@ -97,7 +97,7 @@ func (t *turn) updateCharts() {
 	}
 	update(partController, catalog.ControllerCharts[string(t.cloud)])
 	if len(changes) > 0 {
-		step := t.step(ActionUpdate, "Component", "charts", daytwo.Restart, "update %s for this version", prose(sorted(charts)))
+		step := t.step(ActionUpdate, "Component", "charts", daytwo.Restart, "update %s to the release for this Kubernetes version", prose(sorted(charts)))
 		t.left = append(t.left, played{Stage: Stage{Step: step, Changes: changes}, after: t.start})
 	}
 }

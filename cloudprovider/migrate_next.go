@@ -74,7 +74,7 @@ func PlanNextStage(config Config, s Snapshot, o StageOptions) (StagePlan, error)
 		coverage.Skip(checkDeclared, "there is no readable node-args annotation on "+some(opaque))
 	}
 	if len(observed.seen.drivers) > 0 {
-		coverage.Skip("which release of a CSI driver runs", "its pods are judged, and not their version")
+		coverage.Skip("which release of a CSI driver runs", "only whether its pods are ready is checked")
 	}
 	if plan.Plan = coverage.Plan(append(t.findings, beyondTables(t.newest())...), nil, o.Allow); len(t.left) == 0 {
 		return plan, nil
@@ -151,8 +151,8 @@ func (t *turn) listStages(path []release.Version) {
 	}
 	if i := slices.IndexFunc(path, func(r release.Version) bool { return t.releases[r] == "" }); i >= 0 {
 		f := finding.Warning(CodeUnsupportedMigration, object("Version", path[i].String()),
-			fmt.Sprintf("No release of %s is listed, so the migration stops before that upgrade.", path[i]),
-			"Refresh Rancher's release metadata, or upgrade Rancher: each of its versions offers only a few minors.")
+			fmt.Sprintf("Rancher lists no release of %s, so the migration will stop before that upgrade.", path[i]),
+			"Refresh Rancher's Kubernetes metadata, or upgrade Rancher. Each Rancher version offers only a few Kubernetes minor versions.")
 		if t.left[0].Action == ActionUpgrade && i == 0 {
 			f.Severity = daytwo.Blocker
 		}
@@ -182,7 +182,8 @@ func (t *turn) judgeNext(next *played) {
 		next.Version = cmp.Or(t.releases[next.after.oldest()], next.Version)
 	case slices.ContainsFunc(t.findings, byHand):
 		t.findings = append(slices.DeleteFunc(t.findings, byHand), finding.Blocker(CodeManualInstall, next.Object,
-			"It has to run before the next stage, and there is no chart for it.\n"+demands(next.Install), "Install it, and plan again."))
+			next.Object+" must run before the next stage, and there is no Helm chart for it, so you must install it yourself.\n"+demands(next.Install),
+			"Install it, and run this command again."))
 	case next.move == movesProvider && awaited: // before the in-tree controllers stop
 		t.ask(controller)
 	case len(next.Requirements) > 0:
@@ -199,8 +200,10 @@ func (t *turn) judgeNext(next *played) {
 }
 
 func (t *turn) ask(p played) {
-	t.findings = append(t.findings, finding.Risk(CodeUnconfirmed, p.Object, "It needs the following, which cannot be seen from here.\n"+demands(p.Install),
-		fmt.Sprintf("See to that, and then confirm it by accepting %s=%s.", CodeUnconfirmed, p.Object)))
+	_, name, _ := strings.Cut(p.Object, "/")
+	t.findings = append(t.findings, finding.Risk(CodeUnconfirmed, p.Object,
+		name+" will not work without the following. This check cannot see whether you have provided them.\n"+demands(p.Install),
+		fmt.Sprintf("Provide them, and then confirm it by adding: --allow %s=%s", CodeUnconfirmed, name)))
 }
 
 func demands(i Install) string {
@@ -217,19 +220,19 @@ func demands(i Install) string {
 func (p played) wayBack() string {
 	switch {
 	case p.Action == ActionUpgrade:
-		return "None. Kubernetes cannot be downgraded; only an etcd snapshot from before, restored with its version, undoes it."
+		return "None. Kubernetes cannot be downgraded, so take an etcd snapshot first. Only restoring that, with its Kubernetes version, undoes the upgrade."
 	case p.move == movesLogin:
-		return "Yes, until the next upgrade: the kubelet still has its own login."
+		return "Yes, until the next upgrade: the kubelet can still log in to the registry by itself."
 	case p.Action == ActionInstall && p.move == movesStorage:
 		return "Yes, while no volume uses the driver: remove it again."
 	case p.Action == ActionInstall:
-		return "Yes: remove it again, before the in-tree controllers take over."
+		return "Yes: remove it again. Do that before you restart the in-tree controllers."
 	case p.Action == ActionDrainAndConfigure:
-		return "Yes, until the next upgrade: revert the edit, with drains on, before you revert the servers'."
+		return "Yes, until the next upgrade: revert the kubelets' gate and leave the drains on. Do that before you revert the controller managers' gate."
 	case p.move == movesStorage:
 		return "Yes, while no kubelet uses CSI: revert the edit."
 	case p.move == movesProvider && p.Action == ActionConfigure:
-		return "Yes, until the next upgrade: revert the provider's stages one by one, last first, and accept " + string(CodeMigrationNeeded) + " where it is asked for."
+		return "Yes, until the next upgrade: revert the provider's stages one by one, last first, with --allow " + string(CodeMigrationNeeded) + " where apply asks for it."
 	}
 	return "Yes, until the next upgrade: revert the edit."
 }

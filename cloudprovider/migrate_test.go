@@ -77,7 +77,7 @@ func TestDefaultsArePinnedWhateverTheSchedulerHas(t *testing.T) {
 }
 
 func TestVSphereVolumesMoveBeforeAnyLock(t *testing.T) {
-	for from, want := range map[string]string{"1.24": "on 1.25, node by node", "1.26.9": "on 1.26.9, node by node"} {
+	for from, want := range map[string]string{"1.24": "on 1.25, on one node at a time", "1.26.9": "on 1.26.9, on one node at a time"} {
 		setup := setUp(t, Config{Version: from}, SetupOptions{Cloud: VSphere, InTree: true, Values: allValues})
 		testkit.Contains(t, migrate(t, server(t, from, setup.ServerConfig), MigrationOptions{UpgradeTo: "1.27"}).String(), want)
 	}

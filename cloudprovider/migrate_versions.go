@@ -160,7 +160,7 @@ func (m *migrator) updateParts() {
 		old := m.installed[name]
 		now := m.part(name, false)
 		if !slices.Equal(old.Manifests, now.Manifests) || !slices.Equal(old.NodeFiles, now.NodeFiles) {
-			step := m.step(ActionUpdate, "Component", name, daytwo.Restart, "update it to the release for this version")
+			step := m.step(ActionUpdate, "Component", name, daytwo.Restart, "update it to the release for this Kubernetes version")
 			m.add(Stage{Step: step, Install: Install{Manifests: now.Manifests, NodeFiles: now.NodeFiles}})
 		}
 	}
@@ -169,7 +169,7 @@ func (m *migrator) updateParts() {
 	onlyEmbedded := m.lead().Embedded && !m.showsExternal()
 	theirs := !ours && m.cloud != "" && m.wantsExternal() && !onlyEmbedded && !source.Bundled[m.lead().ProviderName()]
 	if minor := m.oldest().Minor; theirs || ours && len(m.installed[partController].Manifests) == 0 {
-		version := "its release for this minor"
+		version := "its release for this Kubernetes version"
 		if c := catalog.ControllerCharts[string(m.cloud)]; m.cloud == VSphere && c.Versions.At(minor) != "" { // its images are repositories
 			version = fmt.Sprintf("version %s of the chart %s, with the image %s", c.Versions.At(minor), c.Name, c.Images.At(minor))
 		} else if c.Images.At(minor) != "" {
@@ -208,7 +208,7 @@ func (m *migrator) prepare(next release.Version) {
 		return slices.Concat(wants, d.expiredWants(release.Later(h.Release, next), true))
 	})
 	if len(changes) > 0 {
-		step := m.step(ActionConfigure, "Nodes", "all", daytwo.Restart, "pin what %s would change and remove what it refuses", next)
+		step := m.step(ActionConfigure, "Nodes", "all", daytwo.Restart, "set the defaults that %s would change, and remove the settings that it refuses", next)
 		m.add(Stage{Step: step, Changes: changes})
 	}
 }
@@ -221,7 +221,7 @@ func (c *cluster) judgeLosses() (findings []daytwo.Finding) {
 			if loss, safe := r.loss(); !safe && r.entry.Added > 0 && !concernsCloud(r.name) {
 				findings = append(findings, finding.Warning(CodeBehaviourChanges, componentObject(p.Component, objectKinds[r.kind], r.name),
 					fmt.Sprintf("%s refuses %s, so the plan removes it.\n%s", p.Component, r.name, loss),
-					"See to that before the step that removes it, and upgrade soon after that step."))
+					"Prepare for that before the step that removes it, and upgrade soon after that step."))
 			}
 		}
 	}
@@ -230,7 +230,7 @@ func (c *cluster) judgeLosses() (findings []daytwo.Finding) {
 
 func (m *migrator) upgrade(next release.Version) {
 	if slices.ContainsFunc(m.hosts, namedByMetadata) && !next.Has(source.AWSOnlyNamesNode) {
-		m.refuse("target", fmt.Sprintf("%s cannot name nodes from the cloud's metadata as %s does.", next, m.oldest()),
+		m.refuse("target", fmt.Sprintf("%s cannot name nodes from the cloud's metadata as %s does, so they could register under new names.", next, m.oldest()),
 			"Upgrade to 1.30.7, 1.31.3 or later.")
 	}
 	step := m.step(ActionUpgrade, "Version", next.String(), daytwo.Irreversible, "upgrade the servers one by one, then the agents")
@@ -270,12 +270,12 @@ func (m *migrator) sumUp() {
 		m.findings = append(m.findings, note(CodeStillInTree, object("Migration", name), message))
 	}
 	if m.anyProcess(runsInTree) {
-		left("provider", fmt.Sprintf("The provider is still in-tree at the end. It is removed in %s.",
+		left("provider", fmt.Sprintf("The cloud provider is still in-tree after the last step. Kubernetes removes it in %s. To move now, give --finish.",
 			release.MinorText(m.cloud.provider().Removed)))
 	}
 	for _, now := range m.rollouts() {
 		if _, ours := m.installed[now.Driver]; len(now.off) > 0 {
-			left(now.Gate(), fmt.Sprintf("The %s volumes are still in-tree at the end.", now.Name))
+			left(now.Gate(), fmt.Sprintf("The %s volumes are still in-tree after the last step. To move them to CSI now, give --finish.", now.Name))
 		} else if !ours && m.seen == nil {
 			m.findings = append(m.findings, m.judgeDriver(now)...)
 		}

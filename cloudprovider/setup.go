@@ -84,7 +84,7 @@ func PlanSetup(config Config, o SetupOptions) (SetupPlan, error) {
 	if o.InTree && !o.Cloud.inTree(d.release) {
 		var coverage finding.Coverage
 		coverage.Check("whether the version has the in-tree provider")
-		coverage.Skip(checkArguments, "there is no such set-up to judge")
+		coverage.Skip(checkArguments, "this version has no in-tree set-up to check")
 		plan.Plan = coverage.Plan([]daytwo.Finding{noInTree(o.Cloud, d.release)}, nil, o.Allow)
 		return plan, nil
 	}
@@ -128,7 +128,7 @@ func noInTree(cloud Cloud, r release.Version) daytwo.Finding {
 	if r.Distro == release.K3s {
 		message = "K3s is built without in-tree cloud providers and volume plugins."
 	}
-	return finding.Blocker(CodeProviderUnavailable, object("Flag", release.FlagProvider), message, "Set up the external provider instead.")
+	return finding.Blocker(CodeProviderUnavailable, object("Flag", release.FlagProvider), message, "Set up the external provider instead: leave --in-tree out.")
 }
 
 func (d declared) byRancher() bool {

@@ -19,13 +19,13 @@ func judgeEffects(from, to *cluster) ([]daytwo.Finding, daytwo.Disruption) {
 	wasInTree, isInTree := from.anyProcess(runsInTree), to.anyProcess(runsInTree)
 	if starts && (wasInTree != isInTree && (wasInTree || from.wantsExternal()) || from.otherProvider() != "") {
 		findings = append(findings, finding.Risk(CodeMigrationNeeded, object("Setting", source.KeyProviderName),
-			"This changes the provider in one step. "+
-				"On a running cluster, volumes are stranded and two controllers can manage one load balancer.",
-			"Plan a migration, which does it in a safe order.\nOr accept the risk, if the cluster has not been started yet."))
+			"This edit changes the cloud provider in one step. "+
+				"On a running cluster, existing volumes can stop attaching, and two controllers can manage one load balancer.",
+			"Migrate in stages, with cloudprovider migrate.\nOr accept the risk, if the cluster has not been started yet."))
 	}
 	if h := from.lead(); h.Embedded && (h.Server || !asksForExternal(h)) {
 		findings = append(findings, finding.Warning(CodeWrongProviderID, object("Setting", source.KeyNoEmbedded),
-			"Nodes that have run with the embedded cloud controller keep its providerID, by which the cloud cannot find them.",
+			"Nodes that have run with the embedded cloud controller keep the providerID that it gave them, and the cloud cannot find their instances by it.",
 			"If there are any, drain each, delete its Node object and restart it."))
 	}
 	for _, m := range from.rollouts() {
@@ -43,7 +43,7 @@ func (d declared) judgeChanges(changes []Change, dropIn int) []daytwo.Finding {
 		if (Layer{Name: c.Layer}).writtenByRancher() && !d.Rancher {
 			findings = append(findings, finding.Blocker(CodeManagedByRancher, object("File", c.Layer),
 				"Rancher writes this file, and would undo the edit.",
-				"Edit the cluster in Rancher.\nOr, to add only, use a drop-in whose name sorts after it."))
+				"Edit the cluster in Rancher.\nOr, if the edit only adds settings, put them in a file whose name sorts later: --drop-in 60-cloud.yaml"))
 		}
 		key, plus := strings.CutSuffix(c.Key, "+")
 		if dropIn == 0 || !plus || c.Layer != d.Layers[dropIn].Name {
@@ -52,7 +52,7 @@ func (d declared) judgeChanges(changes []Change, dropIn int) []daytwo.Finding {
 		for _, later := range d.Layers[dropIn+1:] {
 			if _, found := later.Settings[key]; found {
 				findings = append(findings, finding.Blocker(CodeSettingReplaced, object("Setting", key),
-					fmt.Sprintf("%s comes later and has the plain key, which discards what the drop-in adds.", later.Name),
+					fmt.Sprintf("%s is read later and sets %s without a +, which discards what the drop-in adds.", later.Name, key),
 					fmt.Sprintf("Choose a drop-in name that sorts after it, or write %s+ there.", key)))
 			}
 		}

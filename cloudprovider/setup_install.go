@@ -43,12 +43,12 @@ func (k *installer) has(name, value, meaning string) bool {
 
 func (k *installer) askFor(severity daytwo.Severity, name, meaning string) {
 	k.findings = append(k.findings, finding.New(severity, CodeValueMissing, object("Value", name),
-		fmt.Sprintf("The set-up for %s needs %s: %s.", k.cloud, name, meaning), fmt.Sprintf("Give %s.", name)))
+		fmt.Sprintf("The set-up for %s needs %s: %s.", k.cloud, name, meaning), fmt.Sprintf("Give it with --%s.", name)))
 }
 
 func (k *installer) hasClusterName() bool {
 	return k.has(valueClusterName, k.values.ClusterName,
-		`it marks the cluster's load balancers and volumes. An in-tree provider used "kubernetes", unless it was told otherwise`)
+		`the name that tags the cluster's load balancers and volumes. An in-tree provider used "kubernetes", unless it was told otherwise`)
 }
 
 func (k *installer) hasVCenter() bool {
@@ -79,7 +79,7 @@ func (k *installer) helmChart(c catalog.Chart, f catalog.Fields) {
 func (k *installer) byHand(name, description string) {
 	k.require(catalog.Requirement{Subject: "install", Description: description})
 	k.findings = append(k.findings, finding.Warning(CodeManualInstall, object("Component", name),
-		"There is no chart for it among the manifests.", description))
+		"The manifests have no Helm chart for "+name+" on this cloud and version, so you must install it yourself.", description))
 }
 
 func (k *installer) addController(leaderMigration bool) {
@@ -162,7 +162,7 @@ func (k *installer) addSetup(c *cluster, inTree bool) {
 		}
 	}
 	if k.cloud == AWS && k.values.ClusterName == "" {
-		k.askFor(daytwo.Warning, valueClusterName, "the tags name it") // the controller reads it from its instance's tag
+		k.askFor(daytwo.Warning, valueClusterName, "the name in the cloud's tags") // the controller reads it from its instance's tag
 	}
 	for _, p := range k.cloud.plugins() {
 		if !isBundled && (!inTree || p.Fixed(k.release)) {

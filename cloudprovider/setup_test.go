@@ -105,7 +105,7 @@ func TestDropInAppends(t *testing.T) {
 
 	plan = setUp(t, decode(t, "1.24", Agent, files(main, "", "kubelet-arg: max-pods=250")...), o)
 	expect(t, plan.Plan, daytwo.Blocker, "SettingReplaced Setting/kubelet-arg")
-	testkit.Contains(t, plan.String(), "config.yaml.d/20.yaml comes later")
+	testkit.Contains(t, plan.String(), "config.yaml.d/20.yaml is read later")
 
 	// Here the drop-in's entry replaces the earlier one, so it has to repeat it.
 	plan = setUp(t, decode(t, v123, Agent, files("cloud-provider-name: aws\nkubelet-arg: feature-gates=RotateKubeletServerCertificate=true")...), o)

@@ -72,7 +72,7 @@ func groupFinding(code daytwo.Code, severity daytwo.Severity, kind string, names
 	}
 	if names = sorted(names); len(names) > 1 {
 		noun := strings.ToLower(strings.TrimPrefix(kind, "Persistent"))
-		message += fmt.Sprintf("\nThis holds for %s: %s.", count(len(names), noun), some(names))
+		message += fmt.Sprintf("\nThis applies to %s: %s.", count(len(names), noun), some(names))
 	}
 	return []daytwo.Finding{finding.New(severity, code, object(kind, names[0]), message, fix)}
 }

@@ -87,14 +87,14 @@ type cloudMigrator struct {
 func (m *cloudMigrator) isReady() bool {
 	object, unfinished := m.live.object(), cloudprovider.CodeStageUnfinished
 	if m.live.Spec.RKEConfig == nil {
-		m.block(cloudprovider.CodeUnsupportedMigration, object, "Rancher has not provisioned the cluster, so no edit of it reaches the nodes.",
-			"For an imported RKE2 or K3s cluster, plan with cloudprovider migrate, and edit the nodes' files.")
+		m.block(cloudprovider.CodeUnsupportedMigration, object, "Rancher has not provisioned this cluster, so an edit of its spec does not reach the nodes.",
+			"For an imported RKE2 or K3s cluster, edit the nodes' files yourself. This lists the steps: cloudprovider migrate --upgrade-to VERSION")
 		return false
 	}
 	m.coverage.Check(checkedArrival)
 	if differences := m.differences(*m.plan.before, m.live); len(differences) > 0 {
-		m.block(unfinished, object, "The declaration differs from the live cluster in "+strings.Join(differences, ", ")+".",
-			"Apply it with rancherapi apply --apply --wait, or put the live values back. Then plan again.")
+		m.block(unfinished, object, "The declaration differs from the live cluster in "+strings.Join(differences, ", ")+", so the next stage is not offered.",
+			"Put the live values back in the file, or apply it: rancherapi apply -f FILE --apply --wait")
 	}
 	machines := len(m.Rancher.machines(m.live, ""))
 	for _, pool := range m.live.Pools() {
@@ -103,14 +103,14 @@ func (m *cloudMigrator) isReady() bool {
 	switch nodes := len(m.Downstream.Nodes); {
 	case len(m.Pending) > 0:
 		m.block(unfinished, object, "The last edit has not reached every node. Rancher is waiting for "+strings.Join(m.Pending, "; ")+".",
-			"A node normally takes a few minutes, and the time of its drain. rancherapi apply --apply --wait follows the rollout.")
+			"Wait: each node takes a few minutes, plus the time to drain it. Follow the rollout with: rancherapi apply -f FILE --apply --wait")
 	case m.Pending == nil:
-		m.coverage.Skip(checkedArrival, "it is not known what Rancher waits for")
-		m.blind(object, checkedArrival, "it is not known what Rancher waits for")
+		m.coverage.Skip(checkedArrival, "the state of Rancher's rollout was not read")
+		m.blind(object, checkedArrival, "the state of Rancher's rollout was not read")
 		return len(m.findings) == 1
 	case nodes < machines:
-		m.block(unfinished, object, fmt.Sprintf("Rancher has %s, and the cluster only %s.", count(machines, "Machine"), count(nodes, "Node")),
-			"Mend or delete the machines that have no Node.")
+		m.block(unfinished, object, fmt.Sprintf("Rancher has %s, but the cluster has only %s. A machine without a Node may have failed on the last edit.", count(machines, "Machine"), count(nodes, "Node")),
+			"In Rancher, repair or delete the machines that have no Node.")
 	}
 	m.cover(checkedMachines, m.Rancher.Machines != nil, m.Rancher.whyNoMachines(), supplyMachines)
 	if len(m.findings) > 0 {
@@ -175,7 +175,7 @@ func (m *cloudMigrator) planStage() error {
 	m.plan.after = new(withStage(*m.plan.before, *stage, next.Manifests))
 	if hidden := m.differences(*m.plan.after, wanted); len(hidden) > 0 {
 		m.block(CodeSecretMissing, m.live.object(), "The stage edits "+strings.Join(hidden, ", ")+", where the declaration has "+Hidden+".",
-			"Put the value in its place: rancherapi export --with-secrets prints it. Move any secret in it to a Secret first.")
+			"Put the real value in the file. If it holds a secret, move that to a Secret first. This prints the value: rancherapi export --with-secrets --cluster "+m.live.Name)
 	}
 	return m.judgeEdit(now.Cluster, wanted)
 }
@@ -202,7 +202,7 @@ func (m *cloudMigrator) turnDrainsOn(now outcome) (changes []cloudprovider.Chang
 	if len(m.Downstream.Nodes) == 1 {
 		m.risk(cloudprovider.CodeDrainRequired, m.live.object(),
 			"Rancher does not drain a cluster of one node. Volumes that are mounted when its kubelet switches to CSI get stuck, and can be corrupted.",
-			"Stop every pod that has such a volume, and then accept this.")
+			"Stop every pod that mounts an in-tree volume, and then add: --allow DrainRequired")
 	}
 	return changes
 }
@@ -255,37 +255,4 @@ func (m *cloudMigrator) judgeEdit(before, after Cluster) error {
 		}
 	}
 	return nil
-}
-
-// String lays the plan out for people, with the edit and the stages that are left.
-func (p CloudMigrationPlan) String() string {
-	var out strings.Builder
-	out.WriteString(p.Plan.String())
-	later := p.Stages
-	if !p.Empty() {
-		next := later[0]
-		fmt.Fprintf(&out, "\n\nThe edit:\n%s", cloudprovider.Diff(next.Changes))
-		if len(next.Manifests) > 0 {
-			out.WriteString("--- additionalManifest\n")
-		}
-		for line := range strings.Lines(strings.TrimPrefix(next.YAML(), "---\n")) {
-			out.WriteString("+ " + line)
-		}
-		fmt.Fprintf(&out, "\nWay back: %s", next.WayBack)
-		later = later[1:]
-	}
-	if len(later) > 0 {
-		out.WriteString("\n\nStill to come:")
-	}
-	for i, stage := range later {
-		back := "can be undone"
-		if stage.Disruption == daytwo.Irreversible {
-			back = "no way back"
-		}
-		fmt.Fprintf(&out, "\n%3d. %s %s: %s (%s)", i+1, stage.Action, stage.Object, stage.Description, back)
-		for _, r := range stage.Requirements {
-			fmt.Fprintf(&out, "\n     needs %s: %s", r.Subject, r.Description)
-		}
-	}
-	return out.String()
 }

@@ -353,7 +353,7 @@ func TestWhatStopsAMigration(t *testing.T) {
 		}, cloudprovider.CodeUnconfirmed, "ebs.csi.aws.com/cluster=true"},
 		"a release that Rancher lacks": {"upgrade the servers", func(_ *journey, s *rancherapi.CloudSnapshot) {
 			s.Rancher.Releases = s.Rancher.Releases[:4]
-		}, cloudprovider.CodeUnsupportedMigration, "No release of 1.25 is listed"},
+		}, cloudprovider.CodeUnsupportedMigration, "Rancher lists no release of 1.25"},
 		"a key that Rancher drops": {"make the provider external", func(_ *journey, s *rancherapi.CloudSnapshot) {
 			delete(s.Rancher.Releases[0].AgentArgs, "disable-cloud-controller")
 		}, rancherapi.CodeConfigDropped, "disable-cloud-controller"},

@@ -125,7 +125,7 @@ func effectsOf(plan cloudprovider.SetupPlan, changes []cloudprovider.Change) (ef
 			e.Field += " entry " + cmp.Or(c.Old, c.New)
 		}
 		if e.From == hiddenOnce || e.From == secret.Hidden {
-			e.Unproven = "the plan hides the value that it overwrites, and has no digest of it"
+			e.Unproven = "the plan hides the value that it overwrites, and cannot tell whether that has changed"
 		}
 		if c.Operation != cloudprovider.UnsetKey {
 			effects = append(effects, e)

@@ -37,19 +37,6 @@ func (d Directory) Observe(context.Context) (cloudprovider.Config, error) {
 	return cloudprovider.DecodeConfig(files...)
 }
 
-// Paths lists the files and the folder that the distribution loads from the directory,
-// whether or not they exist. Write nothing else to any of them.
-func (d Directory) Paths() []string {
-	main := d.mainFile()
-	paths := []string{main, main + ".d"}
-	for _, name := range []string{
-		"config.yaml", "config.yaml.d", "registries.yaml", "rke2.yaml", "k3s.yaml", "rke2-pss.yaml", "audit-policy.yaml",
-	} {
-		paths = append(paths, filepath.Join(filepath.Dir(main), name))
-	}
-	return paths
-}
-
 func (d Directory) disk() storage { return cmp.Or[storage](d.storage, disk{}) }
 
 func (d Directory) mainFile() string {

@@ -15,7 +15,7 @@ func addCheck(app *cli.App) {
 		options   cloudprovider.CheckOptions
 		effective bool
 	)
-	cmd := app.Command("check", "Judge a cluster, a dump, manifests or a node's configuration", func(ctx context.Context) error {
+	cmd := app.Command("check", "Find settings that stop a component, and why volumes or new nodes do not work", func(ctx context.Context) error {
 		options.Allow = app.Allow
 		diagnosis, err := from.check(ctx, options)
 		if err != nil {
@@ -29,8 +29,8 @@ func addCheck(app *cli.App) {
   cloudprovider check -f cluster-template.yaml --version 1.33
   cloudprovider check --config /etc/rancher/rke2 --version v1.24.17+rke2r1 --role agent`
 	from.add(app, cmd, ", with pods,configmaps of kube-system for kubeadm; or manifests of kubeadm, Cluster API or static pods")
-	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "also judge every minor up to this version")
-	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", "the cloud whose provider is meant to run: "+cloudUsage)
+	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "also check the settings against every minor version up to this one")
+	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", "the cloud whose provider should run, if the input does not show it: "+cloudUsage)
 	cmd.Flags().BoolVar(&effective, "effective", false, "also print the cloud flags and gates that each component gets")
 }
 

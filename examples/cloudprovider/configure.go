@@ -22,7 +22,7 @@ func addConfigure(app *cli.App) {
 		write   string
 		cmd     *cobra.Command
 	)
-	cmd = app.Command("configure", "Give a cloud's whole set-up, and merge it into a node's files", func(ctx context.Context) error {
+	cmd = app.Command("configure", "Print the settings and manifests for a cloud, and merge them into a node's files", func(ctx context.Context) error {
 		if app.Apply && files.path == "" {
 			return errors.New("--apply needs --config, the files to edit")
 		}
@@ -36,7 +36,7 @@ func addConfigure(app *cli.App) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(cli.Input(cmd, loadedFiles(directory, config, plan)...), keepsManifests(write, plan.Install)); err != nil {
+		if err := errors.Join(cli.Input(cmd, directory.Paths(config, plan)...), inspector.CheckManifestsFile(write, plan.Install)); err != nil {
 			return err
 		}
 		// Half-edited files can look like a change that nobody planned. Apply judges them as they were before.

@@ -15,7 +15,7 @@ const (
 func addGates(app *cli.App) {
 	var version, cloud string
 	var all bool
-	cmd := app.Command("gates", "List the cloud gates and flags that a version recognises, or all", func(context.Context) error {
+	cmd := app.Command("gates", "List the feature gates and flags that a Kubernetes version accepts", func(context.Context) error {
 		list, err := cloudprovider.Gates(version, cloudprovider.Cloud(cloud))
 		if all {
 			list, err = cloudprovider.AllGates(version)

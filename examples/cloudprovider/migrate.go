@@ -15,7 +15,7 @@ func addMigrate(app *cli.App) {
 		options cloudprovider.MigrationOptions
 		step    int
 	)
-	cmd := app.Command("migrate", "Plan the way of RKE2 or K3s to a later version, one minor at a time", func(ctx context.Context) error {
+	cmd := app.Command("migrate", "List the steps that take RKE2 or K3s off the in-tree cloud provider and to a later version", func(ctx context.Context) error {
 		options.Allow = app.Allow
 		migration, err := plan(ctx, &from, options, cloudprovider.PlanMigration, cloudprovider.PlanConfigMigration)
 		if err != nil {
@@ -30,10 +30,10 @@ func addMigrate(app *cli.App) {
   cloudprovider migrate --upgrade-to 1.27 --config /etc/rancher/rke2 --version v1.23.17+rke2r1 --step 2`
 	from.add(app, cmd, "")
 	addValueFlags(cmd, &options.Values)
-	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "the version to end on; it may be the present one")
-	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", cloudUsage+"; worked out by default")
-	cmd.Flags().BoolVar(&options.Finish, "finish", false, "leave the in-tree code even if the target still has it")
-	cmd.Flags().BoolVar(&options.LeaderMigration, "leader-migration", false, "hand the controllers over without a pause")
+	cmd.Flags().StringVar(&options.UpgradeTo, "upgrade-to", "", "the Kubernetes version to end on, which may be the present one")
+	cmd.Flags().StringVar((*string)(&options.Cloud), "cloud", "", cloudUsage+" (default: detected from the input)")
+	cmd.Flags().BoolVar(&options.Finish, "finish", false, "move to the external provider and CSI even if the target version still has the in-tree ones")
+	cmd.Flags().BoolVar(&options.LeaderMigration, "leader-migration", false, "use leader migration, so that load balancers are managed throughout (needs several servers)")
 	cmd.Flags().IntVar(&step, "step", 0, "print the changes and manifests of this step only")
 	_ = cmd.MarkFlagRequired("upgrade-to") // fails only for an unknown flag
 }

@@ -69,7 +69,7 @@ func plan[Options, Result any](ctx context.Context, s *source, options Options,
 
 func (s *source) snapshot(ctx context.Context) (cloudprovider.Snapshot, error) {
 	if s.version != "" || s.role != "" {
-		return cloudprovider.Snapshot{}, errors.New("--version and --role go with --config; a cluster's nodes tell their own")
+		return cloudprovider.Snapshot{}, errors.New("--version and --role go with --config; a cluster's Nodes report their own version and role")
 	}
 	if len(s.app.Paths) > 0 {
 		files, err := s.app.Files()

@@ -27,7 +27,7 @@ func addMigrateCloud(app *cli.App) {
 		inPlace bool
 		output  string
 	)
-	cmd := command(app, "migrate-cloud", "Give the next stage of leaving the in-tree cloud provider, as an edit of the declaration", func(ctx context.Context) error {
+	cmd := command(app, "migrate-cloud", "Show the next stage of a move off the in-tree cloud provider, as an edit of the declaration", func(ctx context.Context) error {
 		if (inPlace || output != "") && len(app.Paths) == 0 {
 			return errors.New("give the declaration to edit with -f; rancherapi export makes one")
 		} else if inPlace && slices.Contains(app.Paths, "-") {
@@ -80,10 +80,10 @@ func addMigrateCloud(app *cli.App) {
 	app.AllowFlag(cmd)
 	target = targetFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&options.UpgradeTo, "upgrade-to", "", "the version to end on; it may be the present one")
-	flags.StringVar((*string)(&options.Cloud), "cloud", "", "aws, azure, gce, openstack or vsphere; worked out by default")
-	flags.BoolVar(&options.Finish, "finish", false, "leave the in-tree code even if the target still has it")
-	flags.BoolVar(&options.LeaderMigration, "leader-migration", false, "hand the controllers over without a pause")
+	flags.StringVar(&options.UpgradeTo, "upgrade-to", "", "the Kubernetes version to end on, which may be the present one")
+	flags.StringVar((*string)(&options.Cloud), "cloud", "", "aws, azure, gce, openstack or vsphere (default: detected from the cluster)")
+	flags.BoolVar(&options.Finish, "finish", false, "move to the external provider and CSI even if the target version still has the in-tree ones")
+	flags.BoolVar(&options.LeaderMigration, "leader-migration", false, "use leader migration, so that load balancers are managed throughout (needs several servers)")
 	flags.StringVar(&options.Values.ClusterName, "cluster-name", "", "the cluster's name in the cloud's tags (azure and openstack need it)")
 	flags.StringVar(&options.Values.VCenter, "vcenter", "", "the vCenter's host name (vsphere)")
 	flags.StringVar(&options.Values.Datacenter, "datacenter", "", "the nodes' datacenter (vsphere)")

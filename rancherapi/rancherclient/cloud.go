@@ -27,7 +27,7 @@ func (c *Client) ObserveCloud(ctx context.Context, key types.NamespacedName,
 		}
 		pending, _ := now.pending(nil) // where that is not certain, the planner has the nodes' own word
 		if s.Pending = append([]string{}, pending...); now.cluster.UID != cluster.UID || now.cluster.Generation != cluster.Generation {
-			s.Pending = append(s.Pending, "an edit that was made just now to reach every node")
+			s.Pending = append(s.Pending, "another edit, made while this command ran, to reach every node")
 		}
 		return len(s.Pending) == 0, nil
 	}

@@ -48,13 +48,13 @@ var (
 func InTreeNeeds(cloud, clusterName string) []Requirement {
 	return map[string][]Requirement{
 		aws: {
-			{"tags", "Tag every instance, the subnets and exactly one security group, with one such tag each and one " +
-				"cluster-name for all. Use shared in place of owned where clusters share a resource.",
+			{"tags", "Tag every instance, the subnets and exactly one security group, each with one cluster tag, and all with the " +
+				"same cluster name. Use shared in place of owned where clusters share a resource.",
 				[]string{"kubernetes.io/cluster/" + cmp.Or(clusterName, "<cluster-name>") + "=owned"}},
 			{"tags", "Tag the subnets for public and for internal load balancers.",
 				[]string{"kubernetes.io/role/elb=1", "kubernetes.io/role/internal-elb=1"}},
-			{"rights", "Allow these in the servers' instance profile.", slices.Clone(awsServerRights)},
-			{"rights", "Allow these in every node's instance profile.", slices.Clone(awsNodeRights)},
+			{"rights", "Allow the cloud provider's IAM actions in the servers' instance profile.", slices.Clone(awsServerRights)},
+			{"rights", "Allow the nodes' IAM actions in every node's instance profile.", slices.Clone(awsNodeRights)},
 			{"nodes", "Each node's name must be its private DNS name or its instance ID.", nil},
 		},
 		azure: {
@@ -93,7 +93,7 @@ var DriverNeeds = map[string][]Requirement{
 	aws: {
 		{"rights", "Attach the managed policy AmazonEBSCSIDriverPolicyV2 to the nodes that run the driver's controller. " +
 			"With an instance profile, the metadata hop limit must be at least 2.", nil},
-		{"tags", "That policy covers volumes that Kubernetes provisioned. " +
+		{"tags", "AmazonEBSCSIDriverPolicyV2 covers only volumes that Kubernetes provisioned. " +
 			"Tag those that were made by hand with ebs.csi.aws.com/cluster=true.", nil},
 	},
 	azure: {azureSecret},
@@ -110,7 +110,7 @@ var MigrationNeeds = map[string][]Requirement{
 	vSphere: {
 		{"install", "Migrating volumes needs vSphere 7.0u2, the driver's csi-migration feature and its admission webhook.", nil},
 		{"install", "Turn Storage DRS off for the volumes' datastores, and rename neither those nor their storage policies. " +
-			"Annotate each volume that was made by hand, and its claim, with the first and the second of these.",
+			"For each volume that was made by hand, put the first annotation on the PersistentVolume and the second on its claim.",
 			[]string{"pv.kubernetes.io/provisioned-by=kubernetes.io/vsphere-volume", "volume.beta.kubernetes.io/storage-provisioner=kubernetes.io/vsphere-volume"}},
 	},
 }

@@ -17,8 +17,8 @@ import (
 const ComponentsCommand = "kubectl get pods,configmaps -n kube-system -o yaml"
 
 const (
-	kubeletFlagsUnread = "they are only on the node (cat /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet); " +
-		"check the InitConfiguration, JoinConfiguration or Cluster API template that they come from"
+	kubeletFlagsUnread = "they are stored only on the node. Check the InitConfiguration, JoinConfiguration or Cluster API template " +
+		"that they come from, or read them there: cat /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet"
 	componentUnread = "no static pod or ConfigMap of kubeadm shows them; if the cluster has those, add the output of: " + ComponentsCommand
 )
 

@@ -150,7 +150,7 @@ func (o Obstacle) Explain(where string) (why, fix string) {
 		}
 	}
 	if o.Affinity {
-		whys = append(whys, fmt.Sprintf("Its node affinity asks for %s, which does not hold on %s.", Describe(o.required()), where))
+		whys = append(whys, fmt.Sprintf("Its node affinity asks for %s, which does not match %s.", Describe(o.required()), where))
 		fixes = append(fixes, "Correct its node affinity, or label the nodes.")
 	}
 	if o.Taints != nil {

@@ -22,7 +22,7 @@ func (p CloudMigrationPlan) EditFile(files ...daytwo.File) (daytwo.File, error) 
 	if err := p.Err(); err != nil {
 		return daytwo.File{}, err
 	} else if p.before == nil {
-		return daytwo.File{}, input.Errorf("a stored plan holds no declaration; plan again")
+		return daytwo.File{}, input.Errorf("a plan that was read from JSON holds no declaration to edit; plan again")
 	}
 	for _, file := range files {
 		objects, err := input.Manifests(file)
@@ -33,7 +33,7 @@ func (p CloudMigrationPlan) EditFile(files ...daytwo.File) (daytwo.File, error) 
 		if at < 0 {
 			continue
 		} else if !declares(objects[at], *p.before) {
-			return daytwo.File{}, input.Errorf("%s: the cluster is not as it was planned; plan again", objects[at].Place)
+			return daytwo.File{}, input.Errorf("%s: the cluster in this file has changed since the plan was made; plan again", objects[at].Place)
 		}
 		edited := daytwo.File{Name: file.Name}
 		if edited.Data, err = p.edit(file); err == nil && p.leadsTo(edited, objects, at) {

@@ -1,8 +1,7 @@
-package main
+package inspector
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,16 +9,23 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/cloudprovider"
-	"github.com/daytwo/daytwo/cloudprovider/inspector"
 	"github.com/daytwo/daytwo/internal/input"
 )
 
-// loadedFiles lists what RKE2 and K3s load, now or once the plan is applied, so that no output takes its place.
-func loadedFiles(directory inspector.Directory, config cloudprovider.Config, plan cloudprovider.SetupPlan) []string {
+// Paths lists the files and folders that RKE2 and K3s load, now or once the plan is applied, whether
+// or not they exist. Write nothing else to any of them.
+func (d Directory) Paths(config cloudprovider.Config, plan cloudprovider.SetupPlan) []string {
 	paths := []string{plan.Options.Values.CloudConfig}
-	for _, dir := range []string{directory.Path, "/etc/rancher/rke2/config.yaml", "/etc/rancher/k3s/config.yaml"} {
-		if dir != "" {
-			paths = append(paths, inspector.Directory{Path: dir}.Paths()...)
+	for _, path := range []string{d.Path, "/etc/rancher/rke2/config.yaml", "/etc/rancher/k3s/config.yaml"} {
+		if path == "" {
+			continue
+		}
+		main := Directory{Path: path}.mainFile()
+		paths = append(paths, main, main+".d")
+		for _, name := range []string{
+			"config.yaml", "config.yaml.d", "registries.yaml", "rke2.yaml", "k3s.yaml", "rke2-pss.yaml", "audit-policy.yaml",
+		} {
+			paths = append(paths, filepath.Join(filepath.Dir(main), name))
 		}
 	}
 	for _, layer := range config.Layers {
@@ -34,9 +40,9 @@ func loadedFiles(directory inspector.Directory, config cloudprovider.Config, pla
 	return paths
 }
 
-// keepsManifests refuses to replace a file in a server's manifests directory that holds any
-// other object, since the distribution deletes the objects that a file loses.
-func keepsManifests(path string, install cloudprovider.Install) error {
+// CheckManifestsFile returns an error if the manifests must not be written to the path: it is in a server's
+// manifests directory and holds another object, which the distribution would then delete.
+func CheckManifestsFile(path string, install cloudprovider.Install) error {
 	target, _ := filepath.EvalSymlinks(path) // a missing file loses nothing
 	target, _ = filepath.Abs(target)
 	given, _ := filepath.Abs(path)
@@ -46,7 +52,7 @@ func keepsManifests(path string, install cloudprovider.Install) error {
 		if errors.Join(errFile, err) != nil || slices.ContainsFunc(objects, func(o input.Object) bool {
 			return !slices.ContainsFunc(install.Manifests, func(m cloudprovider.Manifest) bool { return m.Kind == o.Kind && m.Name == o.Name })
 		}) {
-			return fmt.Errorf("%s holds other objects that the server loads, and would delete; choose another name", path)
+			return input.Errorf("%s holds other objects, which the server would delete once the file is replaced; choose another name", path)
 		}
 	}
 	return nil
