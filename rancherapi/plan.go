@@ -89,26 +89,34 @@ func PlanApply(s Snapshot, d Declaration, o ApplyOptions) (ApplyPlan, error) {
 	return p.plan, nil
 }
 
-// newPlanner makes the plan, all but its digests. It keeps to the waves of an approved one.
-func newPlanner(s Snapshot, d Declaration, o ApplyOptions, approved ...Wave) (*planner, error) {
+// newPlanner makes the plan, all but its digests.
+func newPlanner(s Snapshot, d Declaration, o ApplyOptions) (*planner, error) {
+	return replanner(s, ApplyPlan{Declaration: d, Options: o})
+}
+
+// replanner keeps to the waves of an approved plan, and to the clusters that it watches.
+func replanner(s Snapshot, approved ApplyPlan) (*planner, error) {
+	given, o := approved.Declaration, approved.Options
 	if o.Concurrency < 0 || o.Concurrency > 1 && o.AllAtOnce {
 		return nil, input.Errorf("give a concurrency of 1 or more, or ask for all at once")
 	}
-	given := d
 	d, err := given.normalised()
 	if err != nil {
 		return nil, err
 	}
 	p := emptyPlanner(s)
 	p.plan.Options, p.plan.Declaration = o, given
+	for _, c := range approved.Summary {
+		p.watched[c.Cluster] = c.Watched
+	}
 	p.planServer(d)
 	for _, other := range d.Others {
 		p.inform(CodeLeftAlone, other.object(), "This is no cluster, machine config or cloud credential, so it is neither compared nor applied.")
 	}
 	p.indexCredentials(d)
-	for _, c := range d.Credentials {
-		p.checkCredentialText(c)
-		p.planCredential(c, d.Clusters)
+	for i, unchanged := range p.compareSecrets(d.Credentials) {
+		p.checkCredentialText(d.Credentials[i])
+		p.planCredential(d.Credentials[i], unchanged, d.Clusters)
 	}
 	declaredUsers := poolsByConfig(d.Clusters...)
 	for _, m := range d.MachineConfigs {
@@ -143,7 +151,7 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions, approved ...Wave) (*p
 		}
 	}
 	p.live = s
-	p.planRollout(approved)
+	p.planRollout(approved.Waves)
 	p.summarise()
 	if s.Unread.RancherVersion != "" {
 		if err := p.checkUnreadVersion(d); err != nil {
@@ -151,7 +159,11 @@ func newPlanner(s Snapshot, d Declaration, o ApplyOptions, approved ...Wave) (*p
 		}
 	}
 	p.plan.Doomed = slices.Compact(slices.Sorted(slices.Values(p.plan.Doomed)))
-	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.Steps, o.Allow)
+	// A standing allowance would let a lost folder delete a fleet.
+	allowed := slices.DeleteFunc(slices.Clone(o.Allow), func(a daytwo.Allowance) bool {
+		return a.Object == "" && strings.EqualFold(string(a.Code), string(CodeDeletesCluster))
+	})
+	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.Steps, allowed)
 	return p, nil
 }
 
@@ -160,7 +172,7 @@ func emptyPlanner(s Snapshot) *planner {
 		fleet: newFleet(s), live: s, configs: index(s.MachineConfigs), desiredConfigs: index(s.MachineConfigs),
 		credentials: map[string]CloudCredential{}, replaced: map[string]string{}, views: map[string]view{},
 		users: poolsByConfig(s.Clusters...), takers: map[string][]string{}, writes: map[string]part{},
-		rekeyed: map[string]bool{}, awaited: map[string]bool{}, pruned: map[string]bool{},
+		rekeyed: map[string]bool{}, awaited: map[string]bool{}, pruned: map[string]bool{}, watched: map[string]bool{},
 		plan: ApplyPlan{Changes: []Change{}, Targets: []Target{}, Clusters: []string{}},
 	}
 }
@@ -189,6 +201,8 @@ type planner struct {
 	writes  map[string]part
 	members []*member
 	pruned  map[string]bool
+	// watched holds, by "NAMESPACE/NAME", the clusters whose health the approved plan depends on.
+	watched map[string]bool
 	plan    ApplyPlan
 }
 

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -38,7 +40,7 @@ type Target struct {
 // the plan showed, or if a part of the plan is neither done nor left, the error is
 // [daytwo.ErrPlanChanged]. The new plan is returned with such an error too.
 func Replan(s Snapshot, approved ApplyPlan) (ApplyPlan, error) {
-	p, err := newPlanner(s, approved.Declaration, approved.Options, approved.Waves...)
+	p, err := replanner(s, approved)
 	if err != nil {
 		return ApplyPlan{}, err
 	}
@@ -129,11 +131,26 @@ func (p part) digest(of tree.Map, paths []string) string {
 // seal adds the digests by which a stored plan binds what it does not show.
 func (p *planner) seal() {
 	parts := byTarget(p.plan)
-	for i, t := range p.plan.Targets {
+	inParallel(len(p.plan.Targets), func(i int) {
+		t := p.plan.Targets[i]
 		part, v := parts[partKey{t.Action, t.Object}], p.views[t.Object]
 		from, to, _ := part.unshownPaths()
 		p.plan.Targets[i].FromDigest, p.plan.Targets[i].ToDigest = part.digest(v.before, from), part.digest(v.after, to)
+	})
+}
+
+// inParallel is for digests, which are slow on purpose: a fleet can need thousands.
+func inParallel(n int, do func(i int)) {
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range min(n, runtime.GOMAXPROCS(0), 16) { // each takes 7 MiB
+		workers.Go(func() {
+			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+				do(i - 1)
+			}
+		})
 	}
+	workers.Wait()
 }
 
 // binder holds its planner's plan against the approved one.

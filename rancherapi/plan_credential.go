@@ -57,13 +57,29 @@ func (p *planner) indexCredentials(d Declaration) {
 	}
 }
 
-func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
-	object := declared.object()
+// candidates returns the live credentials that a declared one can mean. One that a declared cluster uses wins.
+func (p *planner) candidates(declared CloudCredential) []CloudCredential {
 	inUse := func(c CloudCredential) bool { return p.inUse[c.ID] }
 	namesakes := slices.Clone(p.namesakes[[2]string{declared.Name, declared.Driver}])
 	if slices.ContainsFunc(namesakes, inUse) {
 		namesakes = slices.DeleteFunc(namesakes, func(c CloudCredential) bool { return !inUse(c) })
 	}
+	return namesakes
+}
+
+// compareSecrets reports for each credential whether Rancher holds the declared secrets already.
+func (p *planner) compareSecrets(declared []CloudCredential) []bool {
+	unchanged := make([]bool, len(declared))
+	inParallel(len(declared), func(i int) {
+		c := declared[i]
+		live := p.candidates(c)
+		unchanged[i] = len(c.Secrets) == 0 || len(live) == 1 && rke.DigestFits(live[0].Digest, c.Name, c.Secrets)
+	})
+	return unchanged
+}
+
+func (p *planner) planCredential(declared CloudCredential, sameSecrets bool, clusters []Cluster) {
+	object, namesakes := declared.object(), p.candidates(declared)
 	var live CloudCredential
 	if len(namesakes) == 1 {
 		live = namesakes[0]
@@ -97,12 +113,12 @@ func (p *planner) planCredential(declared CloudCredential, clusters []Cluster) {
 			"Update daytwo, or remove the annotation daytwo.io/secrets-digest.")
 		return
 	}
-	if p.checkSecrets(declared, live); len(declared.Secrets) > 0 && !rke.DigestFits(live.Digest, declared.Name, declared.Secrets) {
+	if p.checkSecrets(declared, live); !sameSecrets {
 		desired.Digest = "" // the client makes it, with a salt for its server
 	}
 	v, made := credentialChanges(live, desired)
 	desired.Undelivered = p.planDelivery(live, made)
-	if live.ID != "" && len(made) > 0 && live.Digest == "" && !inUse(live) {
+	if live.ID != "" && len(made) > 0 && live.Digest == "" && !p.inUse[live.ID] {
 		p.risk(CodeForeignCredential, object, live.ID+" has this name but was made elsewhere, and would be overwritten.",
 			"Choose another name, or accept taking it over.")
 	}

@@ -75,6 +75,7 @@ func (p *planner) planEdit(c Cluster) error {
 		}
 	}
 	p.planMachines(live, c)
+	p.planTurnover(live, c)
 	p.planTriggers(live, c)
 	// Rancher's controllers write metadata all the time, and must be able to finish a deletion.
 	if equality.Semantic.DeepEqual(own(live).Spec, own(c).Spec) && !slices.ContainsFunc(p.plan.Steps, func(step daytwo.Step) bool {

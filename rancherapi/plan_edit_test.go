@@ -18,18 +18,20 @@ import (
 
 func TestAnEditOfAStoredCluster(t *testing.T) {
 	const deleting = `cluster: {metadata: {deletionTimestamp: "2026-01-01T00:00:00Z", finalizers: [%s]}}, rke: {machineGlobalConfig: {cni: weave}}`
+	const pinned = `cluster: {metadata: {labels: {rke.cattle.io/init-node-machine-id: a}}}, `
 	for name, test := range map[string]struct{ before, after, codes, steps string }{
-		"nothing":                {},
-		"a finalizer goes":       {fmt.Sprintf(deleting, "a"), fmt.Sprintf(deleting, ""), "", ""},
-		"Rancher adds a schema":  {``, `workers: {dynamicSchemaSpec: "{}"}`, "", ""},
-		"the schema is dropped":  {`workers: {dynamicSchemaSpec: "{}"}`, ``, "ReplacesMachines?", "replace-machines"},
-		"a new pool":             {`workers: null, servers: {workerRole: true}`, `servers: {workerRole: true}`, "", "update"},
-		"a pool shrinks":         {``, `workers: {quantity: 1}`, "DeletesMachines?", "update delete-machines"},
-		"a quantity is left out": {``, `workers: {quantity: null}`, "DeletesMachines?", "update delete-machines"},
-		"another config":         {``, `workers: {machineConfigRef: {name: new}}`, "ReplacesMachines?", "update replace-machines"},
-		"another CNI":            {``, global(`cni: cilium`), "ChangesNetwork?", "update"},
-		"a snapshot":             {``, `rke: {etcdSnapshotCreate: {generation: 1}}`, "", "snapshot"},
-		"a restore":              {``, `rke: {etcdSnapshotRestore: {name: a, generation: 1}}`, "RestoresEtcd? SnapshotUnusable?", "restore"},
+		"nothing":                   {},
+		"a finalizer goes":          {fmt.Sprintf(deleting, "a"), fmt.Sprintf(deleting, ""), "", ""},
+		"Rancher adds a schema":     {``, `workers: {dynamicSchemaSpec: "{}"}`, "", ""},
+		"the schema is dropped":     {`workers: {dynamicSchemaSpec: "{}"}`, ``, "ReplacesMachines?", "replace-machines"},
+		"a new pool":                {`workers: null, servers: {workerRole: true}`, `servers: {workerRole: true}`, "", "update"},
+		"a pool shrinks":            {``, `workers: {quantity: 1}`, "DeletesMachines?", "update delete-machines"},
+		"a quantity is left out":    {``, `workers: {quantity: null}`, "DeletesMachines?", "update delete-machines"},
+		"another config":            {``, `workers: {machineConfigRef: {name: new}}`, "ReplacesMachines?", "update replace-machines"},
+		"another CNI":               {``, global(`cni: cilium`), "ChangesNetwork?", "update"},
+		"a pinned init node may go": {pinned + `servers: {quantity: 5}`, pinned, "DeletesMachines? PinnedInitNode? RestartsOthers", "update delete-machines"},
+		"a snapshot":                {``, `rke: {etcdSnapshotCreate: {generation: 1}}`, "", "snapshot"},
+		"a restore":                 {``, `rke: {etcdSnapshotRestore: {name: a, generation: 1}}`, "RestoresEtcd? SnapshotUnusable?", "restore"},
 		"an old restore comes back": {`rke: {etcdSnapshotRestore: {name: b, generation: 2}}`, `rke: {etcdSnapshotRestore: {name: a, generation: 1}}`,
 			"RestoresEtcd? SnapshotUnusable?", "restore"},
 		"a restore is cleared": {`rke: {etcdSnapshotRestore: {name: a, generation: 1}}`, ``, "", ""},

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
@@ -62,6 +61,8 @@ func (p *planner) addMember(desired Cluster, following []daytwo.Step) {
 	for _, object := range slices.Compact(slices.Sorted(slices.Values(objects))) {
 		if write, planned := p.writes[object]; planned {
 			steps, m.Changes = append(steps, write.Step), m.Changes+len(write.changes)
+			// No node restarts for these, but they redeploy the CNI, the ingress or the cloud controller.
+			m.queued = m.queued || slices.ContainsFunc(write.changes, func(c Change) bool { return c.Impact == RewritesManifests })
 		}
 	}
 	for _, step := range steps {
@@ -80,7 +81,8 @@ func (p *planner) addMember(desired Cluster, following []daytwo.Step) {
 		excused := slices.ContainsFunc(p.plan.Options.Allow, func(a daytwo.Allowance) bool {
 			return (len(m.WaitsFor) > 0 || a.Object != "") && finding.Allows(a, finding.Risk(CodeUnhealthy, m.object, "", ""))
 		})
-		m.Watched = !excused
+		// An allowance without a name is for what was unhealthy at the review, not for what the rollout then breaks.
+		m.Watched = !excused || p.watched[m.Cluster]
 	}
 	p.members = append(p.members, m)
 }
@@ -123,8 +125,8 @@ func (p *planner) planRollout(approved []Wave) {
 	slices.SortStableFunc(p.plan.Steps, func(a, b daytwo.Step) int { return cmp.Compare(turn(a.Action, a.Object), turn(b.Action, b.Object)) })
 	slices.SortStableFunc(p.plan.Targets, func(a, b Target) int { return cmp.Compare(turn(a.Action, a.Object), turn(b.Action, b.Object)) })
 	for _, m := range running {
-		if !p.plan.Options.AllAtOnce && len(queue)+len(p.pruned) > 0 && len(m.WaitsFor) > 0 {
-			p.reportHealth(m)
+		if !p.plan.Options.AllAtOnce && len(running)+len(p.pruned) > 1 && len(m.WaitsFor) > 0 {
+			p.reportHealth(m, len(queue)+len(p.pruned) > 0)
 		}
 	}
 }
@@ -192,15 +194,20 @@ func (p *planner) waves(groups [][]*member, approved []Wave) [][]*member {
 }
 
 // reportHealth does not block, since the same command must resume a rollout whose last wave is still at work.
-func (p *planner) reportHealth(m *member) {
-	follows := "An earlier run may have changed it, so no other cluster is disturbed until it is healthy."
-	if !m.Watched {
-		follows = "The rollout does not wait for it."
-	} else if m.queued {
-		follows = "Unless it is healthy after its change, the rollout stops there."
+func (p *planner) reportHealth(m *member, disturbs bool) {
+	follows := "This plan disturbs no cluster, so it can be applied. The next rollout will wait for this cluster."
+	switch {
+	case !m.Watched:
+		follows = "The rollout will not wait for it."
+	case m.queued:
+		follows = "It keeps its turn. Unless it is healthy after its change, the rollout will stop there."
+	case disturbs:
+		follows = "An earlier apply may be the cause, so no other cluster will be disturbed or deleted until this one is healthy."
+	case len(p.plan.Steps) == 0:
+		follows = "An earlier apply may be the cause, so --apply will wait until the cluster is healthy."
 	}
-	f := finding.Warning(CodeUnhealthy, m.object, "It is not healthy, and waits for: "+strings.Join(m.WaitsFor, "; ")+". "+follows,
-		"Mend it, or take its change back. To go on without it: --allow "+string(CodeUnhealthy)+"="+m.Cluster)
-	f.Risk, f.Accepted = true, !m.Watched
+	f := finding.Warning(CodeUnhealthy, m.object, notHealthy(m.WaitsFor)+" "+follows,
+		"Repair the cluster, or revert its last change. To go on without it, add: --allow "+string(CodeUnhealthy)+"="+m.Cluster)
+	f.Risk, f.Accepted = !m.Watched, !m.Watched
 	p.findings = append(p.findings, f)
 }

@@ -73,6 +73,13 @@ func TestWaves(t *testing.T) {
 		"resuming a pool queues": {func(w world) {
 			w.s.Clusters[0].Pools()[1].Paused, w.s.Clusters[0].Spec.KubernetesVersion = true, "v1.31.1+rke2r1"
 		}, "c0 | c1 c2 | c3", rancherapi.CodePaused},
+		"manifests queue, and labels do not": {func(w world) {
+			for i := range w.d.Clusters {
+				w.d.Clusters[i].Spec.KubernetesVersion, w.d.Clusters[i].Labels["team"] = w.s.Clusters[i].Spec.KubernetesVersion, "web"
+			}
+			w.d.Clusters[1].Spec.RKEConfig.ChartValues = rancherapi.Values{"rke2-canal": map[string]any{"mtu": "1400"}}
+			w.d.Clusters[3].Spec.RKEConfig.AdditionalManifest = "kind: Namespace"
+		}, "c1 | c3", ""},
 		"a shared config": {func(w world) {
 			w.s.Clusters[2].Pools()[1].MachineConfigRef.Name, w.d.Clusters[2].Pools()[1].MachineConfigRef.Name = "workers-c0", "workers-c0"
 			w.d.MachineConfigs[1].Fields["rootSize"] = "99"
@@ -156,7 +163,7 @@ func TestPruningAndExportingTakeTheSameClusters(t *testing.T) {
 		if !beside {
 			s.Clusters[1].Namespace, s.Clusters[1].Name = "fleet-other", strings.Replace(s.Clusters[1].Name, "c1", "c0", 1)
 		}
-		p, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{Allow: []daytwo.Allowance{{Code: rancherapi.CodeDeletesMachines}}})
+		p, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{Allow: []daytwo.Allowance{{Code: rancherapi.CodeDeletesMachines}, {Code: "deletescluster"}}})
 		testkit.NoError(t, err)
 		pruned := matches && beside && why == ""
 		testkit.Equal(t, []bool{p.Steps[len(p.Steps)-1].Action == rancherapi.ActionDelete, p.Err() != nil, p.Has(rancherapi.CodeNotPruned)},

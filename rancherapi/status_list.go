@@ -49,11 +49,15 @@ func List(s Snapshot, selector string) (Listing, error) {
 	for _, c := range clusters {
 		state := all.about(c).state(c)
 		if states = append(states, state); !state.Ready && c.Status.Ready && c.DeletionTimestamp == nil {
-			found.warn(CodeUnhealthy, c.object(), "It is not healthy, and waits for: "+strings.Join(state.WaitsFor, "; ")+".",
+			found.warn(CodeUnhealthy, c.object(), notHealthy(state.WaitsFor),
 				"If no change is under way, see what holds it up: initnode status --cluster "+c.Key().String())
 		}
 	}
 	return Listing{Plan: found.coverage.Plan(found.findings, nil, nil), Clusters: states}, nil
+}
+
+func notHealthy(waitsFor []string) string {
+	return "The cluster is not healthy. It is waiting for: " + strings.Join(waitsFor, "; ") + "."
 }
 
 const (

@@ -38,8 +38,8 @@ func (e *NotStoredError) Error() string {
 // order, and checks what Rancher stored: see [NotStoredError]. It returns once each new
 // cluster has its ID, which takes no node. [Client.Wait] waits for the rest.
 //
-// If the plan disturbs several running clusters, Apply writes one of its waves at a time and waits
-// until that is healthy, so give it a deadline. It prunes last, and waits until those clusters are gone.
+// If the plan has waves, Apply writes one at a time and waits until that is healthy, so give it a deadline.
+// An empty plan of several clusters waits for those that are not. It prunes last, and waits until those clusters are gone.
 func (c *Client) Apply(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	a := &applier{run: c.newRun(plan.Steps), approved: plan, seenHealthy: map[string]bool{}, saved: map[string]bool{}}
 	err := a.apply(ctx)

@@ -102,7 +102,7 @@ func (r *run) waitOperation(ctx context.Context, key types.NamespacedName, plan 
 	}
 	var plane rancherapi.ControlPlane
 	var noPlane string
-	err := r.wait(ctx, key, nil, 1, func(_ context.Context, s standing) ([]string, error) {
+	err := r.wait(ctx, key, nil, steady{}, func(_ context.Context, s standing) ([]string, error) {
 		plane, noPlane = s.plane, s.noPlane
 		switch state := plane.Operations[action]; {
 		case plane.Name == "":

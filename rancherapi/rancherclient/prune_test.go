@@ -18,7 +18,7 @@ func pruning(n int, version string) rancherapi.Declaration {
 
 func TestFaultsWhilePruning(t *testing.T) {
 	t.Parallel()
-	sweepFleet(t, 3, pruning(1, newVersion), rancherapi.ApplyOptions{Allow: allow(rancherapi.CodeDeletesCluster)})
+	sweepFleet(t, 3, pruning(1, newVersion), rancherapi.ApplyOptions{Allow: deleting(sites(3, oldVersion).Clusters...)})
 }
 
 func TestADeletionBinds(t *testing.T) {

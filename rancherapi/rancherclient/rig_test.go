@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -98,11 +99,23 @@ func allow(codes ...daytwo.Code) (allowed []daytwo.Allowance) {
 	return allowed
 }
 
+// deleting accepts that the clusters are pruned, which takes their names.
+func deleting(clusters ...rancherapi.Cluster) (allowed []daytwo.Allowance) {
+	for _, c := range clusters {
+		allowed = append(allowed, daytwo.Allowance{Code: rancherapi.CodeDeletesCluster, Object: c.Key().String()})
+	}
+	return allowed
+}
+
 func (r *rig) plan(d rancherapi.Declaration, accepted ...daytwo.Code) rancherapi.ApplyPlan {
 	r.t.Helper()
 	s, err := r.Observe(r.ctx, d)
 	testkit.NoError(r.t, err)
-	plan, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{Allow: allow(accepted...)})
+	allowed := allow(accepted...)
+	if slices.Contains(accepted, rancherapi.CodeDeletesCluster) {
+		allowed = append(allowed, deleting(s.Clusters...)...)
+	}
+	plan, err := rancherapi.PlanApply(s, d, rancherapi.ApplyOptions{Allow: allowed})
 	testkit.NoError(r.t, err)
 	return plan
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,17 +16,15 @@ import (
 // rollOut makes the writes that queue. The members of the rollout are whole waves: if clusters
 // started as others end, the fleet would flow past one that never gets healthy.
 func (a *applier) rollOut(ctx context.Context) error {
-	// A change to one cluster returns once it is stored, as it does outside a fleet.
-	several := slices.ContainsFunc([][]rancherapi.Wave{a.approved.Waves, a.fresh.Waves}, func(waves []rancherapi.Wave) bool {
-		return len(waves) > 1 || len(waves) == 1 && len(waves[0].Clusters) > 1
-	})
+	// An earlier run may have made the last write, and failed at that cluster. A new plan is then empty.
+	resumed := len(a.approved.Waves) > 0 || a.approved.Empty() && len(a.approved.Summary) > 1 && !a.approved.Options.AllAtOnce
 	waves := a.fresh.Waves
-	if a.approved.Waves = waves; len(waves) == 0 && several { // an earlier run has made the last write
+	if a.approved.Waves = waves; len(waves) == 0 && resumed {
 		return a.awaitHealthy(ctx, a.inDoubt(ctx))
 	}
 	return apply.Rollout{}.Run(ctx, len(waves), func(i int) (bool, error) {
 		written, err := a.writeWave(ctx, waves[i], waves[i+1:])
-		if err == nil && several {
+		if err == nil {
 			err = a.awaitHealthy(ctx, written)
 		}
 		return true, err
@@ -84,6 +83,7 @@ func (a *applier) inDoubt(ctx context.Context) (doubted []string) {
 	for _, config := range a.live.MachineConfigs {
 		configs[configName(config)] = config
 	}
+	redeployed := a.redeployed()
 	for _, c := range a.fresh.Summary {
 		if !c.Watched || c.Wave > 0 {
 			continue
@@ -94,11 +94,22 @@ func (a *applier) inDoubt(ctx context.Context) (doubted []string) {
 			replaced.add(configs[configName(config)])
 		}
 		pending, certain := s.pending(replaced.Machines)
-		if len(pending)+len(c.WaitsFor) > 0 || !a.seenHealthy[c.Cluster] && (!certain || replaced.inDoubt(s.machines)) {
+		if len(pending)+len(c.WaitsFor) > 0 || !a.seenHealthy[c.Cluster] && (!certain || replaced.inDoubt(s.machines) || redeployed[c.Cluster]) {
 			doubted = append(doubted, c.Cluster)
 		}
 	}
 	return doubted
+}
+
+// redeployed holds the clusters whose charts or manifests the plan changes.
+func (a *applier) redeployed() map[string]bool {
+	found := map[string]bool{}
+	for _, c := range a.approved.Changes {
+		if c.Impact == rancherapi.RewritesManifests {
+			found[strings.TrimPrefix(c.Object, clusters.kind+"/")] = true
+		}
+	}
+	return found
 }
 
 // watchers is how many clusters are polled at a time.
@@ -108,9 +119,14 @@ const watchers = 16
 func (a *applier) awaitHealthy(ctx context.Context, clusters []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(watchers)
+	redeployed := a.redeployed()
 	for _, cluster := range clusters {
+		looks := steady{pooled: poolPolls}
+		if redeployed[cluster] {
+			looks.all = manifestPolls
+		}
 		a.seenHealthy[cluster] = true // or else the run ends
-		group.Go(func() error { return a.wait(ctx, parseKey(cluster), a.approved.Doomed, poolPolls, unhealthy) })
+		group.Go(func() error { return a.wait(ctx, parseKey(cluster), a.approved.Doomed, looks, unhealthy) })
 	}
 	err := group.Wait()
 	a.stalled = err != nil

@@ -131,6 +131,46 @@ func TestAClusterThatNeverGetsHealthyStopsEveryRun(t *testing.T) {
 	testkit.NoError(t, r.Apply(r.ctx, first))
 }
 
+func TestARolloutThatIsStuckAtItsLastClusterFailsEveryRerun(t *testing.T) {
+	t.Parallel()
+	r, d := newRig(t, ranchertest.Recorded).withSites(2), sites(2, newVersion)
+	r.write(sites(1, newVersion))
+	r.fake.SetStuck(site(1), stuckAt)
+	r.stalls(r.plan(d), site(1), stuckAt)
+	again := r.plan(d)
+	testkit.Equal(t, []bool{again.Empty(), again.Has(rancherapi.CodeUnhealthy)}, []bool{true, true})
+	r.stalls(again, site(1), stuckAt)
+	testkit.NoError(t, r.Apply(r.ctx, r.plan(d, rancherapi.CodeUnhealthy)))
+	r.fake.SetStuck(site(1), "")
+	r.apply(d)
+}
+
+func TestAnAllowanceWithoutANameDoesNotExcuseWhatTheRolloutBreaks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, ranchertest.Recorded).withSites(2)
+	plan := r.plan(sites(2, newVersion), rancherapi.CodeUnhealthy)
+	r.fake.SetStuck(site(0), stuckAt)
+	for range 2 {
+		r.stalls(plan, site(0))
+		testkit.Equal(t, r.upgraded(), []string{"site-00"})
+	}
+}
+
+func TestNewChartValuesMustStayHealthyForAWhile(t *testing.T) {
+	t.Parallel()
+	r, d := newRig(t, ranchertest.Recorded).withSites(2), sites(2, oldVersion)
+	for _, c := range d.Clusters {
+		c.Spec.RKEConfig.ChartValues = rancherapi.Values{"rke2-canal": map[string]any{"flannel": map[string]any{"iface": "eth1"}}}
+	}
+	plan := r.plan(d)
+	for range 2 { // stalls gives up before that while is over
+		r.stalls(plan, site(0), "to stay ready")
+		testkit.Equal(t, len(r.recorder.Writes()), 1)
+	}
+	testkit.NoError(t, r.Apply(r.ctx, plan))
+	testkit.Equal(t, len(r.recorder.Writes()), 2)
+}
+
 func TestARerunDoesNotTrustTheConditionsOfAClusterThatWasJustChanged(t *testing.T) {
 	t.Parallel()
 	for name, edit := range map[string]func(rancherapi.Declaration, int){
@@ -145,7 +185,7 @@ func TestARerunDoesNotTrustTheConditionsOfAClusterThatWasJustChanged(t *testing.
 			r.write(d)
 			r.fake.SetLag(1_000_000)
 			edit(d, 0)
-			r.write(d, rancherapi.CodeReplacesMachines) // one cluster alone is not waited for
+			testkit.NoError(t, r.Apply(r.ctx, r.planWith(d, rancherapi.ApplyOptions{AllAtOnce: true, Allow: allow(rancherapi.CodeReplacesMachines)})))
 			r.edit("Cluster", func(c tree.Map) {
 				c["status"].(tree.Map)["observedGeneration"] = tree.Get[int64](c, "metadata", "generation")
 			})

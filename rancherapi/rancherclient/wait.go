@@ -20,7 +20,13 @@ const (
 	poolPolls = 2
 	// settlePolls is for a wait that has only the conditions to go by.
 	settlePolls = 15
+	// manifestPolls is for a rollout of chart values. Rancher does not report the Helm job that follows,
+	// and a node that the job cuts off counts as ready for up to 50 seconds more.
+	manifestPolls = 45
 )
+
+// steady is how many looks in a row every cluster must pass, and how many one with pools.
+type steady struct{ all, pooled int }
 
 // Wait waits until the clusters that an applied plan declares or disturbs match
 // their specs, with the machines that it replaces gone. An empty plan will do,
@@ -39,7 +45,7 @@ func (c *Client) Wait(ctx context.Context, plan rancherapi.ApplyPlan) error {
 	r, err := c.newRun(steps), plan.Err()
 	for _, key := range keys {
 		if err == nil {
-			err = r.wait(ctx, key, plan.Doomed, poolPolls, c.pendingCredential)
+			err = r.wait(ctx, key, plan.Doomed, steady{pooled: poolPolls}, c.pendingCredential)
 		}
 	}
 	return r.ledger.Close(err, apply.Aftermath{Resume: resumeWait})
@@ -57,8 +63,8 @@ func waitStep(key types.NamespacedName) daytwo.Step {
 		Disruption: daytwo.NoDisruption}
 }
 
-// wait first lets check judge each look. A cluster with pools must pass so many looks in a row.
-func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []string, looks int,
+// wait first lets check judge each look.
+func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []string, looks steady,
 	check func(context.Context, standing) ([]string, error),
 ) error {
 	var replaced *replacing
@@ -81,8 +87,8 @@ func (r *run) wait(ctx context.Context, key types.NamespacedName, doomed []strin
 			pending, certain := s.pending(slices.Concat(doomed, replaced.Machines))
 			// A doubt lasts until Rancher is seen at work: an edit reaches the Machines before the planner.
 			doubted = len(pending) == 0 && (doubted || !certain || replaced.inDoubt(s.machines))
-			if len(pending) == 0 && (doubted && streak < settlePolls || len(s.cluster.Pools()) > 0 && streak < looks) {
-				calm, pending = streak, []string{"the cluster to stay ready, since its conditions may be stale"}
+			if len(pending) == 0 && (doubted && streak < settlePolls || streak < looks.all || len(s.cluster.Pools()) > 0 && streak < looks.pooled) {
+				calm, pending = streak, []string{"the cluster to stay ready for a while, since its status may not show the change yet"}
 			}
 			return pending, nil
 		})
