@@ -41,8 +41,8 @@ func Validate(d Declaration, o ValidateOptions) (Validation, error) {
 	if err != nil {
 		return Validation{finding.Plan(nil, nil, nil)}, err
 	}
-	found := slices.DeleteFunc(p.findings, func(f daytwo.Finding) bool { return f.Object == serverObject && f.Code == CodeInputUnknown })
-	return Validation{p.coverage.Plan(found, nil, o.Allow)}, nil
+	p.findings = slices.DeleteFunc(p.findings, func(f daytwo.Finding) bool { return f.Object == serverObject && f.Code == CodeInputUnknown })
+	return Validation{p.conclude(nil, o.Allow)}, nil
 }
 
 // The rules are those of rancher/webhook v0.12 (pkg/resources/provisioning.cattle.io)
@@ -69,20 +69,20 @@ type validator struct {
 func (v *validator) validate(fields tree.Map) findings {
 	c := v.cluster
 	if !clusterName.MatchString(c.Name) || reservedName.MatchString(c.Name) {
-		v.block(CodeInvalidName, c.object(), fmt.Sprintf("Rancher refuses %q as the name of a cluster.", c.Name),
+		v.block(CodeInvalidName, c.object(), fmt.Sprintf("Rancher refuses %q as a cluster's metadata.name.", c.Name),
 			`Use 2 to 63 lower-case letters, digits and inner hyphens, but not "local" or the form c-xxxxx.`)
 	}
 	v.checkMeta(c.object(), c.ObjectMeta)
 	ace := c.Spec.LocalClusterAuthEndpoint
-	v.refuse(ace.Enabled && ace.CACerts != "" && ace.FQDN == "", "localClusterAuthEndpoint has caCerts but no fqdn.",
-		"Add the fqdn.")
+	v.refuse(ace.Enabled && ace.CACerts != "" && ace.FQDN == "", "localClusterAuthEndpoint has caCerts but no fqdn, which Rancher refuses.",
+		"Set localClusterAuthEndpoint.fqdn, or remove caCerts.")
 	v.checkAgents()
 	v.checkServerAge(fields)
 	v.checkVariables(c.object(), fields)
 	v.checkHosts()
 	if c.Spec.RKEConfig == nil {
-		v.risk(CodeImported, c.object(), "Without rkeConfig this is an imported cluster, and that cannot be changed later.",
-			"Write rkeConfig: {} for a custom cluster.")
+		v.risk(CodeImported, c.object(), "The Cluster has no spec.rkeConfig, so Rancher will treat it as an imported cluster and install nothing. That cannot be changed later.",
+			"For a cluster whose nodes you register yourself, add this to spec: rkeConfig: {}")
 		return v.findings
 	}
 	v.checkVersion()
@@ -111,7 +111,7 @@ func (f *findings) checkMeta(object string, meta metav1.ObjectMeta) {
 		problems = append(problems, explain("annotation", fmt.Sprint(err.BadValue), []string{err.Detail})...)
 	}
 	for _, problem := range problems {
-		f.block(CodeInvalidValue, object, "The "+problem+".", "Correct it.")
+		f.block(CodeInvalidValue, object, "Kubernetes refuses the "+problem+".", "Correct it in metadata.")
 	}
 }
 
@@ -124,15 +124,17 @@ func (v *validator) checkVersion() {
 		return
 	}
 	v.refuse(c.Spec.PodSecurityAdmissionTemplate != "" && parsed.Minor() < 23,
-		"A pod security admission template needs Kubernetes 1.23.", "Upgrade first, or remove the template.")
+		"defaultPodSecurityAdmissionConfigurationTemplateName needs Kubernetes 1.23 or later, so Rancher will refuse the cluster.",
+		"Upgrade Kubernetes first, or remove the field.")
 	releases := v.live.releases(c.Cluster)
 	v.coverage.Check(checkedRelease)
 	if len(releases) == 0 {
 		v.coverage.Skip(checkedRelease, cmp.Or(v.live.Unread.Releases, supplyReleases(c.Cluster)))
-		v.warn(CodeInputUnknown, c.object(), "Without release metadata, the version and the names of config keys were not checked.",
-			"Plan against the server, or add what /v1-"+c.distribution()+"-release/releases returns.")
+		v.warn(CodeInputUnknown, c.object(), "Rancher's list of releases was not read, so kubernetesVersion and the spelling of node config keys were not checked.",
+			"Set RANCHER_URL to plan against Rancher, or give --live a file with Rancher's reply to /v1-"+c.distribution()+"-release/releases.")
 	} else if releases[0].Version != c.Spec.KubernetesVersion {
-		v.risk(CodeUnknownVersion, c.object(), "The server does not list "+c.Spec.KubernetesVersion+". If it does not exist, nodes hang.",
+		v.risk(CodeUnknownVersion, c.object(),
+			"Rancher does not list the kubernetesVersion "+c.Spec.KubernetesVersion+". If that release does not exist, nodes will hang while installing it.",
 			"Choose a listed version, such as "+releases[len(releases)-1].Version+".")
 	}
 }
@@ -142,15 +144,15 @@ func (v *validator) checkRKE() {
 	for name, value := range map[string]string{
 		"controlPlaneConcurrency": rke.UpgradeStrategy.ControlPlaneConcurrency, "workerConcurrency": rke.UpgradeStrategy.WorkerConcurrency,
 	} {
-		v.refuse(!countOrPercent.MatchString(value), fmt.Sprintf("%s is %q.", name, value), `Write a count, or "1%" to "100%".`)
+		v.refuse(!countOrPercent.MatchString(value), fmt.Sprintf("upgradeStrategy.%s is %q, which Rancher cannot use.", name, value), `Write a count, or "1%" to "100%".`)
 	}
-	v.refuse(badHostnameLimit(rke.MachinePoolDefaults.HostnameLengthLimit), "The default hostnameLengthLimit is out of range.",
+	v.refuse(badHostnameLimit(rke.MachinePoolDefaults.HostnameLengthLimit), "machinePoolDefaults.hostnameLengthLimit is out of the range that Rancher accepts.",
 		"Use 10 to 63.")
-	v.refuse(rke.Etcd.SnapshotRetention < 0 || rke.Etcd.S3.Retention < 0, "A snapshot retention is negative.",
-		"Give a number of snapshots.")
-	v.refuse(len(rke.Etcd.S3.Bucket) > 63, "The S3 bucket's name is longer than 63 characters.", "Correct it.")
+	v.refuse(rke.Etcd.SnapshotRetention < 0 || rke.Etcd.S3.Retention < 0, "etcd.snapshotRetention or etcd.s3.retention is negative.",
+		"Write how many snapshots to keep.")
+	v.refuse(len(rke.Etcd.S3.Bucket) > 63, "etcd.s3.bucket is longer than the 63 characters that a bucket's name can have.", "Write only the bucket's name.")
 	v.refuse(!slices.Contains([]string{"", "ipv4", "ipv6", "dual"}, rke.Networking.StackPreference),
-		fmt.Sprintf("stackPreference is %q.", rke.Networking.StackPreference), "Write ipv4, ipv6 or dual.")
+		fmt.Sprintf("networking.stackPreference is %q, which Rancher refuses.", rke.Networking.StackPreference), "Write ipv4, ipv6 or dual.")
 	var selectors []*metav1.LabelSelector
 	for _, entry := range rke.MachineSelectorConfig {
 		selectors = append(selectors, entry.MachineLabelSelector)
@@ -159,12 +161,12 @@ func (v *validator) checkRKE() {
 		selectors = append(selectors, entry.MachineLabelSelector)
 		for _, source := range entry.FileSources {
 			v.refuse((source.Secret.Name == "") == (source.ConfigMap.Name == ""),
-				"A file source must name either a secret or a configMap.", "Give each its own entry in fileSources.")
+				"An entry of machineSelectorFiles[].fileSources must name exactly one secret or one configMap.", "Give each its own entry in fileSources.")
 		}
 	}
 	for _, selector := range selectors {
 		if _, err := metav1.LabelSelectorAsSelector(selector); err != nil {
-			v.refuse(true, "A machineLabelSelector is invalid: "+err.Error()+".", "Correct it.")
+			v.refuse(true, "A machineLabelSelector is invalid: "+err.Error()+".", "Correct the selector in machineSelectorConfig or machineSelectorFiles.")
 		}
 	}
 }
@@ -176,10 +178,10 @@ func (v *validator) checkDataDirectories() {
 	dirs := slices.DeleteFunc([]string{d.SystemAgent, d.Provisioning, d.K8sDistro}, func(dir string) bool { return dir == "" })
 	for i, dir := range dirs {
 		v.refuse(!path.IsAbs(dir) || path.Clean(dir) != dir || strings.ContainsAny(dir, "\"'`*?#~=%$|&;<>{}[]()"),
-			fmt.Sprintf("The data directory %q is not a plain absolute path.", dir), "Leave out shell characters, .. and a final slash.")
+			fmt.Sprintf("dataDirectories has %q, and Rancher accepts only a plain absolute path.", dir), "Leave out shell characters, .. and a final slash.")
 		for j, other := range dirs {
 			v.refuse(i != j && strings.HasPrefix(dir+"/", other+"/"),
-				fmt.Sprintf("The data directory %s is, or is inside, %s.", dir, other), "Give each a directory of its own.")
+				fmt.Sprintf("In dataDirectories, %s is the same as %s or is inside it, which Rancher refuses.", dir, other), "Give each a directory of its own.")
 		}
 	}
 }
@@ -197,27 +199,27 @@ func (c Cluster) agentVar(name string) (value string) {
 func (v *validator) checkAgents() {
 	spec := v.cluster.Spec
 	v.refuse(v.cluster.agentVar(agentDirVar) != "" && !v.live.before("2.9"),
-		agentDirVar+" cannot be set in agentEnvVars.", "Use dataDirectories.systemAgent.")
+		"Rancher 2.9 and later refuse "+agentDirVar+" in agentEnvVars.", "Move its value to rkeConfig.dataDirectories.systemAgent.")
 	v.refuse(strings.Contains(v.cluster.agentVar("NO_PROXY")+v.cluster.agentVar("no_proxy"), " "),
-		"NO_PROXY has a space in it.", "Separate the entries with commas alone.")
-	v.refuse(spec.Webhook.ReplicaCount != nil && *spec.Webhook.ReplicaCount < 1, "The webhook's replicaCount is below 1.",
-		"Raise it.")
+		"NO_PROXY in agentEnvVars contains a space, which Rancher refuses.", "Separate the entries with commas alone.")
+	v.refuse(spec.Webhook.ReplicaCount != nil && *spec.Webhook.ReplicaCount < 1, "webhookDeploymentCustomization.replicaCount is below 1, which Rancher refuses.",
+		"Set it to 1 or more.")
 	webhook := AgentDeployment{spec.Webhook.Placement, AgentScheduling{PodDisruptionBudget: spec.Webhook.PodDisruptionBudget}}
 	for name, agent := range map[string]AgentDeployment{"cluster agent": spec.ClusterAgent, "fleet agent": spec.FleetAgent,
 		"webhook": webhook} {
 		for _, toleration := range agent.AppendTolerations {
 			v.refuse(toleration.Key != "" && len(validation.IsQualifiedName(toleration.Key)) > 0,
-				fmt.Sprintf("The %s has a toleration with the key %q.", name, toleration.Key), "Use a valid label key.")
+				fmt.Sprintf("The appendTolerations of the %s have the key %q, which Rancher refuses.", name, toleration.Key), "Use a valid label key.")
 		}
 		budget, class := agent.SchedulingCustomization.PodDisruptionBudget, agent.SchedulingCustomization.PriorityClass
 		set := func(value string) bool { return value != "" && value != "0" }
 		v.refuse(set(budget.MinAvailable) && set(budget.MaxUnavailable) || budget == DisruptionBudget{"0", "0"} ||
 			!countOrPercent.MatchString(budget.MinAvailable) || !countOrPercent.MatchString(budget.MaxUnavailable),
-			"The disruption budget of the "+name+" is invalid.", "Give either minAvailable or maxUnavailable, as a count or a percentage.")
+			"Rancher refuses the podDisruptionBudget of the "+name+".", "Give either minAvailable or maxUnavailable, as a count or a percentage.")
 		v.refuse(max(class.Value, -class.Value) > 1e9 ||
 			!slices.Contains([]corev1.PreemptionPolicy{"", corev1.PreemptNever, corev1.PreemptLowerPriority}, class.PreemptionPolicy),
-			"The priority class of the "+name+" is invalid.",
-			"Keep the value within a billion, and the policy Never or PreemptLowerPriority.")
+			"Rancher refuses the priorityClass of the "+name+".",
+			"Use a value between -1000000000 and 1000000000, and the preemptionPolicy Never or PreemptLowerPriority.")
 	}
 }
 
@@ -247,7 +249,7 @@ func (v *validator) checkServerAge(fields tree.Map) {
 		for _, path := range paths {
 			if field, found := find(newer, path.Under); found {
 				v.risk(CodeUnsupportedField, v.cluster.object(),
-					fmt.Sprintf("%s needs Rancher %s; %s would prune it.", path[:len(field)], since, v.live.RancherVersion),
+					fmt.Sprintf("%s needs Rancher %s. Rancher %s would drop the field without an error.", path[:len(field)], since, v.live.RancherVersion),
 					"Remove the field, or upgrade Rancher.")
 			}
 		}

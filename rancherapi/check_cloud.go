@@ -22,7 +22,8 @@ func (v *validator) checkCloud() {
 	}
 	// With a bad version or selector, there already is a blocker that says so.
 	if err != nil && !slices.ContainsFunc(v.findings, func(f daytwo.Finding) bool { return f.Severity == daytwo.Blocker }) {
-		v.warn(CodeInputUnknown, object, "The cloud settings were not checked: "+err.Error()+".", "Check them by hand.")
+		v.warn(CodeInputUnknown, object, "The cloud provider settings were not checked: "+err.Error()+".",
+			"Correct that, or check cloud-provider-name and the components' flags yourself.")
 	}
 	for _, f := range diagnosis.Findings {
 		if f.Code != cloudprovider.CodeNotJudged { // nobody asked about the other flags here
@@ -44,7 +45,7 @@ func (p *planner) checkCloudStep(before, after outcome) {
 			if len(undrained) == 0 {
 				continue
 			}
-			f = finding.Risk(f.Code, f.Object, f.Message+" Rancher would restart them without a drain.", drainFix(undrained))
+			f = finding.Risk(f.Code, f.Object, f.Message+" Rancher would restart the kubelets without draining their nodes.", drainFix(undrained))
 		}
 		f.Object, f.Message = after.object(), f.Object+": "+f.Message
 		p.findings = append(p.findings, f)

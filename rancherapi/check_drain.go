@@ -48,7 +48,7 @@ func (v *validator) checkDrains() {
 			// Rancher does not drain a cluster of one node.
 			if options.Enabled && row.stuck(options) && v.live.machineCount(v.cluster.Cluster) != 1 {
 				v.warn(CodeDrainStuck, v.cluster.object(),
-					"With "+field+", a drain fails at "+row.pods+". The node stays cordoned, and the rollout stops there.",
+					"With these "+field+", a drain will fail at "+row.pods+". The node will stay cordoned, and Rancher will update no further node.",
 					"Set "+row.fix+" in upgradeStrategy."+field+".")
 			}
 		}

@@ -60,8 +60,8 @@ func (r *report) cover(what string, made bool, why ...string) {
 
 // blind blocks a change because a check of it failed to read its input.
 func (r *report) blind(object, what, readError string) {
-	r.risk(CodeInputUnknown, object, "A check that could block this change was not made ("+what+"): "+readError+".",
-		"Try again, or get the right to read that. Otherwise check it in Rancher, and accept this.")
+	r.risk(CodeInputUnknown, object, "A read from Rancher failed, so a check that could block this change was not made ("+what+"): "+readError+".",
+		"Try again, or ask for the right to read that. Otherwise make the check yourself in Rancher's UI.")
 }
 
 // whyNoMachines is empty unless a server was asked for them in vain.
@@ -72,10 +72,10 @@ func (s Snapshot) whyNoMachines() string {
 	return s.Unread.Machines
 }
 
-const supplyMachines = "no Machines were given; add kubectl get machines.cluster.x-k8s.io -n fleet-default -o yaml"
+const supplyMachines = "no Machines were given; add the output of: kubectl get machines.cluster.x-k8s.io -n fleet-default -o yaml"
 
 func supplyReleases(c Cluster) string {
-	return "no release metadata was given; add what /v1-" + c.distribution() + "-release/releases returns"
+	return "Rancher's list of releases was not given; add its reply to /v1-" + c.distribution() + "-release/releases"
 }
 
 // strictestServers holds, for each check that goes by Rancher's version, one that fails it.

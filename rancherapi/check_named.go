@@ -22,7 +22,7 @@ func (s Snapshot) named(kind string) (objects []NamedObject, check, readError st
 	return s.PodSecurityTemplates, "the pod security template", s.Unread.PodSecurityTemplates
 }
 
-const planStops = " Rancher stops at that, and no node gets a new plan."
+const planStops = " Rancher will stop at that error, and configure no node until it is fixed."
 
 // checkNamedObjects finds what Rancher looks for only once it has stored the cluster.
 func (p *planner) checkNamedObjects(live, c Cluster) {
@@ -35,7 +35,7 @@ func (p *planner) checkNamedObjects(live, c Cluster) {
 		stored, exists := find(all, same)
 		beside, inFile := find(p.plan.Declaration.Others, same)
 		known := all != nil
-		p.cover(check, known, readError, "none were given; plan against the server, or add them to the dump")
+		p.cover(check, known, readError, "none were given; plan against Rancher, or add them to the --live files")
 		// What is already so must not stand in the way of other changes.
 		report, isNew := p.risk, !slices.ContainsFunc(old, func(r reference) bool { return same(r.NamedObject) && r.user == ref.user })
 		if !isNew {
@@ -49,7 +49,7 @@ func (p *planner) checkNamedObjects(live, c Cluster) {
 			p.blind(c.object(), check, readError)
 		case inFile:
 			if ref.judge(beside, c, subject, report); known {
-				p.warn(CodeObjectMissing, c.object(), subject+" is in the file but not on the server, and is not applied with the cluster.",
+				p.warn(CodeObjectMissing, c.object(), subject+" is in your file but not in Rancher, and daytwo does not apply objects of that kind.",
 					"Apply it first, with kubectl or helm.")
 			}
 		case known:

@@ -55,14 +55,14 @@ var (
 		`cloud-?controller|\b(ccm|cpi)\b|-cloud-provider\b|cloud-provider-(aws|azure|gcp|harvester|kubevirt|openstack|vsphere)`)
 )
 
-const uninitialized = " Nodes keep the taint node.cloudprovider.kubernetes.io/uninitialized, and Rancher waits for its cluster agent."
+const uninitialized = " Nodes will keep the taint node.cloudprovider.kubernetes.io/uninitialized, so Rancher's cluster agent cannot start."
 
 var needs = []need{
 	{ // harvester/harvester#4568
 		CodeProviderIncomplete,
 		func(s server) bool { return s.provider() == "harvester" && s.text("cloud-provider-config") == "" },
 		providerConfigFile,
-		"The provider harvester has no configuration, so its pod cannot start." + uninitialized,
+		"The cloud provider harvester has no configuration, so its pod cannot start." + uninitialized,
 		"Put Harvester's kubeconfig for the provider in a Secret, and set cloud-provider-config: secret://NAMESPACE:NAME beside cloud-provider-name.",
 	},
 	{ // the values of the chart rancher-vsphere-cpi
@@ -71,7 +71,7 @@ var needs = []need{
 			return s.provider() == "rancher-vsphere" && s.value("rancher-vsphere-cpi", "vCenter", "host") == ""
 		},
 		regexp.MustCompile(`vsphere-cpi`),
-		"The provider rancher-vsphere has no configuration: its chart is given no vCenter." + uninitialized,
+		"The cloud provider rancher-vsphere has no configuration: its chart is given no vCenter." + uninitialized,
 		"Set vCenter.host, datacenters and the credentials in chartValues.rancher-vsphere-cpi, and in rancher-vsphere-csi for volumes.",
 	},
 	{ // kubernetes/legacy-cloud-providers: these three take their endpoint and credentials from --cloud-config alone
@@ -91,7 +91,7 @@ var needs = []need{
 			return s.provider() == "aws" && s.machineConfig.Kind == "Amazonec2Config" && isEmpty(s.machineConfig.Fields["iamInstanceProfile"])
 		},
 		regexp.MustCompile(`aws_access_key_id|aws_role_arn|\.aws/credentials`),
-		"The provider aws has no credentials, since the control-plane machines have no IAM instance profile. Nodes do not become ready.",
+		"The cloud provider aws has no credentials, since the control-plane machines have no IAM instance profile. Nodes will not become ready.",
 		"Set iamInstanceProfile in the machine config of every pool.",
 	},
 	{ // rancher/rancher#40004
@@ -108,7 +108,7 @@ var needs = []need{
 		CodeNothingReplaces,
 		func(s server) bool { return s.bundledController() != "" && s.lists("disable", s.bundledController()) },
 		cloudController,
-		"The provider's bundled cloud controller manager is off, and nothing declared installs another." + uninitialized,
+		"The chart of the cloud controller manager is listed in disable, and nothing declared installs another." + uninitialized,
 		"Take its chart out of disable, or add another's HelmChart, with bootstrap: true, to additionalManifest.",
 	},
 	{ // rancher/rke2#4862
@@ -128,21 +128,21 @@ var needs = []need{
 			return s.on("disable-kube-proxy") && !s.noCNI() && s.ciliumServes() && s.value("rke2-cilium", "k8sServiceHost") == ""
 		},
 		regexp.MustCompile(`k8sservicehost`),
-		"Cilium replaces kube-proxy, but has no address of the API server other than the Service that it would serve itself. Nodes stay NotReady.",
+		"Cilium replaces kube-proxy but has no k8sServiceHost, so it cannot reach the API server. Nodes will stay NotReady.",
 		"Set k8sServiceHost: 127.0.0.1 and k8sServicePort: \"6443\" in chartValues.rke2-cilium.",
 	},
 	{ // validateCNI in pkg/cli/cmds/server.go of rancher/rke2; K3s's "Basic Network Options"
 		CodeNothingReplaces,
 		server.noCNI,
 		regexp.MustCompile(`\bcni\b|antrea|calico|canal|cilium|flannel|kube-ovn|kube-router|tigera|weave`),
-		"The bundled CNI is off, and nothing declared installs another. Nodes stay NotReady, and Rancher waits for its cluster agent.",
+		"The bundled network plugin (CNI) is off, and nothing declared installs another. Nodes will stay NotReady, so Rancher's cluster agent cannot start.",
 		"Add the CNI's HelmChart, with bootstrap: true, to additionalManifest. Or install it on a server by hand.",
 	},
 	{ // the cluster agent's pod resolves Rancher's name through the cluster's DNS: pkg/systemtemplate of Rancher
 		CodeNothingReplaces,
 		func(s server) bool { return s.lists("disable", "coredns") || s.lists("disable", "rke2-coredns") },
 		regexp.MustCompile(`coredns|kube-dns|node-?local-?dns`),
-		"CoreDNS is off, and nothing declared replaces it. Rancher's cluster agent cannot look up the server's name.",
+		"CoreDNS is off, and nothing declared replaces it. Rancher's cluster agent cannot look up Rancher's host name.",
 		"Take it out of disable, or add another DNS server to additionalManifest.",
 	},
 }

@@ -42,7 +42,7 @@ func (v *validator) checkNodeConfig() {
 	for _, path := range tree.Diff(nil, rke.ChartValues) {
 		if value, _ := tree.Lookup(tree.Map(rke.ChartValues), path...); value == nil && len(path) > 1 {
 			v.warn(CodeNullValue, v.cluster.object(),
-				"chartValues."+path.String()+" is null. Rancher stores that, but an update loses it before the chart.",
+				"chartValues."+path.String()+" is null. Rancher stores that, but after an update the null does not reach the chart, so the chart's default applies.",
 				"Override the chart's default with an explicit value.")
 		}
 	}
@@ -66,7 +66,7 @@ var dispensableKeys = map[string]string{
 }
 
 const (
-	dropIn     = "Remove it, or deliver it with machineSelectorFiles under config.yaml.d."
+	dropIn     = "Remove the key, or use machineSelectorFiles to put it in a file in the nodes' config.yaml.d folder."
 	onMachines = "Set labels and taints on the pool, or in the command that registers a custom node."
 )
 
@@ -94,14 +94,15 @@ func (v *validator) checkKey(path, key string, value any, selected []machineKind
 		v.warn(CodeConfigDropped, object, path+" is null, so nodes lose the value that the key would have without it.", "Leave it out, or give it a value.")
 	case value == nil:
 	case key == "node-label" || key == "node-taint": // addLabels and addTaints in pkg/capr/planner/config.go
-		dropped("it writes the machine's own list there", onMachines)
+		dropped("Rancher overwrites that key with the labels or taints of the pool or node", onMachines)
 	case len(releases) > 0 && !known.forAgents && !known.forServers:
-		dropped("its metadata for this release has no such key", "Correct the spelling, or deliver it with machineSelectorFiles under config.yaml.d.")
+		dropped("Rancher knows no such key for this Kubernetes version",
+			"Correct the spelling, or use machineSelectorFiles to put the key in a file in the nodes' config.yaml.d folder.")
 	case !isText && !isList && !isBool:
-		dropped("it passes no numbers and no maps", "Write it as text, in quotes.")
+		dropped("Rancher passes no numbers and no maps on to nodes", "Write it as text, in quotes.")
 	case known.forServers && !known.forAgents && !slices.ContainsFunc(selected, machineKind.server):
 		if slices.ContainsFunc(v.cluster.kinds, func(k machineKind) bool { return k.ControlPlane && !slices.Equal(k.config[key], texts(value)) }) {
-			dropped("it is for servers, and the selector matches only workers", "Move it to machineGlobalConfig.")
+			dropped("the key is for etcd and control-plane nodes, and the selector matches only workers", "Move it to machineGlobalConfig.")
 		}
 	case known.kind == "boolean" && !isBool && !readsAsTrue(text) && !strings.EqualFold(text, "false"):
 		v.warn(CodeConfigType, object, path+" is a boolean, and Rancher would read this value as false.", "Write true or false.")
@@ -122,7 +123,7 @@ func (v *validator) checkSelectors() {
 		if err != nil || len(c.selected(selector)) > 0 {
 			continue
 		}
-		v.warn(CodeSelectsNothing, c.object(), fmt.Sprintf("%s selects %s, and no machine has that, so no node gets the entry.", place, parsed),
+		v.warn(CodeSelectsNothing, c.object(), fmt.Sprintf("%s selects %s, which no Machine's labels match, so no node will get this entry.", place, parsed),
 			"Select the labels of Machines, not of Nodes: "+controlPlaneLabel+", "+etcdLabel+" or "+workerLabel+`, each "true", `+
 				poolLabel+", or a pool's own labels.")
 	}

@@ -84,14 +84,14 @@ func (v *validator) checkStart() {
 		if global := c.rke().MachineGlobalConfig["cni"]; c.distribution() == "rke2" && k.ControlPlane &&
 			(global == nil || global == "" || global == "calico") && (!k.lists("cni", "calico") || k.lists("disable", "rke2-calico")) {
 			v.warn(CodeProbeNeverPasses, c.object(),
-				"Rancher waits for Calico's probe on every node unless machineGlobalConfig names another CNI, and these servers run no Calico.",
-				"Name the network plugin in machineGlobalConfig, or none if you bring your own.")
+				"Rancher will wait for ever for Calico's health probe: it does so on every node unless machineGlobalConfig names another CNI, and these servers run no Calico.",
+				"Set machineGlobalConfig.cni to your network plugin, or to none if you install it yourself.")
 		}
 		_, _, malformed := providerSecret(k.text("cloud-provider-config"))
 		v.refuse(malformed, "cloud-provider-config names a Secret in a form that Rancher cannot read."+planStops, "Write secret://NAMESPACE:NAME.")
 		for key, part := range probedParts {
 			if k.ControlPlane && k.on(key) {
-				v.risk(CodeProbeNeverPasses, c.object(), key+" turns "+part+" off on control-plane machines, and Rancher waits for its probe for ever.",
+				v.risk(CodeProbeNeverPasses, c.object(), key+" turns "+part+" off on control-plane machines, and Rancher will wait for its health probe for ever.",
 					"Remove the key. Rancher sets it by each machine's roles.")
 			}
 		}
@@ -124,7 +124,7 @@ func (v *validator) checkClosedSettings(k machineKind, release *version.Version)
 		}
 		if !slices.Contains(taken, value) {
 			refuse(cloudprovider.CodeSettingRefused, v.cluster.object(),
-				fmt.Sprintf("%s does not start with %s: %s, so the rollout stops at the first node.", v.cluster.Spec.KubernetesVersion, s.key, value),
+				fmt.Sprintf("%s does not start with %s: %s, so Rancher will get stuck at the first node.", v.cluster.Spec.KubernetesVersion, s.key, value),
 				fmt.Sprintf("Write %s: %s. This version takes %s.", s.key, taken[0], strings.Join(taken, ", ")))
 		}
 	}
@@ -139,7 +139,7 @@ var (
 		corev1.LabelOSStable, corev1.LabelArchStable, "beta.kubernetes.io/os", "beta.kubernetes.io/arch"}
 )
 
-const labelFix = "Use a key in your own domain or under node.kubernetes.io/. Or set it on the Nodes afterwards, as package nodeprops does."
+const labelFix = "Use a key in your own domain or under node.kubernetes.io/. Or put the label on the Nodes once they have joined, with kubectl label or nodeprops."
 
 // kubeletRefuses matters since addLabels, in Rancher's pkg/capr/planner/config.go, hands a machine's labels to the kubelet.
 func kubeletRefuses(label string) bool {

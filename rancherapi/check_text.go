@@ -67,7 +67,7 @@ func (v *validator) checkHosts() {
 }
 
 // GetClient in pkg/etcd/s3/s3.go of k3s-io/k3s hands the endpoint to minio as it is, and needs a bucket.
-const noUpload = "No snapshot reaches the bucket, and only the server's log says so."
+const noUpload = "No etcd snapshot will reach the bucket, and only the log of RKE2 or K3s on the etcd nodes says so."
 
 // checkS3 takes what the cluster leaves out from its credential, as Rancher's pkg/capr/planner/s3args.go does.
 // The cluster still names a declared credential by its name.
@@ -86,7 +86,7 @@ func (p *planner) checkS3(c Cluster) {
 	}
 	known := s3.CloudCredentialName == "" || isStored || isDeclared && !p.live.FromFiles
 	if bucket := cmp.Or(s3.Bucket, defaults["defaultBucket"], declared.Env["defaultBucket"]); strings.Contains(bucket, "/") {
-		p.warn(CodeInvalidValue, c.object(), "The S3 bucket is written as a URL or a path. "+noUpload, "Write only its name, and the rest as folder.")
+		p.warn(CodeInvalidValue, c.object(), "The S3 bucket is written as a URL or a path. "+noUpload, "Write only the bucket's name, and put the rest in etcd.s3.folder.")
 	} else if bucket == "" && known {
 		p.warn(CodeInvalidValue, c.object(), "Neither etcd.s3 nor its credential names a bucket. "+noUpload, "Set etcd.s3.bucket.")
 	}

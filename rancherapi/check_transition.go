@@ -16,13 +16,13 @@ func (p *planner) checkTransition(before, after outcome) {
 	immutable := func(what string, changed bool) {
 		if changed {
 			p.block(CodeImmutable, object, what+" cannot be changed on an existing cluster.",
-				"Put the live value back, or make a new cluster.")
+				"Declare the value that the cluster has now, or create a new cluster.")
 		}
 	}
 	if live.DeletionTimestamp != nil {
-		p.block(CodeDeleting, object, "The cluster is being deleted.", "Wait until it is gone.")
+		p.block(CodeDeleting, object, "The cluster is being deleted, so it cannot be changed.", "Wait until it is gone. Applying again then creates a new one.")
 	}
-	immutable("Whether there is an rkeConfig", (live.Spec.RKEConfig == nil) != (c.Spec.RKEConfig == nil))
+	immutable("Whether there is a spec.rkeConfig", (live.Spec.RKEConfig == nil) != (c.Spec.RKEConfig == nil))
 	if live.Spec.RKEConfig == nil || c.Spec.RKEConfig == nil {
 		return
 	}
@@ -30,11 +30,12 @@ func (p *planner) checkTransition(before, after outcome) {
 	// The variable may move into the field, with the same value.
 	old.DataDirectories.SystemAgent = cmp.Or(old.DataDirectories.SystemAgent, live.agentVar(agentDirVar))
 	now.DataDirectories.SystemAgent = cmp.Or(now.DataDirectories.SystemAgent, c.agentVar(agentDirVar))
-	immutable("A data directory", old.DataDirectories != now.DataDirectories)
+	immutable("rkeConfig.dataDirectories", old.DataDirectories != now.DataDirectories)
 	for _, pool := range now.MachinePools {
 		if was, had := live.pool(pool.Name); had && was.usesDriver() && was.MachineConfigRef.Kind != pool.MachineConfigRef.Kind {
-			p.block(CodeImmutable, c.poolObject(pool.Name), "A pool keeps the fields of its first driver, so it cannot move to another.",
-				"Give the pool a new name.")
+			p.block(CodeImmutable, c.poolObject(pool.Name),
+				"machineConfigRef.kind changes, but a pool keeps the fields of its first node driver and cannot move to another.",
+				"Give the pool a new name, which replaces its machines.")
 		}
 	}
 	p.checkVersionChange(live, c)
@@ -42,7 +43,8 @@ func (p *planner) checkTransition(before, after outcome) {
 		return
 	}
 	if now.Etcd.DisableSnapshots && !old.Etcd.DisableSnapshots {
-		p.risk(CodeEndangersEtcd, object, "Scheduled etcd snapshots would stop.", "Accept this if etcd is backed up another way.")
+		p.risk(CodeEndangersEtcd, object, "etcd.disableSnapshots would stop the scheduled etcd snapshots.",
+			"Remove it, unless etcd is backed up another way.")
 	}
 	p.checkNetworkChange(before, after)
 	p.checkCloudStep(before, after)
@@ -101,7 +103,7 @@ func (p *planner) checkNetworkChange(before, after outcome) {
 			if value != from[key] {
 				p.risk(CodeChangesNetwork, after.object(),
 					fmt.Sprintf("%s would go from %s to %s, which breaks a running cluster's network.", key, from[key], value),
-					"Put the live value back, or make a new cluster.")
+					"Declare the value that the cluster has now, or create a new cluster.")
 			}
 		}
 	}
@@ -117,7 +119,7 @@ func (p *planner) checkUpgrade(after outcome, live Cluster) {
 	}
 	if live.rke().Etcd.DisableSnapshots && !p.plan.Options.SnapshotFirst {
 		p.warn(CodeUpgradeUnprotected, live.object(), "Scheduled etcd snapshots are off, and a snapshot is the only way back from a failed upgrade.",
-			"Take one first: rancherapi snapshot --cluster "+live.Key().String()+" --id before-"+to.String()+" --apply --wait")
+			"Take one first: rancherapi snapshot --cluster "+shellWord(live.Key().String())+" --id before-"+to.String()+" --apply --wait")
 	}
 	if undrained := after.undrained(); len(undrained) > 0 && p.live.machineCount(live) != 1 {
 		p.warn(CodeUpgradeUnprotected, live.object(),
@@ -132,10 +134,11 @@ func (p *planner) checkVersionChange(live, c Cluster) {
 	switch {
 	case fromErr != nil || toErr != nil:
 	case to.LessThan(from):
-		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s is a downgrade.", from, to),
-			"Restore an etcd snapshot together with its Kubernetes version instead.")
+		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s is a downgrade, which Kubernetes does not support.", from, to),
+			"Restore an etcd snapshot together with its Kubernetes version instead: rancherapi restore --cluster "+shellWord(c.Key().String())+
+				" --id NEW-ID --snapshot NAME --restore-config kubernetesVersion")
 	case to.Major() > from.Major() || to.Minor() > from.Minor()+1:
-		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s skips a minor version.", from, to),
+		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s skips a minor version, which Kubernetes does not support.", from, to),
 			fmt.Sprintf("Upgrade to %d.%d first.", from.Major(), from.Minor()+1))
 	}
 }

@@ -12,31 +12,31 @@ const (
 	// Fix: correct the field that the finding names.
 	CodeInvalidValue daytwo.Code = "InvalidValue"
 	// CodeImmutable: the field cannot be changed once the cluster or pool exists.
-	// Fix: put the live value back, or make a new cluster or pool.
+	// Fix: declare the value that the cluster has now, or create a new cluster or pool.
 	CodeImmutable daytwo.Code = "Immutable"
-	// CodeUnknownField: a machine config has a field that its driver is not known to have.
+	// CodeUnknownField: a machine config has a field that its node driver is not known to have, so Rancher would drop it.
 	// Fix: correct the spelling, or accept it for a newer driver.
 	CodeUnknownField daytwo.Code = "UnknownField"
-	// CodeUnsupportedField: the server is older than a field, and would prune it.
+	// CodeUnsupportedField: this Rancher is older than a declared field, and would drop it without an error.
 	// Fix: remove the field or upgrade Rancher.
 	CodeUnsupportedField daytwo.Code = "UnsupportedField"
-	// CodeFieldIgnored: a declared field is stored or skipped, and has no effect.
-	// Fix: remove it, or follow the finding's advice.
+	// CodeFieldIgnored: a declared field has no effect on the cluster.
+	// Fix: remove it, and set what the finding names instead.
 	CodeFieldIgnored daytwo.Code = "FieldIgnored"
 	// CodeImported: the cluster has no rkeConfig, so Rancher would not provision it.
 	// Fix: add rkeConfig, even an empty one, or accept an imported cluster.
 	CodeImported daytwo.Code = "Imported"
-	// CodeUnknownVersion: the server's release metadata does not list the Kubernetes version.
-	// Fix: choose a listed version, or refresh the metadata.
+	// CodeUnknownVersion: Rancher does not list the Kubernetes version, so nodes may hang while installing it.
+	// Fix: choose a listed version, or refresh the Kubernetes metadata in Rancher.
 	CodeUnknownVersion daytwo.Code = "UnknownVersion"
 	// CodeVersionJump: the change downgrades Kubernetes or skips a minor version.
 	// Fix: upgrade one minor at a time; go back by restoring a snapshot.
 	CodeVersionJump daytwo.Code = "VersionJump"
 	// CodeChangesNetwork: the CNI or an address range of a running cluster would change.
-	// Fix: put the live value back, or make a new cluster.
+	// Fix: declare the value that the cluster has now, or create a new cluster.
 	CodeChangesNetwork daytwo.Code = "ChangesNetwork"
 	// CodeConfigDropped: Rancher would store a config key and never pass it to a node.
-	// Fix: correct the key or quote the value, or deliver it in a file under config.yaml.d.
+	// Fix: correct the key or quote the value, or use machineSelectorFiles to put it in a file under config.yaml.d.
 	CodeConfigDropped daytwo.Code = "ConfigDropped"
 	// CodeConfigType: a config value has another type than its key, and may be misread.
 	// Fix: write a list, a boolean or text, as the finding says.
@@ -71,7 +71,7 @@ const (
 	// CodeObjectMissing: a Secret, ConfigMap or pod security template that the cluster names does not exist.
 	// Fix: create it first, or correct the name.
 	CodeObjectMissing daytwo.Code = "ObjectMissing"
-	// CodeObjectUnusable: a named Secret or ConfigMap is not authorized for the cluster, or has the wrong type.
+	// CodeObjectUnusable: a Secret or ConfigMap that the cluster names is not authorized for the cluster, or has the wrong type.
 	// Fix: add the cluster to the annotation that the finding names, or create it with the right type.
 	CodeObjectUnusable daytwo.Code = "ObjectUnusable"
 	// CodeLeftAlone: the file holds an object of another kind, which is neither compared nor applied; or an export of all clusters leaves one out.
@@ -108,19 +108,19 @@ const (
 	// Fix: set the variable, or put the value in place of (hidden).
 	CodeSecretMissing daytwo.Code = "SecretMissing"
 	// CodeReplacesMachines: Rancher would replace every machine of a pool.
-	// Fix: accept it, or add a new pool and move over at your own pace.
+	// Fix: accept it, or add a new pool and shrink the old one step by step.
 	CodeReplacesMachines daytwo.Code = "ReplacesMachines"
 	// CodeDeletesMachines: machines would be deleted.
 	// Fix: accept it, or keep the pool and its size.
 	CodeDeletesMachines daytwo.Code = "DeletesMachines"
-	// CodeDeletesCluster: a cluster matches the selector to prune by and is no longer declared, so it would be deleted with its machines.
-	// Fix: put its file back, or accept it for that cluster.
+	// CodeDeletesCluster: a cluster matches the selector of --prune and is no longer declared, so it would be deleted with its machines.
+	// Fix: put its file back, or accept it by name with --allow DeletesCluster=NAMESPACE/NAME.
 	CodeDeletesCluster daytwo.Code = "DeletesCluster"
 	// CodeNotPruned: an undeclared cluster matches the selector but stays: it is local, imported or hosted, has another owner, or is in a namespace with no declared cluster.
 	// Fix: delete it by name, or through its owner.
 	CodeNotPruned daytwo.Code = "NotPruned"
-	// CodeUnhealthy: a cluster that was ready once is not healthy on its spec now. A rollout does not go past it.
-	// Fix: mend it or take its change back, or accept it to roll the others out regardless.
+	// CodeUnhealthy: a cluster that was ready once is down, or has not finished its last change. A rollout waits for it before changing other clusters.
+	// Fix: repair it or revert its change, or go on without it with --allow Unhealthy=NAMESPACE/NAME.
 	CodeUnhealthy daytwo.Code = "Unhealthy"
 	// CodeSharedChange: several running clusters use one machine config that changes, so a rollout cannot take them one at a time.
 	// Fix: give each cluster machine configs of its own.
@@ -131,11 +131,11 @@ const (
 	// CodeRestartsOthers: servers are replaced or deleted, which restarts the other servers at each election of an init node, and the workers joined to them.
 	// Fix: choose a time at which those restarts do no harm.
 	CodeRestartsOthers daytwo.Code = "RestartsOthers"
-	// CodePinnedInitNode: the init node is pinned to a Machine that may go, whose deletion would then hang.
+	// CodePinnedInitNode: the init node is pinned to a Machine that may be deleted, and that deletion would hang.
 	// Fix: remove the label rke.cattle.io/init-node-machine-id from the cluster first.
 	CodePinnedInitNode daytwo.Code = "PinnedInitNode"
-	// CodeDeferredRestart: a changed S3 credential restarts a cluster's etcd servers at Rancher's next pass, and they use the old key until then.
-	// Fix: take an etcd snapshot to start that pass, and only then revoke the old key.
+	// CodeDeferredRestart: a changed S3 credential restarts a cluster's etcd servers when Rancher next reconciles it, and they use the old key until then.
+	// Fix: take an etcd snapshot to start the restarts, and only then revoke the old key.
 	CodeDeferredRestart daytwo.Code = "DeferredRestart"
 	// CodeStaysOnNodes: a label, taint or role taint that a pool loses stays on its existing nodes.
 	// Fix: remove it from the nodes too, or replace them.
@@ -152,31 +152,31 @@ const (
 	// CodeSnapshotUnusable: the etcd snapshot is unknown, failed, missing or another cluster's.
 	// Fix: choose one of the cluster's own snapshots.
 	CodeSnapshotUnusable daytwo.Code = "SnapshotUnusable"
-	// CodeOperationRunning: another one-shot operation has not finished.
+	// CodeOperationRunning: an earlier snapshot, restore or rotation has not finished.
 	// Fix: wait for it, or accept running both.
 	CodeOperationRunning daytwo.Code = "OperationRunning"
-	// CodeOperationUnsupported: the cluster cannot carry the operation out.
-	// Fix: follow the finding's advice.
+	// CodeOperationUnsupported: the cluster is imported, or its settings, its version or Rancher's do not support the operation.
+	// Fix: upgrade, or turn on the setting that the finding names.
 	CodeOperationUnsupported daytwo.Code = "OperationUnsupported"
-	// CodeOperationIDReused: the operation ID is on record with other arguments.
+	// CodeOperationIDReused: the --id was already used for this operation with other arguments.
 	// Fix: choose a new ID.
 	CodeOperationIDReused daytwo.Code = "OperationIDReused"
-	// CodeAlreadyRequested: the operation ID is on record, so nothing is requested again.
+	// CodeAlreadyRequested: the operation was already requested with this --id, so nothing is requested again.
 	// Fix: choose a new ID to run the operation again.
 	CodeAlreadyRequested daytwo.Code = "AlreadyRequested"
 	// CodeNeverReady: the cluster was never ready, so an operation waits until it is.
 	// Fix: register its nodes first.
 	CodeNeverReady daytwo.Code = "NeverReady"
-	// CodeUnreadableRecord: what daytwo stored on an object is damaged or in a newer format.
+	// CodeUnreadableRecord: a daytwo.io annotation on the object is damaged or in a newer format.
 	// Fix: update daytwo, or remove the annotation.
 	CodeUnreadableRecord daytwo.Code = "UnreadableRecord"
-	// CodeInputUnknown: an input is missing, so something was not judged. It blocks if a read failed that a check of the change needs.
+	// CodeInputUnknown: something could not be read or was not given, so a check was not made. It blocks if a read failed and the change needs that check.
 	// Fix: supply the input that the finding names, or try again.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
-	// CodeInferred: something was not seen, and was assumed.
+	// CodeInferred: the plan assumes something that it could not read.
 	// Fix: supply the input that the finding names.
 	CodeInferred daytwo.Code = "Inferred"
-	// CodeNewerVersion: Rancher is newer than the tables.
+	// CodeNewerVersion: Rancher is newer than any version that daytwo knows, and may behave differently.
 	// Fix: read its release notes, or update daytwo.
 	CodeNewerVersion daytwo.Code = "NewerVersion"
 )

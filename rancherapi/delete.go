@@ -49,27 +49,28 @@ func PlanDelete(s Snapshot, cluster types.NamespacedName, o DeleteOptions) (Dele
 		return plan, nil
 	case !exists:
 		found.warn(CodeInputUnknown, c.object(), "This user does not see the cluster, which does not prove that it is gone.",
-			"Apply the plan to find out. It deletes nothing.")
+			"Add --apply to find out. That deletes nothing.")
 		step.Description, step.Disruption = "only confirm that it is gone", daytwo.NoDisruption
 	case c.Name == "local":
-		found.block(CodeInvalidName, c.object(), "This is the cluster that Rancher runs in.", "Name another cluster.")
+		found.block(CodeInvalidName, c.object(), "Rancher itself runs in this cluster, so daytwo never deletes it.", "Check the name in --cluster.")
 	case c.DeletionTimestamp != nil:
 		step.Description, step.Disruption = alreadyDeleting, daytwo.NoDisruption
 	case machines > 0:
-		found.risk(CodeDeletesMachines, c.object(), "The cluster would go, with its "+count(machines, "machine")+".",
-			"Accept this to go on.")
+		found.risk(CodeDeletesMachines, c.object(), "The cluster would be deleted for good, with its "+count(machines, "machine")+".",
+			keepData)
 	case s.Unread.Machines != "":
-		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would go with it: "+s.Unread.Machines+".",
-			"Try again, or accept this to go on.")
+		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would be deleted with it. Its Machines could not be read: "+s.Unread.Machines+".",
+			"Try again, or look at its machines in Rancher's UI.")
 	case s.mayHaveMachines(c):
-		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would go with it.", "Accept this to go on.")
+		found.risk(CodeDeletesMachines, c.object(), "The cluster may have nodes, which would be deleted with it.", keepData)
 	}
-	plan.Plan = found.coverage.Plan(found.findings, []daytwo.Step{step}, o.Allow)
+	plan.Plan = found.conclude([]daytwo.Step{step}, o.Allow)
 	return plan, nil
 }
 
 const (
 	deletedWith     = "with its machines and machine configs; credentials stay"
+	keepData        = "Back up what you need from the cluster first."
 	alreadyDeleting = "already under way; wait until it is gone"
 )
 

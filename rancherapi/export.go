@@ -57,7 +57,7 @@ func export(live Cluster, configs map[string]MachineConfig, o ExportOptions) (_ 
 		if config, exists := configs[c.configObject(pool)]; exists {
 			d.MachineConfigs = append(d.MachineConfigs, exportConfig(config))
 		} else if pool.usesDriver() {
-			found.warn(CodeInputUnknown, c.configObject(pool), "It was not found, so the export lacks it.",
+			found.warn(CodeInputUnknown, c.configObject(pool), "A pool uses this machine config, but it was not found, so the export lacks it.",
 				"Declare it yourself, or export as a user who may read it.")
 			found.coverage.Skip(checkedConfigs, c.configObject(pool)+" was not found")
 		}

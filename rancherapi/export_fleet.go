@@ -31,10 +31,10 @@ func ExportFleet(s Snapshot, selector string, o ExportOptions) (ExportedFleet, e
 			why = "it is being deleted"
 		}
 		if why != "" {
-			found.inform(CodeLeftAlone, c.object(), "It is not exported, because "+why+".")
+			found.inform(CodeLeftAlone, c.object(), "The cluster is not exported, because "+why+".")
 			continue
 		} else if len(validation.IsDNS1123Label(key.Namespace))+len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
-			return ExportedFleet{}, input.Errorf("%q is no name that Kubernetes gives a cluster, so no file is named after it", key)
+			return ExportedFleet{}, input.Errorf("%q is not a valid name for a cluster, so no file is written for it", key)
 		}
 		exported, err := export(c, configs, o)
 		file := daytwo.File{Name: key.Name + ".yaml"}

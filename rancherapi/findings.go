@@ -1,9 +1,28 @@
 package rancherapi
 
 import (
+	"regexp"
+	"slices"
+	"strings"
+
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
 )
+
+// conclude accepts the allowed risks, and says of each other risk what to type.
+func (r *report) conclude(steps []daytwo.Step, allow []daytwo.Allowance) daytwo.Plan {
+	// An allowance without a name would let a lost folder delete a fleet.
+	allow = slices.DeleteFunc(slices.Clone(allow), func(a daytwo.Allowance) bool {
+		return a.Object == "" && strings.EqualFold(string(a.Code), string(CodeDeletesCluster))
+	})
+	plan := r.coverage.Plan(r.findings, steps, allow)
+	for i, f := range plan.Findings {
+		if _, name, _ := strings.Cut(f.Object, "/"); f.Risk && !f.Accepted {
+			plan.Findings[i].Fix += "\nTo accept the risk, add: --allow " + shellWord(string(f.Code)+"="+name)
+		}
+	}
+	return plan
+}
 
 type findings []daytwo.Finding
 
@@ -21,4 +40,14 @@ func (f *findings) block(code daytwo.Code, object, message, fix string) {
 
 func (f *findings) risk(code daytwo.Code, object, message, fix string) {
 	*f = append(*f, finding.Risk(code, object, message, fix))
+}
+
+var plainWord = regexp.MustCompile(`^[\w=:./-]+$`)
+
+// shellWord keeps a name text in a command that a finding suggests.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

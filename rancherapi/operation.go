@@ -96,17 +96,19 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 	earlier, action := log.find(o.ID)
 	switch {
 	case err != nil:
-		found.block(CodeUnreadableRecord, object, "The record of earlier operations is damaged or in a newer format.",
+		found.block(CodeUnreadableRecord, object,
+			"The annotation that records earlier operations is damaged or in a newer format, so a retry could run an operation twice.",
 			"Update daytwo, or remove the annotation "+operationsAnnotation+".")
 	case action == o.Action && earlier.Arguments == record.Arguments:
 		plan.Generation = earlier.Generation
-		found.inform(CodeAlreadyRequested, object, fmt.Sprintf("The %s %q was requested before.", action, o.ID))
+		found.inform(CodeAlreadyRequested, object, fmt.Sprintf("The %s %q was requested before, so it is not requested again. To repeat it, give a new --id.", action, o.ID))
 	case action != "":
 		found.block(CodeOperationIDReused, object,
-			fmt.Sprintf("%q is on record for: %s.", o.ID, strings.TrimSpace(string(action)+" "+earlier.Arguments)),
-			"Choose a new ID.")
+			fmt.Sprintf("The ID %q was already used, for: %s.", o.ID, strings.TrimSpace(string(action)+" "+earlier.Arguments)),
+			"Give a new --id.")
 	case live.Spec.RKEConfig == nil:
-		found.block(CodeOperationUnsupported, object, "The cluster is imported.", "Use the tools of its distribution.")
+		found.block(CodeOperationUnsupported, object, "The cluster is imported (it has no spec.rkeConfig), so Rancher cannot run this operation on it.",
+			"Use the commands of its Kubernetes distribution on the nodes.")
 	default:
 		found.checkOperation(s, live, o)
 		snapshot, _ := s.etcdSnapshot(live, o.Snapshot)
@@ -119,7 +121,7 @@ func PlanOperation(s Snapshot, cluster types.NamespacedName, o OperationOptions)
 		step.Action, step.Object, step.Description = o.Action, object, strings.TrimSpace(step.Description+" "+o.Snapshot)
 		steps = append(steps, step)
 	}
-	plan.Plan = found.coverage.Plan(found.findings, steps, o.Allow)
+	plan.Plan = found.conclude(steps, o.Allow)
 	return plan, nil
 }
 
@@ -132,9 +134,9 @@ func (o OperationOptions) normalised() (OperationOptions, error) {
 	case !known:
 		return o, input.Errorf("%q is not a one-shot operation", o.Action)
 	case strings.TrimSpace(o.ID) == "" || len(o.ID) > 128 || !utf8.ValidString(o.ID):
-		return o, input.Errorf("an operation needs an ID of at most 128 bytes, by which a retry is recognised")
+		return o, input.Errorf("give the operation an ID of at most 128 bytes (--id), so that a retry does not run it twice")
 	case o.Action == ActionRestore && o.Snapshot == "":
-		return o, input.Errorf("a restore needs the name of a snapshot")
+		return o, input.Errorf("a restore needs the name of a snapshot (--snapshot)")
 	case o.Action != ActionRestore && o.Snapshot+o.RestoreConfig != "" || o.Action != ActionRotateCertificates &&
 		len(o.Services) > 0:
 		return o, input.Errorf("an option of another operation was given to %s", o.Action)

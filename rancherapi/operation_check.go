@@ -10,7 +10,7 @@ import (
 func (r *report) checkOperation(s Snapshot, c Cluster, o OperationOptions) {
 	object := c.object()
 	if c.DeletionTimestamp != nil {
-		r.block(CodeDeleting, object, "The cluster is being deleted.", "Name another cluster.")
+		r.block(CodeDeleting, object, "The cluster is being deleted, so Rancher will not carry the operation out.", "Check the name in --cluster.")
 	}
 	if !c.Status.Ready {
 		r.warn(CodeNeverReady, object, "The cluster was never ready, so the request may wait until it is.",
@@ -28,14 +28,14 @@ func (r *report) checkOperation(s Snapshot, c Cluster, o OperationOptions) {
 	}
 	switch o.Action {
 	case ActionRestore:
-		r.risk(CodeRestoresEtcd, object, "The cluster stops, and loses every change since "+o.Snapshot+".",
-			"Take a fresh snapshot if the cluster still runs, then accept this.")
+		r.risk(CodeRestoresEtcd, object, "The restore stops Kubernetes on every node, and the cluster loses every change since "+o.Snapshot+".",
+			"If the cluster still runs, take a snapshot first: rancherapi snapshot --cluster "+shellWord(c.Key().String())+" --id NEW-ID --apply --wait")
 		r.checkSnapshot(s, c, o)
 	case ActionRotateEncryptionKeys:
 		if on := texts(c.rke().MachineGlobalConfig["secrets-encryption"]); c.distribution() == "k3s" && !slices.Contains(on, "true") {
 			r.risk(CodeOperationUnsupported, object,
 				"K3s encrypts Secrets only with secrets-encryption, which machineGlobalConfig does not set.",
-				"Turn it on first, or accept this if it is set elsewhere.")
+				"Set secrets-encryption: true in machineGlobalConfig first, unless the nodes get it from a file.")
 		}
 		releases := s.releases(c)
 		r.cover(checkedRelease, len(releases) > 0, s.Unread.Releases, supplyReleases(c))
@@ -43,7 +43,7 @@ func (r *report) checkOperation(s Snapshot, c Cluster, o OperationOptions) {
 			r.blind(object, checkedRelease, s.Unread.Releases)
 		} else if len(releases) > 0 && releases[0].Version == c.Spec.KubernetesVersion &&
 			releases[0].FeatureVersions["encryption-key-rotation"] == "" {
-			r.block(CodeOperationUnsupported, object, releases[0].Version+" cannot rotate its encryption keys.", "Upgrade first.")
+			r.block(CodeOperationUnsupported, object, releases[0].Version+" cannot rotate its encryption keys.", "Upgrade the cluster's kubernetesVersion first.")
 		}
 	}
 }
@@ -55,7 +55,8 @@ func (r *report) checkRunning(s Snapshot, c Cluster) {
 	for action := range operationSteps {
 		requested = requested || c.rke().generation(action) > 0
 		if plane.Name != "" && plane.Operations[action].Finished < c.rke().generation(action) {
-			r.risk(CodeOperationRunning, c.object(), fmt.Sprintf("An earlier %s has not finished.", action), "Wait for it.")
+			r.risk(CodeOperationRunning, c.object(), fmt.Sprintf("An earlier %s has not finished, and this operation would overlap with it.", action),
+				"Wait until Rancher shows the cluster as Active, and run this again.")
 		}
 	}
 	known, why := plane.Name != "" || !requested, s.Unread.ControlPlanes
@@ -65,8 +66,8 @@ func (r *report) checkRunning(s Snapshot, c Cluster) {
 	case why != "" && (!s.Restricted || updated.Status != "True"):
 		r.blind(c.object(), checkedRunning, why)
 	case updated.Status != "True":
-		r.warn(CodeInputUnknown, c.object(), "The cluster is busy, and it is not known whether with another operation: "+updated.Message+".",
-			"Check in Rancher first.")
+		r.warn(CodeInputUnknown, c.object(), "Rancher is updating the cluster, and may be running another snapshot, restore or rotation: "+updated.Message+".",
+			"Look at the cluster's provisioning log in Rancher's UI first.")
 	}
 }
 
@@ -88,20 +89,20 @@ func (r *report) checkSnapshot(s Snapshot, c Cluster, o OperationOptions) {
 		fix = "Rancher lists no usable snapshot of this cluster."
 	}
 	snapshot, listed := s.etcdSnapshot(c, name)
-	why := cmp.Or(s.Unread.EtcdSnapshots, "no list of them was given")
+	why := cmp.Or(s.Unread.EtcdSnapshots, "no list of ETCDSnapshots was given")
 	r.cover(checkedSnapshot, s.EtcdSnapshots != nil, why)
 	switch {
 	case s.EtcdSnapshots == nil:
 		r.risk(CodeSnapshotUnusable, c.object(), "The snapshots could not be read, so it is not known whether "+name+" exists: "+why+".",
-			"Check the name in Rancher, then accept this.")
+			"Check the name on the cluster's Snapshots tab in Rancher's UI.")
 	case !listed && o.RestoreConfig != "none":
 		r.block(CodeSnapshotUnusable, c.object(), "Rancher does not list "+name+", so it has no settings to restore with it.", fix)
 	case !listed:
 		r.risk(CodeSnapshotUnusable, c.object(),
-			"Rancher does not list "+name+". It would stop the cluster and only then look for a file of that name on the init node.", fix)
+			"Rancher does not list "+name+". It would stop the cluster and only then look for a file of that name on the init node, the etcd node that the others join.", fix)
 	case snapshot.Cluster != c.Name:
 		r.block(CodeSnapshotUnusable, c.object(), name+" is a snapshot of the cluster "+snapshot.Cluster+".", fix)
 	case !snapshot.Usable:
-		r.risk(CodeSnapshotUnusable, c.object(), name+" failed, or its file is gone.", fix)
+		r.risk(CodeSnapshotUnusable, c.object(), "The snapshot "+name+" failed or its file is gone, so the restore would fail.", fix)
 	}
 }

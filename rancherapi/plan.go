@@ -111,7 +111,8 @@ func replanner(s Snapshot, approved ApplyPlan) (*planner, error) {
 	}
 	p.planServer(d)
 	for _, other := range d.Others {
-		p.inform(CodeLeftAlone, other.object(), "This is no cluster, machine config or cloud credential, so it is neither compared nor applied.")
+		p.inform(CodeLeftAlone, other.object(),
+			"daytwo applies only clusters, machine configs and cloud credentials. Apply this object with kubectl or helm.")
 	}
 	p.indexCredentials(d)
 	for i, unchanged := range p.compareSecrets(d.Credentials) {
@@ -159,11 +160,7 @@ func replanner(s Snapshot, approved ApplyPlan) (*planner, error) {
 		}
 	}
 	p.plan.Doomed = slices.Compact(slices.Sorted(slices.Values(p.plan.Doomed)))
-	// A standing allowance would let a lost folder delete a fleet.
-	allowed := slices.DeleteFunc(slices.Clone(o.Allow), func(a daytwo.Allowance) bool {
-		return a.Object == "" && strings.EqualFold(string(a.Code), string(CodeDeletesCluster))
-	})
-	p.plan.Plan = p.coverage.Plan(p.findings, p.plan.Steps, allowed)
+	p.plan.Plan = p.conclude(p.plan.Steps, o.Allow)
 	return p, nil
 }
 
@@ -207,34 +204,35 @@ type planner struct {
 }
 
 const (
-	serverObject = "Rancher/server"
+	noLiveObjects = "nothing was read from Rancher; set RANCHER_URL, or give --live the output of " + dumpCommand
+	serverObject  = "Rancher/server"
 	// unknownServer is the first version whose behaviour has not been read.
 	unknownServer = "2.17"
 )
 
 func (p *planner) coverServer() {
 	p.coverage.Check(checkedDeclaration)
-	p.cover(checkedLive, p.live.Clusters != nil, "nothing live was read; plan against the server, or against "+dumpCommand)
+	p.cover(checkedLive, p.live.Clusters != nil, noLiveObjects)
 	_, unparsed := version.ParseGeneric(p.live.RancherVersion)
-	p.cover(checkedServer, unparsed == nil, p.live.Unread.RancherVersion, "the version is not known; offline, give it with --rancher-version")
+	p.cover(checkedServer, unparsed == nil, p.live.Unread.RancherVersion, "Rancher's version is not known; with --live, give it as --rancher-version")
 }
 
 func (p *planner) planServer(d Declaration) {
 	p.coverServer()
 	if p.live.Clusters == nil {
-		p.warn(CodeInputUnknown, serverObject, "Nothing live was read, so every object is planned as new.",
-			"Plan against the server, or against a dump, to see what would change.")
+		p.warn(CodeInputUnknown, serverObject, "Nothing was read from Rancher, so every object is planned as new.",
+			"To see what would change, set RANCHER_URL and RANCHER_TOKEN_KEY, or give saved objects with --live.")
 	}
 	if server, err := version.ParseGeneric(p.live.RancherVersion); err == nil && !p.live.before(unknownServer) {
-		p.warn(CodeNewerVersion, serverObject, fmt.Sprintf("Rancher %s is newer than this library's tables.", server),
+		p.warn(CodeNewerVersion, serverObject, fmt.Sprintf("Rancher %s is newer than any that daytwo knows, so it may behave differently from this plan.", server),
 			"Read its release notes, or update daytwo.")
 	}
 	for _, kind := range slices.Compact(slices.Sorted(slices.Values(p.live.InactiveKinds))) {
 		if slices.ContainsFunc(d.MachineConfigs, func(m MachineConfig) bool { return strings.EqualFold(m.Kind, kind) }) {
 			driver := strings.TrimSuffix(strings.ToLower(kind), "config")
 			object := daytwo.ObjectName("NodeDriver", "", driver)
-			p.risk(CodeDriverInactive, object, "Rancher does not serve "+kind+": its driver is off, or the kind is misspelt.",
-				"Accept this to activate the driver, for every user of the server.")
+			p.risk(CodeDriverInactive, object, "Rancher does not serve "+kind+": its node driver is inactive, or the kind is misspelt.",
+				"Check the kind. If you accept the risk, the driver is activated for every user of this Rancher.")
 			p.step(Target{Action: ActionActivateDriver, Object: object, Driver: driver}, daytwo.NoDisruption, "turn it on and wait for "+kind)
 		}
 	}

@@ -15,13 +15,13 @@ func (p *planner) planCluster(declared Cluster) error {
 	live, exists := p.clusters[object]
 	if triggers := declared.rke().Triggers; !reflect.ValueOf(triggers).IsZero() &&
 		!reflect.DeepEqual(triggers, live.rke().Triggers) {
-		p.warn(CodeFieldIgnored, object, "The declared snapshot, restore and rotation triggers are ignored.",
-			"Remove them, and request the operation on its own.")
+		p.warn(CodeFieldIgnored, object, "apply ignores the fields of rkeConfig that start an etcd snapshot, a restore or a rotation, such as etcdSnapshotCreate.",
+			"Remove them, and use the commands snapshot, restore, rotate-certificates or rotate-encryption-keys.")
 	}
 	for key := range declared.Annotations {
 		if consumedKey.MatchString(key) {
 			p.warn(CodeFieldIgnored, object, "The annotation "+key+" is ignored, since Rancher would remove it again.",
-				"Declare the agent's schedulingCustomization itself.")
+				"Remove it, and set schedulingCustomization in the agent's deployment customization instead.")
 		}
 	}
 	declared, err := unmasked(p, own(declared), own(live))
@@ -47,7 +47,7 @@ func (p *planner) planNewCluster(c Cluster) error {
 	}
 	v := validator{coverage: &p.coverage, live: p.live, cluster: outcome{c, p.live.machineKinds(c, c)}, configs: p.desiredConfigs}
 	if p.findings = append(p.findings, v.validate(after)...); p.live.Restricted {
-		p.inform(CodeInferred, c.object(), "This user sees no such cluster. If somebody else has one, creating it fails.")
+		p.inform(CodeInferred, c.object(), "This user sees no cluster of this name, so it is planned as new. If another user has one, creating it will fail.")
 	}
 	made := changes(c.object(), nil, after, func(path tree.Path) (Impact, int) {
 		if name, field := inPool(path); field == "name" {

@@ -91,7 +91,8 @@ func (p *planner) planCredential(declared CloudCredential, sameSecrets bool, clu
 	p.coverCredentials()
 	switch {
 	case p.live.Unread.Credentials != "":
-		p.block(CodeInputUnknown, object, "Whether it exists is not known, and Rancher would make a second one: "+p.live.Unread.Credentials+".",
+		p.block(CodeInputUnknown, object,
+			"The cloud credentials could not be listed, so an apply might create this one a second time: "+p.live.Unread.Credentials+".",
 			"Try again, or get the right to list cloud credentials.")
 		return
 	case len(namesakes) > 1:
@@ -100,16 +101,16 @@ func (p *planner) planCredential(declared CloudCredential, sameSecrets bool, clu
 			ids = append(ids, c.ID)
 		}
 		slices.Sort(ids)
-		p.block(CodeAmbiguousCredential, object, "These all have the name: "+strings.Join(ids, ", ")+".",
-			"Choose another name, or drop the declaration and refer to one by its ID.")
+		p.block(CodeAmbiguousCredential, object, "Several cloud credentials in Rancher have this name, so it is unclear which to update: "+strings.Join(ids, ", ")+".",
+			"Choose another name. Or remove the CloudCredential from your file, and write one of these IDs in cloudCredentialSecretName.")
 		return
 	case p.live.FromFiles:
-		p.warn(CodeInputUnknown, object, "Dumps hold no credentials, so it is taken to exist and to be unchanged.",
-			"Plan against the server to compare it.")
+		p.warn(CodeInputUnknown, object, "Cloud credentials are not in the --live files, so the plan assumes that this one exists and is unchanged.",
+			"To compare it, set RANCHER_URL and leave out --live.")
 		p.warnOfUncompared(declared, clusters)
 		return
 	case live.Digest != "" && !rke.KnownDigest(live.Digest):
-		p.block(CodeUnreadableRecord, object, "The digest of its secrets is in an unknown format.",
+		p.block(CodeUnreadableRecord, object, "The digest of the credential's secrets is in an unknown format, so daytwo cannot tell whether they have changed.",
 			"Update daytwo, or remove the annotation daytwo.io/secrets-digest.")
 		return
 	}
@@ -120,14 +121,14 @@ func (p *planner) planCredential(declared CloudCredential, sameSecrets bool, clu
 	desired.Undelivered = p.planDelivery(live, made)
 	if live.ID != "" && len(made) > 0 && live.Digest == "" && !p.inUse[live.ID] {
 		p.risk(CodeForeignCredential, object, live.ID+" has this name but was made elsewhere, and would be overwritten.",
-			"Choose another name, or accept taking it over.")
+			"Choose another name, unless you mean to take that credential over.")
 	}
 	p.plan.Desired.Credentials = append(p.plan.Desired.Credentials, desired)
 	p.write(writeAction(live.ID != ""), object, v, made)
 }
 
 func (p *planner) coverCredentials() {
-	p.cover(checkedCredentials, p.live.Credentials != nil, p.live.Unread.Credentials, "no dump holds them; plan against the server")
+	p.cover(checkedCredentials, p.live.Credentials != nil, p.live.Unread.Credentials, "they cannot be saved to a file; plan against Rancher")
 }
 
 func writeAction(exists bool) daytwo.Action {
@@ -148,10 +149,12 @@ func (p *planner) checkSecrets(declared, live CloudCredential) {
 	}
 	for _, field := range credentialFields(declared.Driver) {
 		if live.ID == "" && rke.IsSecretField(field) && declared.Env[field]+declared.Secrets[field] == "" {
-			p.block(CodeSecretMissing, declared.object(), "A new credential needs "+field+".", "Give it, from the environment in a file.")
+			p.block(CodeSecretMissing, declared.object(), "A new credential needs "+field+".",
+				"Write "+field+": ${VARIABLE} in the credential, and set that environment variable.")
 		}
 	}
-	message, fix := "Not set: "+strings.Join(unset, ", ")+".", "Set that in the environment."
+	message, fix := "The credential takes values from environment variables that are not set: "+strings.Join(unset, ", ")+".",
+		"Export them, and run the command again."
 	switch {
 	case len(unset) == 0:
 	case p.live.Credentials == nil:
@@ -217,7 +220,7 @@ func (p *planner) resolveCredentials(c *Cluster, live Cluster) {
 			kind := pool.MachineConfigRef.Kind
 			if uses && pool.usesDriver() && credential.Driver != "" && !strings.EqualFold(credential.Driver+"Config", kind) {
 				p.risk(CodeCredentialMissing, c.poolObject(pool.Name),
-					fmt.Sprintf("Its credential %s is for %s, not for a %s.", credential.Name, credential.Driver, kind),
+					fmt.Sprintf("The pool's cloud credential %s is for %s, not for a %s, so Rancher could not create its machines.", credential.Name, credential.Driver, kind),
 					"Give the pool a cloudCredentialSecretName of its own.")
 			}
 		}

@@ -173,10 +173,11 @@ func (p *planner) poolImpact(live, c Cluster, name, field, leaf string) (Impact,
 	}
 	if _, err := version.ParseGeneric(p.live.RancherVersion); err != nil {
 		p.inform(CodeInferred, c.poolObject(name),
-			"Rancher is taken to be "+inPlaceSince+" or newer. An older one replaces the machines for this change.")
+			"Rancher's version is not known, so the plan assumes "+inPlaceSince+" or newer. An older one replaces the machines for this change.")
 	}
 	if lost := leftOnNodes(old, now, field, leaf); lost != "" {
-		p.warn(CodeStaysOnNodes, c.poolObject(name), "Existing nodes keep "+lost+".", "Remove it from them too, or replace them.")
+		p.warn(CodeStaysOnNodes, c.poolObject(name), "Existing nodes keep "+lost+", because Rancher does not remove what a pool no longer has.",
+			"Remove it from the Nodes with kubectl label or kubectl taint, or replace them.")
 		if !strings.HasSuffix(field, "Role") {
 			return NewNodesOnly, 0
 		}

@@ -19,9 +19,11 @@ func (p *planner) planConfig(declared MachineConfig, inDeclaredPool bool) error 
 	live, exists := p.configs[object]
 	users := p.users[object]
 	if !exists && p.live.FromFiles && len(users) > 0 {
-		p.warn(CodeInputUnknown, object, "It is in use but not in the dump, so it was not compared. Any change replaces machines.",
-			"Add "+strings.ToLower(declared.Kind)+"s to the dump.")
-		p.coverage.Skip(checkedConfigs, "the dump lacks some; add kubectl get "+strings.ToLower(declared.Kind)+"s -n "+declared.Namespace+" -o yaml")
+		dump := "kubectl get " + shellWord(strings.ToLower(declared.Kind)+"s") + " -n " + shellWord(declared.Namespace) + " -o yaml"
+		p.warn(CodeInputUnknown, object,
+			"A pool uses this machine config, but the --live files lack it, so it was not compared. Any change to it replaces machines.",
+			"Give --live the output of: "+dump)
+		p.coverage.Skip(checkedConfigs, "the --live files lack some; add the output of: "+dump)
 		return nil
 	}
 	p.cover(checkedConfigs, exists || p.live.Unread.MachineConfigs == "", p.live.Unread.MachineConfigs)
@@ -35,8 +37,8 @@ func (p *planner) planConfig(declared MachineConfig, inDeclaredPool bool) error 
 	}
 	p.checkConfig(declared, live)
 	if len(users) == 0 && !inDeclaredPool && len(live.OwnerReferences) == 0 {
-		p.warn(CodeMachineConfigUnused, object, "No pool uses it, and from 2.9.2 Rancher deletes such configs.",
-			"Refer to it from a pool.")
+		p.warn(CodeMachineConfigUnused, object, "No pool uses this machine config, and from 2.9.2 Rancher deletes such configs.",
+			"Name it in a pool's machineConfigRef, or remove it from your file.")
 	}
 	desired := MachineConfig{Kind: declared.Kind, ObjectMeta: p.desiredMeta(object, declared.ObjectMeta, live.ObjectMeta),
 		Fields: with(live.Fields, declared.Fields)}
@@ -60,7 +62,8 @@ func (p *planner) planConfig(declared MachineConfig, inDeclaredPool bool) error 
 					continue
 				} else if schema := user.pool.schema(); schema != nil && schema[path[0]] == nil {
 					p.warn(CodeFieldIgnored, user.cluster.poolObject(user.pool.Name),
-						"The pool is older than the field "+path[0]+", and ignores it.", "Move to a pool with a new name.")
+						"The pool was created before its node driver had the field "+path[0]+", so its machines will not get that value.",
+						"Give the pool a new name, which replaces its machines.")
 					continue
 				}
 				// Rancher acts on the config at once, before any write to the cluster.
@@ -94,8 +97,9 @@ func unmasked[T named](p *planner, declared, live T) (result T, err error) {
 		if p.live.Clusters == nil {
 			add = p.warn
 		}
-		add(CodeSecretMissing, declared.object(), "It holds "+Hidden+" where there is no live value to keep, or several that it could mean.",
-			"Put the value in its place: export --with-secrets shows the live ones.")
+		add(CodeSecretMissing, declared.object(),
+			"A value is "+Hidden+", which means \"keep what Rancher has\", but Rancher has no value there, or several that could be meant.",
+			"Write the real value. To see those of an existing cluster: rancherapi export --cluster NAME --with-secrets")
 	}
 	err = tree.Into(restored, &result)
 	return result, err
@@ -139,15 +143,15 @@ func (p *planner) checkConfig(declared, live MachineConfig) {
 		kind, want := reflect.ValueOf(value).Kind(), reflect.ValueOf(known[field]).Kind()
 		switch _, isKnown := known[field]; {
 		case !isKnown && defaults != nil:
-			fix := "Correct the spelling, or accept it if the server's driver is newer."
+			fix := "Correct the spelling, unless your Rancher's node driver is newer and has the field."
 			if similar, ok := find(slices.Sorted(maps.Keys(known)), func(k string) bool { return strings.EqualFold(k, field) }); ok {
 				fix = "Write " + similar + "."
 			}
 			p.risk(CodeUnknownField, object, fmt.Sprintf("%s has no field %q, so Rancher would drop it.", declared.Kind, field), fix)
 		case forms[want] != "" && kind != want:
-			p.block(CodeInvalidValue, object, field+" has the wrong type.", "Write it as "+forms[want]+".")
+			p.block(CodeInvalidValue, object, field+" has the wrong type, which Rancher refuses.", "Write it as "+forms[want]+".")
 		case known[field] == nil && forms[kind] == "":
-			p.block(CodeInvalidValue, object, field+" is a map.", "Write it as text, a boolean or a list.")
+			p.block(CodeInvalidValue, object, field+" is a map, which no field of a machine config can be.", "Write it as text, a boolean or a list.")
 		}
 	}
 }
@@ -212,6 +216,11 @@ func (p *planner) sameMachines(c Cluster, from, to MachinePool) bool {
 	return hasOld && hasNew && maps.EqualFunc(values(old), values(now), func(a, b any) bool { return slices.Equal(texts(a), texts(b)) })
 }
 
+const (
+	noSuchConfig  = " does not exist, or this user may not read it. Without it, Rancher cannot create the pool's machines."
+	declareConfig = "Add the machine config to your file, or correct the pool's machineConfigRef."
+)
+
 // checkConfigRefs finds what would leave a pool without machines for ever.
 func (p *planner) checkConfigRefs(c Cluster) {
 	for _, pool := range c.Pools() {
@@ -226,16 +235,16 @@ func (p *planner) checkConfigRefs(c Cluster) {
 		case exists, unchanged && p.live.FromFiles:
 		case p.live.Clusters == nil || p.live.FromFiles:
 			p.warn(CodeInputUnknown, object, name+" is not declared, and it is not known whether it exists.",
-				"Declare it, or plan against the server.")
-			p.coverage.Skip(checkedConfigs, "some are neither declared nor in a dump; declare them, or plan against the server")
+				"Add the machine config to your file or to the --live files, or plan against Rancher.")
+			p.coverage.Skip(checkedConfigs, "some are neither declared nor in the --live files; add them, or plan against Rancher")
 		case unchanged:
-			p.warn(CodeMachineConfigMissing, object, name+" does not exist, or this user may not read it.", "Declare it.")
+			p.warn(CodeMachineConfigMissing, object, name+noSuchConfig, declareConfig)
 		default:
-			p.block(CodeMachineConfigMissing, object, name+" does not exist, or this user may not read it.", "Declare it.")
+			p.block(CodeMachineConfigMissing, object, name+noSuchConfig, declareConfig)
 		}
 		if p.orphaned(config, c) {
-			p.block(CodeDeleting, name, "It belongs to a deleted cluster of the same name, and is about to be deleted too.",
-				"Wait until it is gone.")
+			p.block(CodeDeleting, name, "The machine config belongs to a deleted cluster of the same name, and is about to be deleted too.",
+				"Wait until it is gone, and apply again.")
 		}
 		var others []string
 		for _, owner := range config.OwnerReferences {
@@ -245,7 +254,7 @@ func (p *planner) checkConfigRefs(c Cluster) {
 		}
 		others, p.takers[name] = append(others, p.takers[name]...), append(p.takers[name], c.Name)
 		if other, taken := find(others, func(name string) bool { return name != c.Name }); taken && !unchanged {
-			p.block(CodeMachineConfigTaken, object, name+" belongs to the cluster "+other+".",
+			p.block(CodeMachineConfigTaken, object, name+" belongs to the cluster "+other+", and Rancher deletes a machine config with its owner.",
 				"Give each cluster machine configs of its own.")
 		}
 	}

@@ -49,20 +49,21 @@ func (p *planner) planMachines(live, desired Cluster) {
 		}
 		if why := p.replaced[object]; why != "" {
 			p.risk(CodeReplacesMachines, object, fmt.Sprintf("Rancher would replace %s, because %s.", count(old.Size(), "machine"), why),
-				"Accept this, or add a new pool and move over at your own pace.")
+				"To choose the pace yourself, add a new pool instead and shrink this one step by step.")
 			step(ActionReplaceMachines, old.Size())
 		}
 		if lost := old.Size() - size; lost > 0 {
 			p.risk(CodeDeletesMachines, object, fmt.Sprintf("Rancher would delete %s, because %s.", count(lost, "machine"), reason),
-				"Accept this, or keep the pool and its size.")
+				"If you did not mean that, restore the pool's name and quantity.")
 			step(ActionDeleteMachines, lost)
 		}
 		if now.Paused && (len(p.plan.Steps) > steps || size > old.Size()) {
-			p.warn(CodePaused, object, "The pool is paused, so this may wait until it is resumed.", "Set paused to false when ready.")
+			p.warn(CodePaused, object, "The pool has paused: true, so Rancher may not change its machines until it is resumed.",
+				"Set paused: false when you are ready.")
 		}
 		if old.Paused && kept && !now.Paused && old.Size() > 0 {
 			p.warn(CodePaused, object, "Resuming the pool carries out whatever was changed during the pause, replacements too.",
-				"Check its machine config first.")
+				"Check first whether its machine config was changed during the pause.")
 		}
 	}
 	if p.touchesEtcd(live, desired) {
@@ -70,13 +71,15 @@ func (p *planner) planMachines(live, desired Cluster) {
 		if p.cover(checkedEtcd, p.live.Machines != nil, why, supplyMachines); why != "" {
 			p.blind(live.object(), checkedEtcd, why)
 		} else if p.live.Machines == nil {
-			p.warn(CodeInputUnknown, live.object(), "Machines were not read, so etcd is taken to have just the members that its pools ask for.",
-				"Check that they are all healthy first.")
+			p.warn(CodeInputUnknown, live.object(),
+				"The Machines were not read, so the plan assumes that etcd has exactly the members that its pools ask for, all healthy.",
+				"Check their health, or give --live the output of: kubectl get machines.cluster.x-k8s.io -A -o yaml")
 		}
 	}
 	if danger := p.etcdDanger(live, desired); danger != "" {
 		p.risk(CodeEndangersEtcd, live.object(), danger,
-			"Take a snapshot. Add members before removing any, and change one at a time.\nOr accept this.")
+			"Add etcd members before removing any, and change one at a time. Take a snapshot first: rancherapi snapshot --cluster "+
+				shellWord(live.Key().String())+" --id NEW-ID --apply --wait")
 	}
 }
 

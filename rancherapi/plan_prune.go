@@ -26,7 +26,7 @@ func (p *planner) planPrune(d Declaration) error {
 	}
 	p.plan.Prune = selector.String()
 	if p.all.Clusters == nil {
-		p.coverage.Skip(checkedPrune, "nothing live was read; plan against the server, or against "+dumpCommand)
+		p.coverage.Skip(checkedPrune, noLiveObjects)
 	} else {
 		p.cover(checkedPrune, !p.all.Restricted, "this user sees only some clusters, and only those are pruned")
 	}
@@ -39,10 +39,10 @@ func (p *planner) planPrune(d Declaration) error {
 		switch why := c.managedElsewhere(); {
 		case declared[object].Name != "" || !selector.Matches(labels.Set(c.Labels)):
 		case why != "":
-			p.inform(CodeNotPruned, object, "It matches the selector and is not declared, but stays, because "+why+".")
+			p.inform(CodeNotPruned, object, "The cluster matches the selector and is not declared, but is not deleted, because "+why+".")
 		case !namespaces.Has(c.Key().Namespace):
-			p.inform(CodeNotPruned, object, "It matches the selector and is not declared, but stays, because no cluster is declared in its namespace. "+
-				"To delete it: rancherapi delete --cluster "+c.Key().String())
+			p.inform(CodeNotPruned, object, "The cluster matches the selector and is not declared, but is not deleted, because no cluster is declared in its namespace. "+
+				"To delete it: rancherapi delete --cluster "+shellWord(c.Key().String()))
 		default:
 			p.prune(c, configs)
 		}
@@ -63,11 +63,11 @@ func (p *planner) prune(c Cluster, declared map[string]MachineConfig) {
 	if s.Machines == nil && len(c.Pools()) == 0 {
 		machines = "nodes, which were not counted"
 	}
-	p.risk(CodeDeletesCluster, object, "It matches "+p.plan.Prune+" and is no longer declared. It would be deleted for good, with its "+machines+".",
-		"Put its file back, or accept this: --allow "+string(CodeDeletesCluster)+"="+c.Key().String())
+	p.risk(CodeDeletesCluster, object, "The cluster matches "+p.plan.Prune+" and is no longer declared. It would be deleted for good, with its "+machines+".",
+		"To keep it, put its file back. This risk can only be accepted with the cluster's name.")
 	for _, pool := range c.Pools() {
 		if config := c.configObject(pool); declared[config].Name != "" {
-			p.warn(CodeMachineConfigUnused, config, "It is still declared, but Rancher deletes it with "+object+".",
+			p.warn(CodeMachineConfigUnused, config, "This machine config is still declared, but Rancher deletes it with "+object+".",
 				"Remove it too. If the cluster is to stay, check whether its file is cut short.")
 		}
 	}

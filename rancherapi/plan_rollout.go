@@ -46,7 +46,7 @@ func (p *planner) addMember(desired Cluster, following []daytwo.Step) {
 	if text, set := desired.Labels[orderLabel]; set {
 		var err error
 		if m.order, err = strconv.Atoi(text); err != nil {
-			p.block(CodeInvalidValue, m.object, fmt.Sprintf("The label %s is %q.", orderLabel, text), `Write a whole number in quotes, such as "10".`)
+			p.block(CodeInvalidValue, m.object, fmt.Sprintf("The label %s is %q, so the cluster's place in the rollout is unclear.", orderLabel, text), `Write a whole number in quotes, such as "10".`)
 		}
 	}
 	objects := []string{m.object}
@@ -156,7 +156,7 @@ func (p *planner) inseparable(queue []*member) (groups [][]*member) {
 	}
 	for object, members := range sharing {
 		if members = slices.Compact(members); len(members) > 1 {
-			p.warn(CodeSharedChange, object, count(len(members), "running cluster")+" use it, so they change in the same wave.",
+			p.warn(CodeSharedChange, object, count(len(members), "running cluster")+" use this machine config, so they will all change at the same time.",
 				"To roll them out one by one, give each cluster machine configs of its own.")
 		}
 	}
@@ -207,7 +207,7 @@ func (p *planner) reportHealth(m *member, disturbs bool) {
 		follows = "An earlier apply may be the cause, so --apply will wait until the cluster is healthy."
 	}
 	f := finding.Warning(CodeUnhealthy, m.object, notHealthy(m.WaitsFor)+" "+follows,
-		"Repair the cluster, or revert its last change. To go on without it, add: --allow "+string(CodeUnhealthy)+"="+m.Cluster)
+		"Repair the cluster, or revert its last change. To go on without it, add: --allow "+string(CodeUnhealthy)+"="+shellWord(m.Cluster))
 	f.Risk, f.Accepted = !m.Watched, !m.Watched
 	p.findings = append(p.findings, f)
 }

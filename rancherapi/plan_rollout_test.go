@@ -200,7 +200,7 @@ func TestAChartThatWeAppliedIsOursToPrune(t *testing.T) {
 	d.Clusters[1].Labels["app.kubernetes.io/managed-by"] = "Helm"
 	s.Clusters = plan(t, s, d).Desired.Clusters
 	d.Clusters, d.Prune = d.Clusters[:1], "managed-by=git"
-	testkit.Contains(t, plan(t, s, d).String(), "DeletesCluster  Cluster/fleet-default/c1", "It is still declared", "1 to delete, 1 unchanged")
+	testkit.Contains(t, plan(t, s, d).String(), "DeletesCluster  Cluster/fleet-default/c1", "is still declared", "1 to delete, 1 unchanged")
 }
 
 func TestAnUnreadableRecordOfLabelsIsKept(t *testing.T) {

@@ -42,10 +42,10 @@ func (p *planner) planDelivery(live CloudCredential, made []change) map[string]s
 		switch since := live.Undelivered[c.Key().String()]; {
 		case changes:
 			undelivered[c.Key().String()], p.rekeyed[c.object()] = updated.LastUpdateTime, true
-			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", which changes.")
+			p.warnOfRestart(c, "The cluster's etcd uses the S3 credential "+live.Name+", which changes.")
 		case since != "" && since == updated.LastUpdateTime:
 			p.awaited[c.object()] = true
-			p.warnOfRestart(c, "Its etcd uses the S3 credential "+live.Name+", whose last change has not reached it yet.")
+			p.warnOfRestart(c, "The cluster's etcd uses the S3 credential "+live.Name+", whose last change has not reached it yet.")
 		case since != "" && updated.Status != "True":
 			p.awaited[c.object()] = true // the restarts may be under way
 		}
@@ -61,11 +61,11 @@ func (p *planner) warnOfUncompared(declared CloudCredential, clusters []Cluster)
 			ids = append(ids, p.clusters[c.object()].rke().Etcd.S3.CloudCredentialName)
 		}
 	}
-	cause := "Its etcd uses the S3 credential " + declared.Name + ", which a dump cannot show to be unchanged."
+	cause := "The cluster's etcd uses the S3 credential " + declared.Name + ", which may have changed: the --live files cannot tell."
 	if declared.Driver == "s3" && len(ids) == 0 {
 		p.warn(CodeDeferredRestart, declared.object(),
-			"Any change restarts the etcd servers of each cluster that uses it for S3, at a time of Rancher's choosing.",
-			"Plan against the server to see which.")
+			"Any change to this credential restarts the etcd servers of each cluster that uses it for S3, at a time of Rancher's choosing.",
+			"To see which clusters, set RANCHER_URL and leave out --live.")
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		for _, c := range p.s3Users[id] {
@@ -75,10 +75,10 @@ func (p *planner) warnOfUncompared(declared CloudCredential, clusters []Cluster)
 }
 
 func (p *planner) warnOfRestart(c Cluster, cause string) {
-	p.warn(CodeDeferredRestart, c.object(), fmt.Sprintf("%s Rancher delivers a change at its next pass over the cluster, which can be hours away, "+
+	p.warn(CodeDeferredRestart, c.object(), fmt.Sprintf("%s Rancher delivers a change when it next reconciles the cluster, which can be hours away, "+
 		"and then restarts every etcd server, %s. Until then they use the old key and settings.", cause, serverDrain(c)),
-		"Do not revoke the old key yet. To bring the restarts about once the credential is changed: "+
-			"rancherapi snapshot --cluster "+c.Key().String()+" --id NEW-ID --apply --wait")
+		"Do not revoke the old key yet. Once the credential is changed, a snapshot makes Rancher do the restarts now: "+
+			"rancherapi snapshot --cluster "+shellWord(c.Key().String())+" --id NEW-ID --apply --wait")
 }
 
 func serverDrain(c Cluster) string {
@@ -92,6 +92,6 @@ func serverDrain(c Cluster) string {
 func (p *planner) planDeferredRestart(live Cluster) {
 	if p.rekeyed[live.object()] {
 		p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},
-			daytwo.Restart, "every etcd server, at Rancher's next pass, for the changed S3 credential")
+			daytwo.Restart, "every etcd server, when Rancher next reconciles, for the changed S3 credential")
 	}
 }

@@ -70,7 +70,7 @@ func (s Summary) Totals() string {
 	text := fmt.Sprintf("%s: %d to create, %d to update, %d to delete, %d unchanged.", count(len(s), "cluster"),
 		actions[ActionCreate], actions[ActionUpdate], actions[ActionDelete], actions[""])
 	if waves > 1 {
-		text += fmt.Sprintf(" %d are disturbed, in %d waves; each wave starts when the last is healthy.", queued, waves)
+		text += fmt.Sprintf(" %d are changed in %d waves; each wave starts when the one before it is healthy.", queued, waves)
 	}
 	return text
 }

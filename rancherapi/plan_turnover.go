@@ -42,12 +42,14 @@ func (p *planner) planTurnover(live, desired Cluster) {
 	t := initnode.PredictTurnover(s, going...)
 	if pinned := cmp.Or(t.Pinned, "a Machine that was not read"); t.Pinned != "" || pin != s.Pin && t.Elections > 0 {
 		p.risk(CodePinnedInitNode, live.object(),
-			"The init node is pinned to "+pinned+", and that Machine may go. Rancher would elect no other, and its deletion would hang.",
-			fmt.Sprintf("Remove the pin first: kubectl label clusters.provisioning.cattle.io -n %s %s %s-", live.Key().Namespace, live.Name, pinLabel))
+			"The init node (the etcd node that the others join) is pinned to "+pinned+", and that Machine may be deleted. "+
+				"Rancher would elect no other init node, and the deletion would hang.",
+			fmt.Sprintf("Remove the pin first: kubectl label clusters.provisioning.cattle.io -n %s %s %s-",
+				shellWord(live.Key().Namespace), shellWord(live.Name), pinLabel))
 	}
 	if restarts := p.turnoverRestarts(live, t); restarts != "" {
 		p.warn(CodeRestartsOthers, live.object(), restarts, "Choose a time at which these restarts do no harm. "+
-			"To see which machine is the init node: initnode status --cluster "+live.Key().String())
+			"To see which machine is the init node: initnode status --cluster "+shellWord(live.Key().String()))
 	}
 }
 
@@ -78,16 +80,16 @@ func (p *planner) turnoverRestarts(c Cluster, t initnode.Turnover) string {
 	var sentences []string
 	strategy, drained := c.rke().UpgradeStrategy, false
 	if t.Elections > 0 {
-		when := "If the init node is among the machines that go"
+		when := "If the init node (the etcd node that the others join) is among the machines that are deleted"
 		if t.Certain {
-			when = "The init node is among the machines that go. Whenever it does"
+			when = "The init node (the etcd node that the others join) is among the machines that are deleted. Each time that happens"
 		}
 		sentences = append(sentences, fmt.Sprintf("%s, Rancher elects another and restarts all etcd and control plane servers, "+
 			"also those of other pools. That can happen %s.", when, upTo(t.Elections)))
 		drained = strategy.ControlPlaneDrainOptions.Enabled
 	}
 	if len(t.Workers) > 0 {
-		sentences = append(sentences, fmt.Sprintf("A worker restarts when the server that it is joined to goes: %s can restart, each %s.",
+		sentences = append(sentences, fmt.Sprintf("A worker restarts when the server that it is joined to is deleted: %s can restart, each %s.",
 			count(len(t.Workers), "worker"), upTo(t.WorkerRestarts)))
 		drained = drained || strategy.WorkerDrainOptions.Enabled
 	}

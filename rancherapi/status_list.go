@@ -44,13 +44,13 @@ func List(s Snapshot, selector string) (Listing, error) {
 	var found report
 	found.cover(checkedFleet, !s.Restricted, seesOnlySome)
 	found.cover(checkedMachines, s.Machines != nil, s.whyNoMachines(), supplyMachines)
-	found.cover("the spec that reached the nodes", s.ControlPlanes != nil, s.Unread.ControlPlanes, "no dump holds it; list from the server")
+	found.cover("the spec that reached the nodes", s.ControlPlanes != nil, s.Unread.ControlPlanes, "it is not read from files; leave out -f to ask Rancher")
 	all, states := newFleet(s), []ClusterState{}
 	for _, c := range clusters {
 		state := all.about(c).state(c)
 		if states = append(states, state); !state.Ready && c.Status.Ready && c.DeletionTimestamp == nil {
 			found.warn(CodeUnhealthy, c.object(), notHealthy(state.WaitsFor),
-				"If no change is under way, see what holds it up: initnode status --cluster "+c.Key().String())
+				"If no change is under way, find the machine that Rancher is stuck on: initnode status --cluster "+shellWord(c.Key().String()))
 		}
 	}
 	return Listing{Plan: found.coverage.Plan(found.findings, nil, nil), Clusters: states}, nil

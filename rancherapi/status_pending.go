@@ -62,7 +62,7 @@ func pendingMachines(c Cluster, machines []Machine, doomed []string) (pending []
 		}
 		sized := running == pool.Size() || pool.AutoscalingMinSize != nil && running >= int(*pool.AutoscalingMinSize)
 		if !pool.Paused && (!sized || len(pooled) != running || len(machineSets) > 1) {
-			pending = append(pending, fmt.Sprintf("pool %s to settle at a size of %d (%d exist, %d are running and current)",
+			pending = append(pending, fmt.Sprintf("pool %s to have a size of %d (%d exist, %d are running and current)",
 				pool.Name, pool.Size(), len(pooled), running))
 		}
 	}

@@ -113,13 +113,13 @@ func addKubeconfig(app *cli.App) {
 			return err
 		}
 		if kubeconfig.Unscoped {
-			fmt.Fprintln(os.Stderr, "Its token has all your rights in Rancher, on every cluster, so do not hand it on. "+
+			fmt.Fprintln(os.Stderr, "The token in this kubeconfig has all your rights in Rancher, on every cluster, so do not hand it on. "+
 				"Rancher scopes a token only for a cluster with localClusterAuthEndpoint.enabled.")
 		}
 		if kubeconfig.TTL > 0 {
-			fmt.Fprintf(os.Stderr, "It works for %s.\n", kubeconfig.TTL)
+			fmt.Fprintf(os.Stderr, "The token expires in %s.\n", kubeconfig.TTL)
 		} else if kubeconfig.ID != "" {
-			fmt.Fprintln(os.Stderr, "It works for as long as this Rancher's default says, which may be for ever.")
+			fmt.Fprintln(os.Stderr, "The token lasts as long as this Rancher's default says, which may be for ever.")
 		}
 		if kubeconfig.ID != "" {
 			cli.Notef("To revoke it: rancherapi kubeconfig --revoke %s", kubeconfig.ID)
@@ -129,7 +129,7 @@ func addKubeconfig(app *cli.App) {
 	})
 	cmd.Example = "  (umask 077; rancherapi kubeconfig --cluster shop --ttl 8h > shop.kubeconfig)"
 	target = targetFlags(cmd)
-	cmd.Flags().DurationVar(&options.TTL, "ttl", 0, "how long it works; needs Rancher 2.12 (default: the server's)")
+	cmd.Flags().DurationVar(&options.TTL, "ttl", 0, "how long the token lasts; needs Rancher 2.12 (default: the server's)")
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait until the cluster answers")
 	cmd.Flags().StringVar(&revoke, "revoke", "", "revoke the kubeconfig with this `ID` instead")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "ttl")

@@ -23,13 +23,13 @@ func addApply(app *cli.App) {
 		selector       string
 		options        rancherapi.ApplyOptions
 	)
-	cmd := command(app, "apply", "Plan a declaration, and with --apply carry it out", func(ctx context.Context) error {
+	cmd := command(app, "apply", "Show what your cluster files would change in Rancher, and with --apply change it", func(ctx context.Context) error {
 		if len(app.Paths) == 0 {
-			return errors.New("give the declaration with -f")
+			return errors.New("give the YAML file or folder of your clusters with -f")
 		} else if wait && !app.Apply {
 			return errors.New("--wait goes with --apply")
 		} else if prune != (selector != "") {
-			return errors.New("--prune and -l SELECTOR go together: the selector says which clusters the declaration stands for")
+			return errors.New("--prune and -l SELECTOR go together: clusters that match the selector and are not in your files are deleted")
 		} else if options.Concurrency < 1 {
 			return errors.New("--concurrency is 1 or more; --all-at-once turns the rollout off")
 		}
@@ -89,14 +89,14 @@ func addApply(app *cli.App) {
 	app.FileFlag(cmd, "clusters, machine configs and credentials in Rancher's YAML")
 	app.ApplyFlags(cmd)
 	server = serverFlags(cmd)
-	cmd.Flags().StringArrayVar(&live, "live", nil, "plan offline, against a `file` of live objects (repeatable)")
-	cmd.Flags().StringVar(&rancherVersion, "rancher-version", "", "Rancher's version, for a plan that is made offline")
+	cmd.Flags().StringArrayVar(&live, "live", nil, "plan without Rancher, against a `file` saved from kubectl get -o yaml (repeatable)")
+	cmd.Flags().StringVar(&rancherVersion, "rancher-version", "", "Rancher's version, such as v2.12.3, for a plan with --live")
 	cmd.Flags().BoolVar(&wait, "wait", false, "also wait until the change has reached every node")
-	cmd.Flags().IntVar(&options.Concurrency, "concurrency", 1, "how many running clusters to disturb at a time, after the first has gone alone")
-	cmd.Flags().BoolVar(&options.AllAtOnce, "all-at-once", false, "make every write at once, with no rollout")
+	cmd.Flags().IntVar(&options.Concurrency, "concurrency", 1, "how many running clusters to change at a time, once the first is healthy")
+	cmd.Flags().BoolVar(&options.AllAtOnce, "all-at-once", false, "change all clusters at once, without waiting for each to be healthy")
 	cmd.Flags().BoolVar(&options.SnapshotFirst, "snapshot-first", false, "take an etcd snapshot before each version change, and wait for it")
 	cmd.Flags().BoolVar(&prune, "prune", false, "delete the clusters that match -l and are not declared")
-	cmd.Flags().StringVarP(&selector, "selector", "l", "", "with --prune, the label `SELECTOR` of the clusters that the declaration stands for")
+	cmd.Flags().StringVarP(&selector, "selector", "l", "", "with --prune, the label `SELECTOR` that all the clusters in your files match")
 	cmd.MarkFlagsMutuallyExclusive("concurrency", "all-at-once")
 }
 

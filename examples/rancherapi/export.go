@@ -33,7 +33,7 @@ func addExport(app *cli.App) {
 		}
 		return client.ObserveCluster(ctx, key)
 	}
-	cmd = command(app, "export", "Print a live cluster as a declaration, or write a file for each", func(ctx context.Context) error {
+	cmd = command(app, "export", "Print an existing cluster as YAML for apply, or with --all write a file for each", func(ctx context.Context) error {
 		if all != (dir != "") || selector != "" && !all {
 			return errors.New("--all and --dir DIR go together, and -l goes with them")
 		} else if all {
@@ -63,7 +63,7 @@ func addExport(app *cli.App) {
 		return err
 	})
 	cmd.Example = "  rancherapi export --cluster shop > shop.yaml\n  rancherapi export --all --dir clusters"
-	app.FileFlag(cmd, "a dump to export from, instead of the server")
+	app.FileFlag(cmd, "objects saved with kubectl get -o yaml, to export instead of Rancher's")
 	target = targetFlags(cmd)
 	cmd.Flags().BoolVar(&options.WithSecrets, "with-secrets", false, "print secrets in specs, instead of "+rancherapi.Hidden)
 	cmd.Flags().BoolVar(&all, "all", false, "export every cluster that Rancher provisions, in every namespace")

@@ -24,7 +24,7 @@ func addList(app *cli.App) {
 		return app.Print(shownListing{listing})
 	})
 	cmd.Example = "  rancherapi list -l env=prod --fail-on warning"
-	app.FileFlag(cmd, "a dump to list, instead of the server")
+	app.FileFlag(cmd, "objects saved with kubectl get -o yaml, to list instead of Rancher's")
 	server = serverFlags(cmd)
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "only the clusters that match this label `SELECTOR`")
 }

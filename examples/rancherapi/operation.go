@@ -58,8 +58,8 @@ func addOperation(app *cli.App, action daytwo.Action, short string) {
 	app.ApplyFlags(cmd)
 	target = targetFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&options.ID, "id", "", "your name for this run; with the same one, a retry does nothing twice")
-	flags.BoolVar(&wait, "wait", false, "also wait until it is over")
+	flags.StringVar(&options.ID, "id", "", "a name of your choice for this request; running it again with the same name does not repeat it")
+	flags.BoolVar(&wait, "wait", false, "also wait until the operation has finished")
 	_ = cmd.MarkFlagRequired("id") // it was just defined
 	switch action {
 	case rancherapi.ActionRestore:
@@ -68,6 +68,6 @@ func addOperation(app *cli.App, action daytwo.Action, short string) {
 		flags.StringVar(&options.RestoreConfig, "restore-config", "",
 			"what else to restore: none, kubernetesVersion or all (default none)")
 	case rancherapi.ActionRotateCertificates:
-		flags.StringSliceVar(&options.Services, "service", nil, "rotate only this service's, such as kubelet (repeatable)")
+		flags.StringSliceVar(&options.Services, "service", nil, "rotate only the certificates of this service, such as kubelet (repeatable)")
 	}
 }

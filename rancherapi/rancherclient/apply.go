@@ -25,7 +25,7 @@ type NotStoredError struct {
 }
 
 func (e *NotStoredError) Error() string {
-	lines := []string{"Rancher pruned or rewrote what was sent, so these changes remain:"}
+	lines := []string{"Rancher dropped or rewrote fields that were sent, so these changes were not stored:"}
 	for _, change := range e.Changes {
 		change.Impact, change.Machines = rancherapi.NoImpact, 0
 		lines = append(lines, change.Object+" "+change.String())

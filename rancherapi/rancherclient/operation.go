@@ -77,7 +77,7 @@ func (c *Client) WaitOperation(ctx context.Context, plan rancherapi.OperationPla
 	err := r.waitOperation(ctx, key, plan)
 	after := apply.Aftermath{Resume: resumeWait}
 	if errors.Is(err, errOperationFailed) {
-		after.Resume = "mend the cause, which Rancher shows on the cluster, and request it again with a new ID"
+		after.Resume = "fix the cause, which Rancher's UI shows on the cluster, and run the command again with a new ID"
 	} else if errors.Is(err, errOutcomeUnknown) {
 		after.Resume = "look the outcome up in Rancher, or wait again as the cluster's owner or an administrator"
 	}

@@ -120,6 +120,6 @@ func (c *Client) pendingCredential(ctx context.Context, s standing) ([]string, e
 	if !(restarting{Updated: since}).awaits(s.cluster) {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("Rancher's next pass over the cluster, which gives its etcd servers the changed S3 credential %s "+
-		"and can be hours away; taking an etcd snapshot starts one", id)}, nil
+	return []string{fmt.Sprintf("Rancher to reconcile the cluster, which gives its etcd servers the changed S3 credential %s "+
+		"and can be hours away; taking an etcd snapshot starts it now", id)}, nil
 }

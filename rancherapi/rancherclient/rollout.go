@@ -142,4 +142,5 @@ func unhealthy(_ context.Context, s standing) ([]string, error) {
 }
 
 const resumeRollout = "run the same command, which goes on once that cluster is healthy. " +
-	"If it will not be, mend it or take its change back; or plan again, and accept " + string(rancherapi.CodeUnhealthy) + " for it"
+	"If it does not recover, repair it or revert its change. To go on without it, plan again with: --allow " +
+	string(rancherapi.CodeUnhealthy) + "=NAMESPACE/NAME"

@@ -117,7 +117,7 @@ func TestAClusterThatNeverGetsHealthyStopsEveryRun(t *testing.T) {
 		func() rancherapi.ApplyPlan { return first }, func() rancherapi.ApplyPlan { return first },
 		func() rancherapi.ApplyPlan { return r.planWith(d, o) },
 	} {
-		r.stalls(plan(), site(2), stuckAt, "accept Unhealthy")
+		r.stalls(plan(), site(2), stuckAt, "--allow Unhealthy=")
 		testkit.Equal(t, r.upgraded(), []string{"site-00", "site-01", "site-02", "site-03"})
 		testkit.Equal(t, len(r.recorder.Writes()), 4)
 	}

@@ -29,7 +29,7 @@ func (a *applier) snapshots(ctx context.Context) error {
 	for _, plan := range requested {
 		key := types.NamespacedName{Namespace: plan.Namespace, Name: plan.Name}
 		if err := a.waitOperation(ctx, key, plan); errors.Is(err, errOperationFailed) {
-			return errors.New("the etcd snapshot of " + clusters.object(key) + " failed, so its version stays; Rancher shows why, and the next run takes another")
+			return errors.New("the etcd snapshot of " + clusters.object(key) + " failed, so its version was not changed; Rancher's UI shows why, and the next run takes another snapshot")
 		} else if err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func (c *Client) newRun(steps []daytwo.Step) *run {
 	return &run{Client: c, ledger: apply.NewLedger(waiting, c.options.Progress, steps)}
 }
 
-var errReplan = errors.New("another writer got in first")
+var errReplan = errors.New("the object was changed after it was read")
 
 // replanning runs a job, which observes and plans, again while others get in first.
 func (r *run) replanning(ctx context.Context, job func() error) error {
