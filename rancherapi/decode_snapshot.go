@@ -12,8 +12,7 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 )
 
-const dumpCommand = "kubectl get clusters.provisioning.cattle.io,machines.cluster.x-k8s.io -n fleet-default -o yaml " +
-	"(add the kind of your machine configs, such as amazonec2configs)"
+const dumpCommand = "kubectl get clusters.provisioning.cattle.io,machines.cluster.x-k8s.io -n fleet-default -o yaml"
 
 // DecodeSnapshot reads Clusters and, optionally, their machine configs and
 // Machines and the objects that they name, from kubectl or saved from Rancher's /v1. A file may also hold

@@ -55,12 +55,12 @@ func TestOperationsAreChecked(t *testing.T) {
 		testkit.Equal(t, codes(p.Plan), test.codes)
 	}
 	for want, o := range map[string]rancherapi.OperationOptions{
-		"needs an ID":         {Action: rancherapi.ActionSnapshot},
-		"not a one-shot":      {Action: rancherapi.ActionDelete, ID: "x"},
-		"name of a snapshot":  {Action: rancherapi.ActionRestore, ID: "x"},
-		"another operation":   {Action: rancherapi.ActionSnapshot, ID: "x", Snapshot: "a"},
-		"unknown service":     {Action: rancherapi.ActionRotateCertificates, ID: "x", Services: []string{"kublet"}},
-		"there is no Cluster": {Action: rancherapi.ActionSnapshot, ID: "x"},
+		"give the operation an ID": {Action: rancherapi.ActionSnapshot},
+		"not a one-shot":           {Action: rancherapi.ActionDelete, ID: "x"},
+		"name of a snapshot":       {Action: rancherapi.ActionRestore, ID: "x"},
+		"another operation":        {Action: rancherapi.ActionSnapshot, ID: "x", Snapshot: "a"},
+		"unknown service":          {Action: rancherapi.ActionRotateCertificates, ID: "x", Services: []string{"kublet"}},
+		"there is no Cluster":      {Action: rancherapi.ActionSnapshot, ID: "x"},
 	} {
 		_, err := rancherapi.PlanOperation(live(t, ""), types.NamespacedName{Name: "absent"}, o)
 		invalid(t, err, want)

@@ -204,7 +204,7 @@ type planner struct {
 }
 
 const (
-	noLiveObjects = "nothing was read from Rancher; set RANCHER_URL, or give --live the output of " + dumpCommand
+	noLiveObjects = "nothing was read from Rancher; set RANCHER_URL, or give --live your machine configs and the output of: " + dumpCommand
 	serverObject  = "Rancher/server"
 	// unknownServer is the first version whose behaviour has not been read.
 	unknownServer = "2.17"

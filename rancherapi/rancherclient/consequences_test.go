@@ -48,7 +48,7 @@ func TestAChangedS3CredentialIsARestartOfEveryClusterThatItReaches(t *testing.T)
 	testkit.Equal(t, disruptions(r.plan(backups("old", "b"))), []string{update + "restart", near})
 	testkit.Equal(t, disruptions(r.plan(described)), []string{update + "none"})
 	testkit.Equal(t, len(r.plan(described).Findings), 0)
-	testkit.Contains(t, rotation.String(), "Cluster/fleet-other/far", "next pass", "Do not revoke the old key yet")
+	testkit.Contains(t, rotation.String(), "Cluster/fleet-other/far", "reconcile", "Do not revoke the old key yet")
 
 	r.withBackups(edge, "")
 	r.refused(applyWith(stored(t, rotation), backups("new", "a")), "RKEControlPlane/fleet-default/edge was not in the plan")
@@ -74,7 +74,7 @@ func TestAWaitForAnS3CredentialEndsOnlyOnceItHasArrived(t *testing.T) {
 	first, resumed := r.apply(d), r.plan(d)
 	testkit.Equal(t, testkit.Codes(resumed.Plan, daytwo.Warning), []daytwo.Code{rancherapi.CodeDeferredRestart})
 	for _, plan := range []rancherapi.ApplyPlan{first, resumed} {
-		testkit.Contains(t, testkit.ErrorAs[*daytwo.WaitError](t, r.waitWithin(80, plan)).Pending[0], "next pass", "snapshot")
+		testkit.Contains(t, testkit.ErrorAs[*daytwo.WaitError](t, r.waitWithin(80, plan)).Pending[0], "reconcile", "snapshot")
 	}
 	testkit.Equal(t, r.running("etcd-s3-secret-key"), []string{"old"})
 
@@ -140,7 +140,7 @@ func TestAPlanThatTakesServersAwaySaysWhatElseRestarts(t *testing.T) {
 	servers := rancherapi.Declaration{MachineConfigs: resized(t, 0).MachineConfigs}
 	workers, three := rancherapi.Declaration{MachineConfigs: resized(t, 1).MachineConfigs}, sample(t, "amazonec2")
 	for _, read := range []bool{true, false} {
-		testkit.Contains(t, said(servers, rancherapi.CodeRestartsOthers, read), "The init node is among", "restarts all etcd and control plane servers",
+		testkit.Contains(t, said(servers, rancherapi.CodeRestartsOthers, read), ") is among the machines that are deleted. Each time", "restarts all etcd and control plane servers",
 			"can happen up to 5 times", "2 workers can restart, each up to 5 times", "drains")
 		testkit.Contains(t, said(three, rancherapi.CodeRestartsOthers, read), "If the init node", "can happen up to 2 times", "each up to 2 times")
 		testkit.Equal(t, said(workers, rancherapi.CodeRestartsOthers, read), "[]")

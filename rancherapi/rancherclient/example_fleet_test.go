@@ -45,7 +45,7 @@ func Example_fleet() {
 	fmt.Println(rollOut(sites(4, "v1.31.1+rke2r1")))
 	// Output:
 	// 4 clusters: 4 to create, 0 to update, 0 to delete, 0 unchanged.
-	// 4 clusters: 0 to create, 4 to update, 0 to delete, 0 unchanged. 4 are disturbed, in 2 waves; each wave starts when the last is healthy.
+	// 4 clusters: 0 to create, 4 to update, 0 to delete, 0 unchanged. 4 are changed in 2 waves; each wave starts when the one before it is healthy.
 	// <nil>
 }
 
