@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // checkTransition judges what only a change to an existing cluster can get wrong.
@@ -119,7 +121,7 @@ func (p *planner) checkUpgrade(after outcome, live Cluster) {
 	}
 	if live.rke().Etcd.DisableSnapshots && !p.plan.Options.SnapshotFirst {
 		p.warn(CodeUpgradeUnprotected, live.object(), "Scheduled etcd snapshots are off, and a snapshot is the only way back from a failed upgrade.",
-			"Take one first: rancherapi snapshot --cluster "+shellWord(live.Key().String())+" --id before-"+to.String()+" --apply --wait")
+			"Take one first: rancherapi snapshot --cluster "+terminal.Command(live.Key().String())+" --id before-"+to.String()+" --apply --wait")
 	}
 	if undrained := after.undrained(); len(undrained) > 0 && p.live.machineCount(live) != 1 {
 		p.warn(CodeUpgradeUnprotected, live.object(),
@@ -135,7 +137,7 @@ func (p *planner) checkVersionChange(live, c Cluster) {
 	case fromErr != nil || toErr != nil:
 	case to.LessThan(from):
 		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s is a downgrade, which Kubernetes does not support.", from, to),
-			"Restore an etcd snapshot together with its Kubernetes version instead: rancherapi restore --cluster "+shellWord(c.Key().String())+
+			"Restore an etcd snapshot together with its Kubernetes version instead: rancherapi restore --cluster "+terminal.Command(c.Key().String())+
 				" --id NEW-ID --snapshot NAME --restore-config kubernetesVersion")
 	case to.Major() > from.Major() || to.Minor() > from.Minor()+1:
 		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s skips a minor version, which Kubernetes does not support.", from, to),

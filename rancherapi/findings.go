@@ -1,12 +1,12 @@
 package rancherapi
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // conclude accepts the allowed risks, and says of each other risk what to type.
@@ -18,7 +18,7 @@ func (r *report) conclude(steps []daytwo.Step, allow []daytwo.Allowance) daytwo.
 	plan := r.coverage.Plan(r.findings, steps, allow)
 	for i, f := range plan.Findings {
 		if _, name, _ := strings.Cut(f.Object, "/"); f.Risk && !f.Accepted {
-			plan.Findings[i].Fix += "\nTo accept the risk, add: --allow " + shellWord(string(f.Code)+"="+name)
+			plan.Findings[i].Fix += "\nTo accept the risk, add: --allow " + terminal.Command(string(f.Code)+"="+name)
 		}
 	}
 	return plan
@@ -40,14 +40,4 @@ func (f *findings) block(code daytwo.Code, object, message, fix string) {
 
 func (f *findings) risk(code daytwo.Code, object, message, fix string) {
 	*f = append(*f, finding.Risk(code, object, message, fix))
-}
-
-var plainWord = regexp.MustCompile(`^[\w=:./-]+$`)
-
-// shellWord keeps a name text in a command that a finding suggests.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo/daytwo/internal/terminal"
 	"github.com/daytwo/daytwo/internal/tree"
 )
 
@@ -14,7 +15,7 @@ func (p *planner) planConfig(declared MachineConfig, inDeclaredPool bool) error 
 	live, exists := p.configs[object]
 	users := p.users[object]
 	if !exists && p.live.FromFiles && len(users) > 0 {
-		dump := "kubectl get " + shellWord(strings.ToLower(declared.Kind)+"s") + " -n " + shellWord(declared.Namespace) + " -o yaml"
+		dump := "kubectl get " + terminal.Command(strings.ToLower(declared.Kind)+"s") + " -n " + terminal.Command(declared.Namespace) + " -o yaml"
 		p.warn(CodeInputUnknown, object,
 			"A pool uses this machine config, but the --live files lack it, so it was not compared. Any change to it replaces machines.",
 			"Give --live the output of: "+dump)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // replace notes that a live pool's machines are replaced, and returns how many.
@@ -79,7 +80,7 @@ func (p *planner) planMachines(live, desired Cluster) {
 	if danger := p.etcdDanger(live, desired); danger != "" {
 		p.risk(CodeEndangersEtcd, live.object(), danger,
 			"Add etcd members before removing any, and change one at a time. Take a snapshot first: rancherapi snapshot --cluster "+
-				shellWord(live.Key().String())+" --id NEW-ID --apply --wait")
+				terminal.Command(live.Key().String())+" --id NEW-ID --apply --wait")
 	}
 }
 

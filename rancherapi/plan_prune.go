@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 const checkedPrune = "clusters that are no longer declared"
@@ -42,7 +43,7 @@ func (p *planner) planPrune(d Declaration) error {
 			p.inform(CodeNotPruned, object, "The cluster matches the selector and is not declared, but is not deleted, because "+why+".")
 		case !namespaces.Has(c.Key().Namespace):
 			p.inform(CodeNotPruned, object, "The cluster matches the selector and is not declared, but is not deleted, because no cluster is declared in its namespace. "+
-				"To delete it: rancherapi delete --cluster "+shellWord(c.Key().String()))
+				"To delete it: rancherapi delete --cluster "+terminal.Command(c.Key().String()))
 		default:
 			p.prune(c, configs)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // Wave is a part of a rollout. It starts when the clusters before it are healthy on their new specs.
@@ -207,7 +208,7 @@ func (p *planner) reportHealth(m *member, disturbs bool) {
 		follows = "An earlier apply may be the cause, so --apply will wait until the cluster is healthy."
 	}
 	f := finding.Warning(CodeUnhealthy, m.object, notHealthy(m.WaitsFor)+" "+follows,
-		"Repair the cluster, or revert its last change. To go on without it, add: --allow "+string(CodeUnhealthy)+"="+shellWord(m.Cluster))
+		"Repair the cluster, or revert its last change. To go on without it, add: --allow "+string(CodeUnhealthy)+"="+terminal.Command(m.Cluster))
 	f.Risk, f.Accepted = !m.Watched, !m.Watched
 	p.findings = append(p.findings, f)
 }

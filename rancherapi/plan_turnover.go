@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/initnode"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 const (
@@ -45,11 +46,11 @@ func (p *planner) planTurnover(live, desired Cluster) {
 			"The init node (the etcd node that the others join) is pinned to "+pinned+", and that Machine may be deleted. "+
 				"Rancher would elect no other init node, and the deletion would hang.",
 			fmt.Sprintf("Remove the pin first: kubectl label clusters.provisioning.cattle.io -n %s %s %s-",
-				shellWord(live.Key().Namespace), shellWord(live.Name), pinLabel))
+				terminal.Command(live.Key().Namespace), terminal.Command(live.Name), pinLabel))
 	}
 	if restarts := p.turnoverRestarts(live, t); restarts != "" {
 		p.warn(CodeRestartsOthers, live.object(), restarts, "Choose a time at which these restarts do no harm. "+
-			"To see which machine is the init node: initnode status --cluster "+shellWord(live.Key().String()))
+			"To see which machine is the init node: initnode status --cluster "+terminal.Command(live.Key().String()))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // Listing is the state of a fleet. It has findings and no steps.
@@ -50,7 +51,7 @@ func List(s Snapshot, selector string) (Listing, error) {
 		state := all.about(c).state(c)
 		if states = append(states, state); !state.Ready && c.Status.Ready && c.DeletionTimestamp == nil {
 			found.warn(CodeUnhealthy, c.object(), notHealthy(state.WaitsFor),
-				"If no change is under way, find the machine that Rancher is stuck on: initnode status --cluster "+shellWord(c.Key().String()))
+				"If no change is under way, find the machine that Rancher is stuck on: initnode status --cluster "+terminal.Command(c.Key().String()))
 		}
 	}
 	return Listing{Plan: found.coverage.Plan(found.findings, nil, nil), Clusters: states}, nil
