@@ -28,7 +28,7 @@ func (p *planner) block(code daytwo.Code, object, message, fix string) {
 func (p *planner) risk(code daytwo.Code, object, message, fix string) (accepted bool) {
 	f := finding.Risk(code, object, message, fix)
 	if !p.accepts(f) && p.options.SkipBlocked {
-		f.Severity, f.Message = daytwo.Warning, message+" This is left out until the risk is accepted."
+		f.Severity, f.Message = daytwo.Warning, message+" The change is left out until you accept this risk."
 	}
 	p.findings = append(p.findings, f)
 	return p.accepts(f)
@@ -48,6 +48,11 @@ func (p *planner) ask(code daytwo.Code, object, message, fix string) (accepted b
 	return accepted
 }
 
+// toAllow is the line of a fix that accepts a risk for this Node.
+func (n *nodePlanner) toAllow(code daytwo.Code) string {
+	return "To go ahead anyway, run with: --allow " + string(code) + "=" + n.node.Name
+}
+
 // goesAhead reports whether a risky change stays in the plan, which it then blocks unless accepted.
 func (p *planner) goesAhead(accepted bool) bool { return accepted || !p.options.SkipBlocked }
 
@@ -56,7 +61,9 @@ func (p *planner) paused() bool {
 		p.use(InputClusters, slices.Contains(slices.Concat(p.snapshot.Clusters, p.snapshot.Paused), p.options.Cluster))
 	}
 	return slices.Contains(p.snapshot.Paused, p.options.Cluster) &&
-		!p.risk(CodePaused, "Cluster/"+p.options.Cluster, "The Cluster is paused, so no Node is planned.", "Unpause it.")
+		!p.risk(CodePaused, "Cluster/"+p.options.Cluster, "The Cluster is paused, so its Nodes are neither checked nor changed.",
+			"In the management cluster, set the Cluster's spec.paused to false, and remove any annotation "+capiPaused+".\n"+
+				"To go ahead in spite of the pause, run with: --allow "+string(CodePaused))
 }
 
 func (p *planner) checkCap() {
@@ -67,8 +74,8 @@ func (p *planner) checkCap() {
 	if limit == 0 || changed <= limit {
 		return
 	}
-	message := fmt.Sprintf("%d Nodes would change, and the cap is %d.", changed, limit)
-	if !p.goesAhead(p.risk(CodeTooManyNodes, allNodes, message, "Narrow the rules, or raise the cap.")) {
+	message := fmt.Sprintf("The plan would change %d Nodes, and --max-nodes allows %d.", changed, limit)
+	if !p.goesAhead(p.risk(CodeTooManyNodes, allNodes, message, fmt.Sprint("Check that the rules select the right Nodes. If they do, run with: --max-nodes ", changed))) {
 		p.plan.Nodes = slices.DeleteFunc(p.plan.Nodes, func(n NodePlan) bool { return !n.Restores && len(n.Changes) > 0 })
 	}
 }
@@ -82,10 +89,11 @@ func (p *planner) checkRules() {
 		if r.machine != nil && len(p.machines.all) == 0 {
 			p.use(InputMachines, false)
 			p.report(daytwo.Warning, CodeInputUnknown, object,
-				"The rule selects by Machine, and there are none to see. What it has set stays as it is.",
-				"Supply the management cluster's Machines.")
+				"The rule has a machineSelector, but no Machines were read, so it is not applied. What it set earlier stays.",
+				supplyMachines)
 		} else if !p.used[r.source] {
-			p.report(daytwo.Info, CodeRuleUnused, object, "The rule selects no Node.", "")
+			p.report(daytwo.Info, CodeRuleUnused, object, "The rule selects no Node, so it has no effect.",
+				"If it should select some, compare its selector and nodeNames with: kubectl get nodes --show-labels")
 		}
 	}
 }

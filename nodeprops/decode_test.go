@@ -35,8 +35,8 @@ func TestBadRules(t *testing.T) {
 		`[{name: a, labels: {a: b c}}]`:          `value "b c"`,
 		`[{name: a, taints: [{key: a}]}]`:        "effect",
 		`[{name: a, nodeNames: []}]`:             "nodeNames is empty",
-		`[{name: a, nodeNames: ["cp-[!1]"]}]`:    "no Node name or glob",
-		`[{name: a, nodeNames: ["cp-[3-1]"]}]`:   "no Node name or glob",
+		`[{name: a, nodeNames: ["cp-[!1]"]}]`:    "not a Node name or glob",
+		`[{name: a, nodeNames: ["cp-[3-1]"]}]`:   "not a Node name or glob",
 		`[{name: a, omitDefaults: [exclude]}]`:   "omitDefaults",
 		`[{name: a, selector: {pool: gpu}}]`:     "pool",
 		`[{name: a, nodeNames: }]`:               "nodeNames is empty",
@@ -112,7 +112,7 @@ func TestPolicyByVersion(t *testing.T) {
 		testkit.Contains(t, testkit.JSON(t, plan), want)
 	}
 	_, err := nodeprops.PlanPolicy(nodeprops.PolicyOptions{Version: "1.36", NodeNames: list(`a") || true || ("`)})
-	wantInvalid(t, err, "no Node name or glob")
+	wantInvalid(t, err, "not a Node name or glob")
 }
 
 func FuzzParseTaint(f *testing.F) {

@@ -29,17 +29,17 @@ func (n *nodePlanner) diff() {
 }
 
 func (n *nodePlanner) decide(k key, wants []want) {
-	held, claimed := n.ownership.Keys[k]
+	noted, claimed := n.ownership.Keys[k]
 	if owner, ok := n.otherOwner(k); ok {
 		n.ownership.drop(k)
 		n.yield(wants, owner)
 		return
 	}
 	first := slices.IndexFunc(wants, func(w want) bool { return w.dormant == "" })
-	otherRules := claimed && first >= 0 && wants[first].fromRule() && isRule(held.Source) && held.Owner != n.options.Owner
-	if otherRules && held.Unproven && held.Once && wants[first].once {
+	otherRules := claimed && first >= 0 && wants[first].fromRule() && isRule(noted.Source) && noted.Owner != n.options.Owner
+	if otherRules && noted.Unproven && noted.Once && wants[first].once {
 		otherRules = false // neither owner may set it again, which ensure sees to
-	} else if otherRules && held.Unproven && n.overrules(wants[first], held) {
+	} else if otherRules && noted.Unproven && n.overrules(wants[first], noted) {
 		n.ownership.drop(k)
 		claimed, otherRules = false, false
 	}
@@ -50,14 +50,14 @@ func (n *nodePlanner) decide(k key, wants []want) {
 				n.skip(w, w.dormant)
 			}
 		}
-		stillWanted := slices.ContainsFunc(wants, func(w want) bool { return w.source == held.Source })
-		if claimed && !stillWanted && n.mayRelease(held) {
-			n.release(k, held)
+		stillWanted := slices.ContainsFunc(wants, func(w want) bool { return w.source == noted.Source })
+		if claimed && !stillWanted && n.mayRelease(noted) {
+			n.release(k, noted)
 		}
 	case otherRules:
-		owner := fmt.Sprintf("%s of the owner %q", held.Source, held.Owner)
+		owner := fmt.Sprintf("%s of the --owner %q", noted.Source, noted.Owner)
 		n.yield(wants, otherOwner{owner, current, present})
-	case claimed && present && !wants[first].fromRule() && !n.mayRelease(held):
+	case claimed && present && !wants[first].fromRule() && !n.mayRelease(noted):
 		// A source that this run cannot see has set it, and may outrank this one.
 	case n.agreed(wants[first], wants):
 		n.ensure(wants[first])
@@ -69,12 +69,12 @@ func (n *nodePlanner) yield(wants []want, owner otherOwner) {
 	for _, w := range wants {
 		agrees := owner.sets && owner.value == w.value
 		if current, present := n.get(w.key); !present || current != w.value {
-			n.skip(w, "it belongs to "+owner.name)
+			n.skip(w, owner.name+" manages that key")
 		}
 		if w.fromRule() && !agrees {
 			n.warn(CodeOwnedByOther,
-				fmt.Sprintf("The %s of %s is not applied: that key belongs to %s.", w.key.with(w.value), w.source, owner.name),
-				"Set it through its owner, and take it out of the rule.")
+				fmt.Sprintf("The %s of %s is not applied, because %s manages that key on this Node.", w.key.with(w.value), w.source, owner.name),
+				"Take the key out of the rule. If it needs another value, set it through "+owner.name+".")
 		}
 	}
 }
@@ -91,12 +91,12 @@ func (n *nodePlanner) agreed(first want, wants []want) bool {
 		message := fmt.Sprintf("The %s of %s contradicts the %s of %s", first, first.source, w, w.source)
 		if peer {
 			agreed = false
-			n.block(CodeContradiction, n.object, message+". Neither is applied.", "Make them agree, or narrow what they select.")
+			n.block(CodeContradiction, n.object, message+". Neither is applied.", "Give both the same value, or change their selectors so that no Node matches both.")
 			n.skip(w, "it contradicts "+first.source)
 			n.skip(first, "it contradicts "+w.source)
 		} else {
-			n.warn(CodeOverridden, message+", and outranks it.", "Make them agree.")
-			n.skip(w, first.source+" outranks it")
+			n.warn(CodeOverridden, message+". The value of "+first.source+" is the one that counts.", "Give both the same value, or take the key out of one.")
+			n.skip(w, first.source+" takes precedence")
 		}
 	}
 	return agreed
@@ -115,11 +115,11 @@ func (n *nodePlanner) ensure(w want) {
 	ours := claimed && n.stillOurs(w.key, old)
 	switch {
 	case w.once && old.Once && old.Unproven && !n.believesSetOnce(w):
-		n.skip(w, "an annotation without proof says that it was set once, and that is not accepted")
+		n.skip(w, "an annotation that the kubelet may have written says that it was set once already")
 		return
 	case w.once && (old.Once || n.hasReceipt(w.key)):
 		if !present {
-			n.skip(w, "it was set once, and has been removed")
+			n.skip(w, "it is set only once, and has been removed since")
 		}
 		if !old.Once || !present && old.Unproven { // what else the note says is lost, or has no witness
 			next.Value, next.Found, next.Replaced, next.Previous = w.value, false, false, ""
@@ -138,10 +138,10 @@ func (n *nodePlanner) ensure(w want) {
 		n.skip(w, "someone has given it another value")
 		return
 	case present && !ours && w.key.restricted():
-		n.yield([]want{w}, otherOwner{"whoever set it", current, true})
+		n.yield([]want{w}, otherOwner{"whoever set it first", current, true})
 		return
 	case ours && old.Unproven && w.key.restricted() && !n.believes(w.key, old, "whose value would change"), !n.mayGrant(w, old):
-		n.skip(w, "a kubelet could have brought this about, and that is not accepted")
+		n.skip(w, "a kubelet could have caused this change, and that risk is not accepted")
 		return
 	default:
 		reason := ""
@@ -191,7 +191,7 @@ func (n *nodePlanner) release(k key, c claim) {
 // change sets a property, unless it would evict pods and is to be left out.
 func (n *nodePlanner) change(w want, reason string) bool {
 	if w.key.effect == corev1.TaintEffectNoExecute && !n.goesAhead(n.acceptEviction(w.key, w.value)) {
-		n.skip(w, "it evicts pods, and that is not accepted")
+		n.skip(w, "it evicts pods, and that risk is not accepted")
 		return false
 	}
 	change := n.describe(w.key, w.value, w.source, cmp.Or(reason, reasonMissing))

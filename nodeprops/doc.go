@@ -1,8 +1,8 @@
 // Package nodeprops keeps the labels, annotations and taints of Nodes right.
 //
 // A control-plane Node that is deleted and registered again by its kubelet
-// comes back without the marks that kubeadm gave it. So does one whose join
-// failed, and marking that one would hide the failure. [PlanSync] tells the two
+// comes back without the label and taint that kubeadm gave it. One whose join
+// failed looks the same, and labelling that one would hide the failure. [PlanSync] tells the two
 // apart by a record that it keeps off the Node, and restores only the first.
 //
 // It also applies [Rules]. It removes only what it has set, and leaves alone

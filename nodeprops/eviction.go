@@ -15,14 +15,14 @@ func (n *nodePlanner) acceptEviction(k key, value string) bool {
 	pods, known := n.snapshot.Pods[n.node.Name]
 	n.use(InputPods, known)
 	evicted := evictedBy(corev1.Taint{Key: k.name, Value: value, Effect: k.effect}, pods)
-	effect := "evicts these pods, whatever their disruption budgets: " + strings.Join(evicted, ", ")
+	effect := "evicts these pods, ignoring their disruption budgets: " + strings.Join(evicted, ", ")
 	if !known {
-		effect = "evicts every pod that does not tolerate it, and the Node's pods are unknown"
+		effect = "evicts every pod that does not tolerate it, ignoring disruption budgets. The Node's pods are unknown, since they were not read"
 	} else if len(evicted) == 0 {
-		effect = "evicts none of the pods that were seen on the Node"
+		effect = "evicts none of the pods that are on the Node now, but would evict any that starts meanwhile without a toleration"
 	}
-	return n.risk(CodeEvictingTaint, n.object, fmt.Sprintf("The %s %s.", k.with(value), effect),
-		"Drain the Node or add tolerations first, or use NoSchedule.")
+	return n.risk(CodeEvictingTaint, n.object, fmt.Sprintf("Setting the %s %s.", k.with(value), effect),
+		"Drain the Node or add tolerations first, or use the effect NoSchedule.\n"+n.toAllow(CodeEvictingTaint))
 }
 
 // evictedBy decides as the taint eviction controller does: by each pod's first

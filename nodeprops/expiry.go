@@ -81,7 +81,8 @@ func (p *planner) checkRoom() {
 	}
 	p.plan.Records = slices.DeleteFunc(p.plan.Records, grows)
 	p.risk(CodeRecordNotStored, recordsObject,
-		fmt.Sprintf("It would hold %d bytes, and the limit is %d, so new records are not stored. A control-plane Node without one is not restored.",
+		fmt.Sprintf("The ConfigMap would grow to %d bytes, past the limit of %d, so new control-plane Nodes are not recorded in it. "+
+			"If such a Node is deleted and re-created, its role will not be restored.",
 			size, corev1.MaxSecretSize),
-		"Delete the keys that are not of your Nodes: kubectl -n "+RecordNamespace+" edit configmap "+RecordConfigMap)
+		"Delete the keys that name no Node of yours: "+editRecords)
 }

@@ -20,13 +20,18 @@ const (
 	InputPods           Input = "pods"
 )
 
-const nodeProperties = "Node labels, annotations and taints"
+const (
+	nodeProperties = "Node labels, annotations and taints"
+	dumpMachines   = "kubectl get machines.cluster.x-k8s.io,clusters.cluster.x-k8s.io,kubeadmconfigs -A -o yaml"
+	dumpRecords    = "kubectl -n " + RecordNamespace + " get configmap " + RecordConfigMap + " -o yaml"
+	supplyMachines = "Give --management-kubeconfig, or add the management cluster's dump: " + dumpMachines
+)
 
 // optionalInputs says what each input is needed for, and how to supply it.
 var optionalInputs = map[Input]struct{ unknown, supply string }{
 	InputMachines: {
 		"whether a Machine is paused, never finished joining, or sets the same keys",
-		"read the management cluster too, or add its dump: kubectl get machines,clusters,kubeadmconfigs -A -o yaml",
+		"give --management-kubeconfig, or add the management cluster's dump: " + dumpMachines,
 	},
 	InputClusters: {
 		"whether the Cluster is paused",
@@ -37,8 +42,8 @@ var optionalInputs = map[Input]struct{ unknown, supply string }{
 		"add the management cluster's dump: kubectl get kubeadmconfigs -A -o yaml",
 	},
 	InputRecords: {
-		"whether a Node without a role label once had it",
-		"add the dump: kubectl -n " + RecordNamespace + " get configmap " + RecordConfigMap + " -o yaml",
+		"whether a Node without the control-plane label had it before",
+		"add the dump: " + dumpRecords,
 	},
 	InputAPIServers: {
 		"whether a host still runs the control plane",
@@ -67,7 +72,8 @@ func (p *planner) informed(inputs ...Input) bool {
 			continue
 		}
 		if !hasKey(p.risked, in) {
-			p.risked[in] = p.risk(CodeInputUnknown, allNodes, p.unreadMessage(in)+" The plan's changes depend on that.", unreadFix)
+			p.risked[in] = p.risk(CodeInputUnknown, allNodes, p.unreadMessage(in)+" Without that, the plan's changes could be wrong.",
+				unreadFix+"\nTo go ahead anyway, run with: --allow "+string(CodeInputUnknown))
 		}
 		informed = informed && p.risked[in]
 	}
@@ -86,7 +92,7 @@ func (n *nodePlanner) needs() (inputs []Input) {
 	return inputs
 }
 
-const unreadFix = "Grant the right to read that or, if the server failed, plan again."
+const unreadFix = "If the read was forbidden, grant the right. If the server failed, run again."
 
 func (p *planner) unreadMessage(in Input) string {
 	return "Could not read " + string(in) + ": " + p.snapshot.Unread[in] + ". So it is unknown " + optionalInputs[in].unknown + "."
@@ -97,9 +103,10 @@ func (p *planner) checkInputs() {
 	if p.unrecorded > 0 {
 		p.use(InputRecords, false)
 		p.report(daytwo.Warning, CodeInputUnknown, allNodes,
-			"With no Machines and no records to see, a control-plane Node that came back bare can pass for a worker.",
-			"Supply the Machines, or the ConfigMap "+RecordNamespace+"/"+RecordConfigMap+" if there is one.\n"+
-				"If a control-plane Node has lost its role, see that kube-apiserver and etcd run on its host, and confirm it.")
+			"Neither Machines nor the ConfigMap "+RecordNamespace+"/"+RecordConfigMap+" were read. "+
+				"Without them, a control-plane Node that was re-created and lost its role label looks like a worker, and is not restored.",
+			"Add the dump of the Machines, or of that ConfigMap if it exists: "+dumpRecords+"\n"+
+				"If you know of such a Node, check that kube-apiserver and etcd run on its host, and run nodeprops sync with: --confirm NODE")
 	}
 	for in, cause := range p.snapshot.Unread {
 		delete(p.missing, in)
@@ -133,14 +140,14 @@ func (p *planner) checkMachines() {
 	switch {
 	case p.options.Cluster != "" && !member && !matched && (none || identified):
 		p.report(daytwo.Warning, CodeInputUnknown, allNodes,
-			"No Machine of the Cluster "+p.options.Cluster+" has the provider ID of one of these Nodes.",
-			"Check the Cluster's name, and that the Nodes are its own.\nSupply its Machines, KubeadmConfigs and Cluster.")
+			"No Machine of the Cluster "+p.options.Cluster+" has the provider ID of one of these Nodes, so the Nodes are treated as if they had no Machines.",
+			"Check that --cluster names the Cluster of these Nodes.\n"+supplyMachines)
 	case none && managed:
 		p.report(daytwo.Warning, CodeInputUnknown, allNodes,
-			"Cluster API manages these Nodes, but their Machines were not seen, nor any pause or record on them.",
-			"Supply the management cluster's Machines, KubeadmConfigs and Clusters.")
+			"Cluster API manages these Nodes, but their Machines were not read. A paused Machine or a failed join would go unnoticed, "+
+				"and a re-created control-plane Node may not be restored.", supplyMachines)
 	case p.options.Cluster == "" && len(p.snapshot.Machines) > 0:
 		p.report(daytwo.Info, CodeInputUnknown, allNodes, "No Machine has the provider ID of a Node, so Machines are ignored.",
-			"If they do belong to these Nodes, name their Cluster.")
+			"If they do belong to these Nodes, name their Cluster: --cluster NAMESPACE/NAME")
 	}
 }

@@ -78,7 +78,7 @@ var effects = []corev1.TaintEffect{
 func (k key) validate(value string) error {
 	name := k.name
 	if secret.IsSealed(value) {
-		return fmt.Errorf("%s: a stored plan holds only a digest of its value; give the rules again", k)
+		return fmt.Errorf("%s: a saved plan holds only a digest of this secret value; give the rules again", k)
 	} else if k.kind == Annotation {
 		name, value = strings.ToLower(name), ""
 	}
@@ -89,7 +89,7 @@ func (k key) validate(value string) error {
 		return fmt.Errorf("%s %s: value %q: %s", k.kind, k.name, value, problems[0])
 	}
 	if k.kind == Taint && !slices.Contains(effects, k.effect) {
-		return fmt.Errorf("taint %s: effect %q is none of %v", k.name, k.effect, effects)
+		return fmt.Errorf("taint %s: the effect %q is not one of %v", k.name, k.effect, effects)
 	}
 	return nil
 }

@@ -60,8 +60,8 @@ func newerVersion(v *version.Version, object string) []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Warning(CodeNewerVersion, object,
-		fmt.Sprintf("Kubernetes %s is newer than the tables, so it is treated as %s.", v, newestVersion),
-		"Check kubeadm's release notes for changes to labels and taints.")}
+		fmt.Sprintf("Kubernetes %s is newer than this release of daytwo knows, so kubeadm is assumed to set the same labels and taints as in %s.", v, newestVersion),
+		"Check kubeadm's release notes for changes to labels and taints, or use a newer release of daytwo.")}
 }
 
 func (m marks) defaultTaints() []corev1.Taint {
@@ -107,8 +107,8 @@ func (n *nodePlanner) wantKubeadmMarks() {
 		n.findings = append(n.findings, newerVersion(v, n.object)...)
 		n.decided(sourceKubeadm)
 	} else {
-		n.warn(CodeInferred, fmt.Sprintf("The Node reports no version, so it is treated as %s.", newestVersion),
-			"Check that its kubelet runs.")
+		n.warn(CodeInferred, fmt.Sprintf("The Node has no status.nodeInfo.kubeletVersion, so it gets the labels and taints of kubeadm %s.", newestVersion),
+			"On the host, check that the kubelet runs: systemctl status kubelet")
 	}
 	if marks.exclude {
 		n.wantAsItWas(want{key: labelKey(excludeLabel), value: n.memory.Exclusion, source: sourceKubeadm})
@@ -140,9 +140,9 @@ func (n *nodePlanner) wantTaintsMeanwhile() {
 // of a restoration, and only if the Node still had it when last seen.
 func (n *nodePlanner) wantAsItWas(w want) {
 	if !n.restoring {
-		w.dormant = "it was removed from this Node, perhaps on purpose"
+		w.dormant = "someone may have removed it on purpose"
 	} else if slices.Contains(n.memory.Without, w.key) {
-		w.dormant = "the Node did not have it when last seen"
+		w.dormant = "the Node did not have it before it was re-created"
 	}
 	n.wantDefault(w, daytwo.Info)
 }
@@ -152,21 +152,21 @@ func (n *nodePlanner) wantDefault(w want, ifMissing daytwo.Severity) {
 	n.memory.expected = append(n.memory.expected, w.key)
 	if n.omits(w.key.name) {
 		if !n.has(w.key) {
-			n.skip(w, "a rule omits this default")
+			n.skip(w, "a rule lists it under omitDefaults")
 		}
 		return
 	}
 	n.wants = append(n.wants, w)
 	byRule := slices.ContainsFunc(n.wants, func(other want) bool { return other.key == w.key && other.fromRule() })
 	if _, foreign := n.otherOwner(w.key); w.dormant != "" && !n.has(w.key) && !byRule && !foreign {
-		fix := "Set it with a rule if it is wanted."
+		fix := "If you want it, add it to a rule. If not, nothing needs doing."
 		if ifMissing == daytwo.Warning {
-			fix = "Confirm the Node to put it back.\nOmit the default in a rule to keep it off without this finding."
+			fix = "If the Node is meant to run workloads, list " + w.key.name + " under omitDefaults in a rule.\nTo put the taint back, " + n.toConfirm()
 		}
 		if !slices.ContainsFunc(n.nodes, lacksRoleLabel) {
 			ifMissing = daytwo.Info // with no worker, the control plane has to run the workloads
 		}
-		n.report(ifMissing, CodeDefaultMissing, n.object, fmt.Sprintf("It lacks the %s. That stays so: %s.", w.key, w.dormant), fix)
+		n.report(ifMissing, CodeDefaultMissing, n.object, fmt.Sprintf("This control-plane Node lacks the %s, which kubeadm normally sets. It is not put back, because %s.", w.key, w.dormant), fix)
 	}
 }
 
@@ -179,7 +179,8 @@ func (n *nodePlanner) wantConfiguredTaints(listed, defaults []corev1.Taint) {
 	for _, t := range listed {
 		w := want{key: taintKey(t), value: t.Value, source: source}
 		if err := w.key.validate(w.value); err != nil {
-			n.warn(CodeInvalidNode, fmt.Sprintf("A taint in its KubeadmConfig is left out: %v.", err), "Correct the KubeadmConfig.")
+			n.warn(CodeInvalidNode, fmt.Sprintf("The Node's KubeadmConfig has a taint that the API server would refuse, so that taint is not set: %v.", err),
+				"Correct nodeRegistration.taints in the KubeadmConfig.")
 		} else if t.Key == controlPlaneRole || t.Key == masterRole {
 			n.wantDefault(w, daytwo.Info)
 		} else {
@@ -191,18 +192,18 @@ func (n *nodePlanner) wantConfiguredTaints(listed, defaults []corev1.Taint) {
 	}
 }
 
-// wantInferredTaints lets what was seen of the Node stand in for its
+// wantInferredTaints uses what was seen of the Node in place of its
 // configuration: a control plane that runs workloads must not become tainted.
 func (n *nodePlanner) wantInferredTaints(defaults []corev1.Taint) {
 	if n.restoring && !n.memory.Marked {
-		n.warn(CodeInferred, "Its kubeadm configuration is unknown, so the default taints are assumed.",
-			"If it had none or others, say so in a rule.")
+		n.warn(CodeInferred, "No KubeadmConfig or earlier run shows which taints this Node had, so kubeadm's default taints are assumed.",
+			"If the Node had other taints, add them to a rule. If it had none, list the default ones under omitDefaults in a rule.")
 	}
 	for _, t := range defaults {
 		w := want{key: taintKey(t), source: sourceKubeadm}
 		seenWith := n.memory.Marked && !slices.Contains(n.memory.Without, w.key)
 		if !seenWith && !n.confirmed && !n.has(w.key) {
-			w.dormant = "the Node has not been seen with it, and may be meant to run workloads"
+			w.dormant = "no earlier run saw the Node with it, and the Node may be meant to run workloads"
 		}
 		n.wantDefault(w, daytwo.Warning)
 	}
@@ -221,7 +222,8 @@ func (n *nodePlanner) wantCRISocket() {
 	if socket != "" {
 		n.wants = append(n.wants, w)
 	} else if n.restoring {
-		n.warn(CodeCRISocketUnknown, "It lacks the annotation "+criSocket+", which kubeadm upgrade needs.",
-			"Set it to the kubelet's container runtime endpoint, as found on the host.")
+		n.warn(CodeCRISocketUnknown, "The Node lacks the annotation "+criSocket+", and its earlier value is unknown. kubeadm upgrade will fail on this Node without it.",
+			"On the host, look up the kubelet's container runtime endpoint, such as unix:///run/containerd/containerd.sock. "+
+				"Then set it: kubectl annotate node "+n.node.Name+" "+criSocket+"=ENDPOINT")
 	}
 }

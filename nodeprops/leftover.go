@@ -18,7 +18,7 @@ const (
 	beingScaledDown   = "ToBeDeletedByClusterAutoscaler"
 )
 
-// passingTaints lists the taints that someone is to remove again. The sources are those of reserved.
+// passingTaints lists the temporary taints, which someone is to remove again. The sources are those of reserved.
 var passingTaints = []struct {
 	pattern string
 	// onceReady says that the taint is right for as long as the Node is not Ready.
@@ -33,7 +33,7 @@ var passingTaints = []struct {
 	{"ebs.csi.aws.com/agent-not-ready", false, "The EBS CSI driver removes it once it runs there", agentFix},
 	{"efs.csi.aws.com/agent-not-ready", false, "The EFS CSI driver removes it once it runs there", agentFix},
 	{"cni.istio.io/not-ready", false, "Istio removes it once its CNI agent runs there", agentFix},
-	{"startup-taint.cluster-autoscaler.kubernetes.io/*", false, "It is a start-up taint, which an agent is to remove", agentFix},
+	{"startup-taint.cluster-autoscaler.kubernetes.io/*", false, "An agent on the Node should remove it once it has started", agentFix},
 	{"karpenter.sh/unregistered", false, "Karpenter removes it once it has matched the Node to its NodeClaim", "Read Karpenter's log."},
 	{beingScaledDown, false, "Cluster Autoscaler deletes the Node within minutes of setting it, or takes it off",
 		"Read Cluster Autoscaler's log. If it is no longer draining the Node, remove the taint."},
@@ -57,8 +57,8 @@ func (n *nodePlanner) checkTaints(marked bool) {
 	for _, t := range n.taints {
 		k := taintKey(t)
 		if why := n.outlivedRole(k, marked); why != "" {
-			n.warn(CodeTaintOutlivedRole, fmt.Sprintf("It still has the %s, %s. Pods that do not tolerate it cannot run there.", k, why),
-				fmt.Sprintf("kubectl taint node %s %s:%s-\nIf the taint is meant to stay, set it in a rule.", n.node.Name, t.Key, t.Effect))
+			n.warn(CodeTaintOutlivedRole, fmt.Sprintf("Node %s still has the %s, %s. Pods that do not tolerate the taint cannot run there.", n.node.Name, k, why),
+				fmt.Sprintf("If the taint is meant to stay, add it to a rule. Otherwise remove it: kubectl taint node %s %s:%s-", n.node.Name, t.Key, t.Effect))
 		}
 		n.checkPassing(t)
 	}
@@ -66,7 +66,7 @@ func (n *nodePlanner) checkTaints(marked bool) {
 
 // outlivedRole says why a role's taint no longer fits the Node, if it does not.
 func (n *nodePlanner) outlivedRole(k key, marked bool) string {
-	const atRegistration = ": taints are set only when a Node registers"
+	const atRegistration = ". Rancher sets taints only when a Node registers, and does not update them when the roles change"
 	masterTaint := key{Taint, masterRole, corev1.TaintEffectNoSchedule}
 	switch {
 	case k != controlPlaneTaint && k != etcdTaint && k != masterTaint, slices.ContainsFunc(n.wants, func(w want) bool { return w.key == k }):
@@ -76,13 +76,13 @@ func (n *nodePlanner) outlivedRole(k key, marked bool) string {
 		}
 	case !n.usesKubeadm():
 		if k != masterTaint && n.labels[workerRole] == "true" {
-			return "although it has the worker role, to which Rancher gives no role taint" + atRegistration
+			return "although it has the worker role, and a worker gets no such taint" + atRegistration
 		}
 	case n.matched != nil && !n.matched.controlPlane():
 		return "although " + n.matched.object() + " is a worker"
 	case marked && k == masterTaint && n.version() != nil && !slices.Contains(n.kubeadmMarks().taints, masterRole) &&
 		!hasKey(n.labels, "node.openshift.io/os_id"): // OpenShift goes on using it
-		return "which kubeadm has not set since 1.25, and which only the upgrade to 1.25 removes"
+		return "which kubeadm has not set since 1.25. Only the upgrade to 1.25 removes it, so no later upgrade will"
 	}
 	return ""
 }
@@ -108,8 +108,8 @@ func (n *nodePlanner) checkPassing(t corev1.Taint) {
 			n.coverage.Skip("whether start-up taints are overdue", "the present time or a Node's creationTimestamp is not given")
 		} else if n.options.Now.Sub(since) >= limit {
 			// The age is left out, so that the finding stays the same from pass to pass.
-			n.warn(CodeTaintOverdue, fmt.Sprintf("It still has the %s after more than %s, so most pods cannot be scheduled there. %s. %s",
-				taintKey(t), duration.HumanDuration(limit), row.normal, cmp.Or(n.causeOf(t), "Nothing that was read shows why that has not happened.")), row.fix)
+			n.warn(CodeTaintOverdue, fmt.Sprintf("Node %s still has the %s after more than %s, so most pods cannot be scheduled there. %s. %s",
+				n.node.Name, taintKey(t), duration.HumanDuration(limit), row.normal, cmp.Or(n.causeOf(t), "Nothing that was read shows why that has not happened.")), row.fix)
 		}
 	}
 }
@@ -118,11 +118,11 @@ func (n *nodePlanner) causeOf(t corev1.Taint) string {
 	switch {
 	case t.Key != capiUninitialized:
 	case n.node.Spec.ProviderID == "":
-		return "The Node has no provider ID to be matched by: its kubelet or a cloud controller must set one."
+		return "The Node has no provider ID to be matched by. Its kubelet or a cloud controller manager must set spec.providerID."
 	case n.matched == nil && len(n.machines.all) > 0:
-		return "No Machine has its provider ID, " + n.node.Spec.ProviderID + "."
+		return "No Machine has the Node's provider ID, " + n.node.Spec.ProviderID + "."
 	case n.matched != nil && n.matched.NodeName == "":
-		return n.matched.object() + " has its provider ID but no nodeRef, so Cluster API has not seen the Node."
+		return n.matched.object() + " has the Node's provider ID but no nodeRef, so Cluster API has not found the Node yet."
 	}
 	return ""
 }

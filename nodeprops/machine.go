@@ -59,6 +59,10 @@ func (m *Machine) id() string      { return m.Namespace + "/" + m.Name }
 func (m *Machine) cluster() string { return m.Namespace + "/" + m.ClusterName }
 func (m *Machine) object() string  { return daytwo.ObjectName("Machine", m.Namespace, m.Name) }
 
+func (m *Machine) unannotate(annotation string) string {
+	return "kubectl -n " + m.Namespace + " annotate machines.cluster.x-k8s.io " + m.Name + " " + annotation + "-"
+}
+
 func (m *Machine) controlPlane() bool { return hasKey(m.Labels, capiControlPlaneLabel) }
 
 func hasKey[K comparable, V any](m map[K]V, k K) bool {

@@ -17,7 +17,7 @@ import (
 type machineIndex struct {
 	cluster      string
 	all          []*Machine
-	byProviderID map[string][]*Machine // in lower case, to find near misses
+	byProviderID map[string][]*Machine // in lower case, to find IDs that differ only in that
 	byNodeName   map[string]*Machine
 	nodesWithID  map[string]int
 	controlPlane bool // whether Cluster API manages the control plane
@@ -82,7 +82,7 @@ func findCluster(nodes []*corev1.Node, machines []*Machine) (string, error) {
 		found = byAnnotation
 	}
 	if found.Len() > 1 {
-		return "", input.Errorf("the Nodes match Machines of %s; name the Cluster",
+		return "", input.Errorf("the Nodes match Machines of %s; name their Cluster with --cluster NAMESPACE/NAME",
 			strings.Join(slices.Sorted(maps.Keys(found)), " and of "))
 	}
 	cluster, _ := found.PopAny()
@@ -91,7 +91,7 @@ func findCluster(nodes []*corev1.Node, machines []*Machine) (string, error) {
 
 // findMachine matches as Cluster API has since v1.3: by the whole provider ID,
 // letter case included. Until a Node has its ID, the Machine that names the Node
-// stands in, but only to say what role to expect.
+// is used, but only to say what role to expect.
 func (n *nodePlanner) findMachine() {
 	id, named := n.node.Spec.ProviderID, n.machines.byNodeName[n.node.Name]
 	if id == "" {
@@ -104,27 +104,30 @@ func (n *nodePlanner) findMachine() {
 	case len(exact) == 1 && n.machines.nodesWithID[id] == 1 && exact[0].NodeName != "" && exact[0].NodeName != n.node.Name:
 		// A kubelet chooses its provider ID, and must not get what is meant for another Machine.
 		n.warn(CodeProviderIDMismatch,
-			fmt.Sprintf("It has the provider ID of %s, but that Machine's Node is %s, so the Machine is ignored.", exact[0].object(), exact[0].NodeName),
+			fmt.Sprintf("The Node has the spec.providerID of %s, but that Machine's status.nodeRef names the Node %s. So this Node is treated as having no Machine.", exact[0].object(), exact[0].NodeName),
 			"If the host was renamed, replace the Machine: its nodeRef never changes. If not, find out why the kubelet reports that ID.")
 	case len(exact) == 1 && n.machines.nodesWithID[id] == 1:
 		n.machine, n.matched = exact[0], exact[0]
 	case len(exact) > 0:
 		n.warn(CodeDuplicateProviderID,
-			fmt.Sprintf("%d Nodes and %d Machines have the provider ID %s.", n.machines.nodesWithID[id], len(exact), id),
-			"Delete the stale Node or Machine. Until then only the Machine that names this Node counts.")
+			fmt.Sprintf("The provider ID %s should belong to one Node and one Machine, but the count is %d and %d. "+
+				"Only a Machine whose status.nodeRef names this Node is taken for its own.", id, n.machines.nodesWithID[id], len(exact)),
+			"Delete the Node or Machine that is out of date. Deleting a Machine also destroys its instance.\n"+
+				"List the Nodes' IDs: kubectl get nodes -o custom-columns=NAME:.metadata.name,ID:.spec.providerID")
 		if slices.Contains(exact, named) {
 			n.machine, n.matched = named, named
 		}
 	case len(near) > 0:
-		n.mismatch(near[0], "differs only in letter case")
+		n.mismatch(near[0], "in letter case only")
 	case named != nil && !named.Deleting:
-		n.mismatch(named, "is that of another machine")
+		n.mismatch(named, "although the Machine's status.nodeRef names this Node")
 	}
 }
 
 func (n *nodePlanner) mismatch(m *Machine, how string) {
 	n.report(daytwo.Warning, CodeProviderIDMismatch, n.object,
-		fmt.Sprintf("It does not match %s: its provider ID %s %s, for the Machine has %s.",
-			m.object(), n.node.Spec.ProviderID, how, m.ProviderID),
-		"If they are one machine, make the kubelet or cloud controller report the Machine's ID, and register the Node again.")
+		fmt.Sprintf("The Node's spec.providerID, %s, differs from that of %s, %s, %s. Cluster API needs an exact match, so this Node is treated as having no Machine.",
+			n.node.Spec.ProviderID, m.object(), m.ProviderID, how),
+		"If they are the same machine, make the kubelet or cloud controller manager report the Machine's ID. "+
+			"A Node's ID cannot be edited, so the Node must then be deleted and register again.")
 }

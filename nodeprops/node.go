@@ -50,7 +50,7 @@ type nodePlanner struct {
 	matched, machine *Machine
 	confirmed        bool
 	memory           memory
-	verdict          Verdict // empty unless the Node is bare
+	verdict          Verdict // empty unless the Node lacks its control-plane role
 
 	// properties starts as a copy of the Node's, and ends as the result.
 	properties
@@ -83,7 +83,7 @@ func (p *planner) planNode(node *corev1.Node) {
 		return
 	}
 	if n.leftAlone() || !n.readOwnership() {
-		n.coverage.Skip(n.object, "its Machine is paused or being deleted, or its annotation "+OwnershipAnnotation+" cannot be read")
+		n.coverage.Skip(n.object, "the Node's Machine is paused or being deleted, or the Node's annotation "+OwnershipAnnotation+" cannot be read")
 		return
 	}
 	n.recoverClaims()
@@ -118,20 +118,21 @@ func (n *nodePlanner) warn(code daytwo.Code, message, fix string) {
 
 func (n *nodePlanner) leftAlone() bool {
 	if n.machine != nil && hasKey(n.machine.Annotations, capiPaused) {
-		n.warn(CodePaused, n.machine.object()+" is paused, so the Node is left alone.", "Unpause the Machine.")
+		n.warn(CodePaused, n.machine.object()+" is paused, so its Node is neither checked nor changed.",
+			"When the pause is no longer needed, end it in the management cluster: "+n.machine.unannotate(capiPaused))
 		return true
 	}
 	return n.matched != nil && n.matched.Deleting
 }
 
 // planRole sets the role labels that are due, and reports whether this is, or
-// now becomes, a marked control-plane Node of kubeadm's.
+// now becomes, a control-plane Node of kubeadm's.
 func (n *nodePlanner) planRole() (marked bool) {
 	switch {
 	case n.machine != nil && n.machine.BootstrapKind == rancherBootstrap:
 		n.planRancherLabels()
 	case !n.usesKubeadm():
-		n.refuseConfirmation("kubeadm did not set this Node up.")
+		n.refuseConfirmation("kubeadm did not set it up.")
 	case n.machine != nil && !n.machine.controlPlane():
 		n.refuseConfirmation(n.machine.object() + " is a worker.")
 	default:
@@ -158,7 +159,8 @@ func (n *nodePlanner) setRole(name, value, source string) {
 
 func (n *nodePlanner) refuseConfirmation(why string) {
 	if n.confirmed {
-		n.block(CodeConfirmationRefused, n.object, "It cannot be confirmed: "+why, "Withdraw the confirmation.")
+		n.block(CodeConfirmationRefused, n.object, "You confirmed Node "+n.node.Name+" as a control-plane Node, but "+why+" It does not get that role.",
+			"Check the name, and run again without: --confirm "+n.node.Name)
 	}
 }
 
@@ -204,11 +206,13 @@ func (n *nodePlanner) fits() bool {
 		return !slices.ContainsFunc(n.wants, func(w want) bool { return w.key == annotationKey(name) && w.fromRule() })
 	})
 	if apivalidation.ValidateAnnotationsSize(ours) != nil {
-		n.block(CodeInvalidNode, n.object, "The Node is left as it is: "+err.Error()+".", "Shorten the annotations.")
+		n.block(CodeInvalidNode, n.object, "The API server would refuse the annotations that the rules ask for, so the Node is not changed: "+err.Error()+".",
+			"Shorten the annotations in the rules.")
 		return false
 	}
-	n.warn(CodeInvalidNode, "Its annotations are left as they are: "+err.Error()+". Labels and taints are set, but may not go with their rule.",
-		"Find what fills the Node's annotations, and remove it.")
+	n.warn(CodeInvalidNode, "The Node has no room for more annotations: "+err.Error()+". Labels and taints are still set, but cannot be listed in "+
+		OwnershipAnnotation+", so they may stay when their rule is removed.",
+		"Find the large annotation, and remove it: kubectl get node "+n.node.Name+" -o yaml")
 	n.annotations = copyOf(n.node.Annotations)
 	if delete(n.labels, ProofLabel); hasKey(n.node.Labels, ProofLabel) {
 		n.labels[ProofLabel] = n.node.Labels[ProofLabel]
@@ -235,9 +239,9 @@ func (n *nodePlanner) isContested() bool {
 		}
 		undone = append(undone, c.key().String())
 	}
-	n.warn(CodeContested, "Another writer keeps undoing changes to its "+strings.Join(undone, ", ")+
-		", so the Node is left as that writer wants it for a while.",
-		"Look for a second keeper or another controller: kubectl get node "+n.node.Name+" -o yaml --show-managed-fields\n"+
-			"Make the two agree, and give each set of rules its own owner.")
+	n.warn(CodeContested, "Something else keeps undoing daytwo's changes to the Node's "+strings.Join(undone, ", ")+
+		". daytwo now waits between tries, for up to 10 minutes, and the other value stays meanwhile.",
+		"Make the two agree. If the other is daytwo too, give each set of rules its own --owner.\n"+
+			"See who writes to the Node: kubectl get node "+n.node.Name+" -o yaml --show-managed-fields")
 	return true
 }

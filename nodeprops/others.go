@@ -25,7 +25,7 @@ var reserved = []struct {
 	{"the kubelet", Annotation, []string{
 		"volumes.kubernetes.io/*", "csi.volume.kubernetes.io/*", "alpha.kubernetes.io/provided-node-ip",
 	}},
-	{"the controller manager", Annotation, []string{"node.alpha.kubernetes.io/ttl"}},
+	{"kube-controller-manager", Annotation, []string{"node.alpha.kubernetes.io/ttl"}},
 	// k8s.io/api, core/v1/well_known_taints.go
 	{"the node lifecycle controller", Taint, []string{"node.kubernetes.io/*"}},
 	// k8s.io/cloud-provider, api/well_known_taints.go
@@ -45,15 +45,15 @@ var reserved = []struct {
 	{nodeFeatures, Taint, []string{"feature.node.kubernetes.io/*", "*.feature.node.kubernetes.io/"}},
 	{nodeFeatures, Label, []string{"feature.node.kubernetes.io/*", "*.feature.node.kubernetes.io/"}},
 	{nodeFeatures, Annotation, []string{"nfd.node.kubernetes.io/*"}},
-	{"a start-up agent", Taint, []string{
+	{"a CNI or CSI agent", Taint, []string{
 		"node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "efs.csi.aws.com/agent-not-ready",
 		"cni.istio.io/not-ready",
 	}},
 	// Some of these are commands: etcd.rke2.cattle.io/remove removes an etcd member.
 	{"Rancher, RKE2 or K3s", Annotation, []string{"*.cattle.io/", "rke2.io/*", "k3s.io/*"}},
 	{"Rancher", Label, []string{"rke.cattle.io/*"}},
-	{"this library", Annotation, []string{"daytwo.io/*"}},
-	{"this library", Label, []string{ProofLabel + "*"}},
+	{"daytwo itself", Annotation, []string{"daytwo.io/*"}},
+	{"daytwo itself", Label, []string{ProofLabel + "*"}},
 }
 
 const (

@@ -59,7 +59,7 @@ func fingerprint(value string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(value)))
 }
 
-const unreadableFix = "Use the newer release that wrote it, or delete it if it is damaged."
+const unreadableFix = "If a newer release of daytwo wrote it, use that release. If it is damaged, "
 
 func (p *planner) decodeOwnership(text string) storedOwnership {
 	stored, seen := p.ownerships[text]
@@ -88,10 +88,15 @@ func (n *nodePlanner) readOwnership() bool {
 		n.distrust(proved || stored.err != nil || !n.predatesProofs())
 	case stored.err != nil:
 		n.warn(CodeUnreadableRecord,
-			fmt.Sprintf("The Node is left alone: its annotation %s %v.", OwnershipAnnotation, stored.err), unreadableFix)
+			fmt.Sprintf("The Node's annotation %s, which lists what daytwo has set there, %v. The Node is neither checked nor changed.", OwnershipAnnotation, stored.err),
+			unreadableFix+"remove it: "+n.removeOwnership())
 		return false
 	}
 	return true
+}
+
+func (n *nodePlanner) removeOwnership() string {
+	return "kubectl annotate node " + n.node.Name + " " + OwnershipAnnotation + "-"
 }
 
 func (o *ownership) set(k key, c claim) {

@@ -21,7 +21,7 @@ type SyncPlan struct {
 	daytwo.Plan
 	// Nodes holds each Node that changes.
 	Nodes []NodePlan `json:"nodes"`
-	// Judgements holds one for each bare Node that may be of the control plane.
+	// Judgements holds one for each Node that may belong to the control plane, and lacks that role.
 	Judgements []Judgement `json:"judgements"`
 	// Skipped holds what a source asks for and the plan does not set.
 	Skipped []Change `json:"skipped"`
@@ -39,7 +39,7 @@ type SyncPlan struct {
 	Options SyncOptions `json:"options"`
 }
 
-const scope = "only the objects in the steps. A Node that needs changes only later is left for the next plan, and named when the apply ends."
+const scope = "only the objects in the steps are changed. If another Node needs changes by the time of the apply, it is named at the end and left for the next plan."
 
 // String lays the plan out for people.
 func (p SyncPlan) String() string {
@@ -58,7 +58,7 @@ type NodePlan struct {
 	Taints      []corev1.Taint    `json:"taints"`
 	// Changes is empty if only the [OwnershipAnnotation] and the labels that prove it change.
 	Changes []Change `json:"changes"`
-	// Restores says that a bare control-plane Node gets its marks.
+	// Restores says that a control-plane Node gets back the labels and taints that kubeadm gave it.
 	Restores bool `json:"restores,omitempty"`
 }
 
@@ -113,15 +113,15 @@ func (p SyncPlan) steps() []daytwo.Step {
 		case !noted.GoneSince.IsZero():
 			gone = append(gone, r.Node)
 		case noted.Marked:
-			step.Description = "note that " + r.Node + " is marked"
+			step.Description = "record " + r.Node + " as a control-plane Node, so that it can be restored"
 		default:
-			step.Description = "note that " + r.Node + " is joining"
+			step.Description = "record that " + r.Node + " is still joining"
 		}
 		if step.Description != "" {
 			steps = append(steps, step)
 		}
 	}
-	for _, description := range []string{listing("note that these Nodes are gone", gone), listing("drop the records of these former Nodes", dropped)} {
+	for _, description := range []string{listing("record that these Nodes are gone", gone), listing("drop the records of these former Nodes", dropped)} {
 		if description != "" {
 			steps = append(steps, daytwo.Step{Action: ActionRecord, Object: recordsObject, Description: description, Disruption: daytwo.NoDisruption})
 		}
@@ -129,7 +129,7 @@ func (p SyncPlan) steps() []daytwo.Step {
 	for _, machine := range p.Remediate {
 		steps = append(steps, daytwo.Step{
 			Action: ActionRemediate, Object: daytwo.ObjectName("Machine", "", machine), Disruption: daytwo.Replacement,
-			Description: "have it deleted and replaced, which takes a MachineHealthCheck that selects it",
+			Description: "ask Cluster API to delete and replace it, which happens only if a MachineHealthCheck selects it",
 		})
 	}
 	return steps
@@ -157,11 +157,11 @@ func (n *NodePlan) step() daytwo.Step {
 			step.Disruption = daytwo.Eviction
 		}
 	}
-	step.Description = "patch" + cmp.Or(step.Description, " only the note of what is ours")
+	step.Description = "patch" + cmp.Or(step.Description, " only "+OwnershipAnnotation+" and its labels, which list what daytwo has set")
 	return step
 }
 
-// MadeWith holds a saved plan against the options of a later run. If they ask for
+// MadeWith compares a saved plan with the options of a later run. If they ask for
 // anything else, more or less, the error is a [*daytwo.PlanChangedError]. Now may
 // differ, and so may the order of rules, confirmations and allowances.
 func (p SyncPlan) MadeWith(o SyncOptions) error {
@@ -173,13 +173,13 @@ func (p SyncPlan) MadeWith(o SyncOptions) error {
 		apply.Same("the Cluster", was.Cluster, cmp.Or(o.Cluster, was.Cluster)),
 		apply.Same("the confirmed Nodes", asSet(was.Confirm), asSet(o.Confirm)),
 		apply.Same("the accepted risks", asSet(was.allowances()), asSet(o.allowances())),
-		apply.Same("remediation", was.Remediate, o.Remediate),
+		apply.Same("whether failed Machines are replaced", was.Remediate, o.Remediate),
 		apply.Same("the join timeout", was.joinTimeout().String(), o.joinTimeout().String()),
-		apply.Same("the cap on Nodes", was.MaxNodes, o.MaxNodes),
-		apply.Same("skipping what blocks", was.SkipBlocked, o.SkipBlocked),
-		apply.Same("restoring only", was.RestoreOnly, o.RestoreOnly),
-		apply.Same("the inherited Nodes", was.Inherited, o.Inherited),
-		apply.Same("the contested changes", append([]Change{}, was.Contested...), append([]Change{}, o.Contested...)),
+		apply.Same("the most Nodes to change", was.MaxNodes, o.MaxNodes),
+		apply.Same("whether blocked changes are left out", was.SkipBlocked, o.SkipBlocked),
+		apply.Same("whether Nodes are only restored", was.RestoreOnly, o.RestoreOnly),
+		apply.Same("the Nodes that the first release may have annotated", was.Inherited, o.Inherited),
+		apply.Same("the changes that another writer undoes", append([]Change{}, was.Contested...), append([]Change{}, o.Contested...)),
 	}
 	approved, given := was.rulesByName(), o.rulesByName()
 	for _, name := range asSet(slices.AppendSeq(slices.Collect(maps.Keys(approved)), maps.Keys(given))) {

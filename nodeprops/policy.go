@@ -67,7 +67,7 @@ func PlanPolicy(o PolicyOptions) (PolicyPlan, error) {
 		return PolicyPlan{}, input.Errorf("version %q: write it like 1.34 or v1.34.3", o.Version)
 	}
 	if len(o.NodeNames) == 0 {
-		return PolicyPlan{}, input.Errorf("no Node is named")
+		return PolicyPlan{}, input.Errorf("name the Nodes to taint, with --node")
 	}
 	globs, err := compileGlobs(o.NodeNames)
 	if err != nil {
@@ -80,7 +80,7 @@ func PlanPolicy(o PolicyOptions) (PolicyPlan, error) {
 		if err := taintKey(t).validate(t.Value); err != nil {
 			return PolicyPlan{}, input.Errorf("%w", err)
 		} else if t.Effect == corev1.TaintEffectNoExecute {
-			return PolicyPlan{}, input.Errorf("%s would evict the pods of a returning Node unseen; use a rule", taintKey(t))
+			return PolicyPlan{}, input.Errorf("the %s would evict the pods of a re-created Node without warning; set it in a NodeRules file instead", taintKey(t))
 		}
 	}
 	api, findings := policyAPI(v)
@@ -110,12 +110,12 @@ func policyAPI(v *version.Version) (string, []daytwo.Finding) {
 			return api, newerVersion(v, object)
 		}
 		return api, []daytwo.Finding{finding.Warning(CodePolicyNeedsGate, object,
-			fmt.Sprintf("Kubernetes %s does not serve this kind by default.", v),
-			"Start kube-apiserver with --feature-gates=MutatingAdmissionPolicy=true --runtime-config="+api+"=true.")}
+			fmt.Sprintf("Kubernetes %s does not serve MutatingAdmissionPolicy by default, so kubectl apply fails until it is turned on.", v),
+			"Start every kube-apiserver with: --feature-gates=MutatingAdmissionPolicy=true --runtime-config="+api+"=true")}
 	}
 	return "", []daytwo.Finding{finding.Blocker(CodePolicyUnavailable, object,
-		fmt.Sprintf("Kubernetes %s has no MutatingAdmissionPolicy.", v),
-		"Give the control-plane kubelets register-with-taints="+controlPlaneRole+":NoSchedule instead.")}
+		fmt.Sprintf("Kubernetes %s has no MutatingAdmissionPolicy, which came with 1.32, so no policy is written.", v),
+		"Instead, start the control-plane kubelets with: --register-with-taints="+controlPlaneRole+":NoSchedule")}
 }
 
 func taintingPolicy(api string, globs []string, taints []corev1.Taint) *admissionv1.MutatingAdmissionPolicy {

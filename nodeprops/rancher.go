@@ -37,9 +37,9 @@ func (n *nodePlanner) planRancherLabels() {
 		if server = true; n.confirmed {
 			n.setRole(role, "true", sourceRancher)
 		} else if !n.has(labelKey(role)) {
-			n.warn(CodeRoleLabelMissing, "It lacks the label "+role+", which its server sets as it starts.",
-				"Check the rke2-server or k3s service on the host, and restart it. Deleting a Node also removes its etcd member.\n"+
-					"If the server is healthy, confirm the Node.")
+			n.warn(CodeRoleLabelMissing, "The Node lacks the label "+role+", although its Machine has that role. RKE2 and K3s set the label as they start, "+
+				"so the server may be broken: deleting a Node also removes its etcd member. The label is not restored, which would hide that.",
+				"On the host, check the rke2-server or k3s service, and restart it.\nIf the server is healthy and the label is still missing, "+n.toConfirm())
 		}
 	}
 	if !server {

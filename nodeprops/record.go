@@ -86,7 +86,7 @@ func (was identity) doubt(now identity) string {
 		if id[1] == "" || id[2] == "" {
 			continue
 		} else if id[1] != id[2] {
-			return fmt.Sprintf("the record is of another machine, whose %s was %s and not %s", id[0], id[1], id[2])
+			return fmt.Sprintf("the control-plane Node recorded under this name was another machine, whose %s was %s and not %s", id[0], id[1], id[2])
 		}
 		// Cloned hosts share a machine ID, so it does not stand in for a provider ID.
 		shared = shared || id[0] != "name" && (id[0] != "machine ID" || was.ProviderID == "")
@@ -95,9 +95,9 @@ func (was identity) doubt(now identity) string {
 	case shared:
 		return ""
 	case was.ProviderID != "":
-		return "the record is of " + was.ProviderID + ", and the Node has no provider ID yet"
+		return "the control-plane Node recorded under this name had the provider ID " + was.ProviderID + ", and this Node has none yet"
 	}
-	return "the record shares only a name with the Node: no provider ID, system UUID or machine ID"
+	return "a control-plane Node was recorded under this name, but no provider ID, system UUID or machine ID shows that it is the same machine"
 }
 
 // replacedBy reports whether now is surely another machine, going by the best ID that both have.
@@ -139,7 +139,12 @@ func (n *nodePlanner) recall() {
 	found, err := codec.Decode[memory](text)
 	switch doubt := found.identity.doubt(identityOf(n.node)); {
 	case err != nil:
-		n.warn(CodeUnreadableRecord, fmt.Sprintf("Its record in %s %v.", place, err), unreadableFix)
+		remove := "delete the key " + n.node.Name + ": " + editRecords
+		if place != recordsObject {
+			remove = "remove it in the management cluster: " + n.machine.unannotate(RecordAnnotation)
+		}
+		n.warn(CodeUnreadableRecord, fmt.Sprintf("The record of this control-plane Node in %s %v. If the Node is deleted and re-created, its role will not be restored.", place, err),
+			unreadableFix+remove)
 		n.memory = memory{unreadable: stored != "", doubt: "its record cannot be read"}
 	case doubt == "" || found.NodeUID == n.node.UID && n.node.UID != "":
 		n.memory = found
@@ -150,7 +155,10 @@ func (n *nodePlanner) recall() {
 	n.memory.stored = stored
 }
 
-const recordsObject = "ConfigMap/" + RecordNamespace + "/" + RecordConfigMap
+const (
+	recordsObject = "ConfigMap/" + RecordNamespace + "/" + RecordConfigMap
+	editRecords   = "kubectl -n " + RecordNamespace + " edit configmap " + RecordConfigMap
+)
 
 func (n *nodePlanner) recordMarks() {
 	without := slices.DeleteFunc(slices.Concat(n.memory.Without, n.memory.expected), n.has)

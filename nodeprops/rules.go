@@ -190,7 +190,7 @@ func (r Rule) compile() (rule, error) {
 	omittable := []string{excludeLabel, controlPlaneRole, masterRole, etcdRole}
 	for _, name := range r.OmitDefaults {
 		if !slices.Contains(omittable, name) {
-			return rule{}, fmt.Errorf("omitDefaults: %q is none of %v", name, omittable)
+			return rule{}, fmt.Errorf("omitDefaults: %q is not one of %v", name, omittable)
 		}
 	}
 	return c, nil
@@ -240,7 +240,7 @@ func (r Rule) wants(source string) ([]want, error) {
 		if err := w.key.validate(w.value); err != nil {
 			return nil, err
 		} else if seen[w.key] {
-			return nil, fmt.Errorf("%s is there twice", w.key)
+			return nil, fmt.Errorf("the %s is listed twice", w.key)
 		}
 		seen[w.key], wants[i].source = true, source
 	}
@@ -278,7 +278,7 @@ func compileGlobs(globs []string) ([]string, error) {
 		// The regexp package refuses a range that runs backwards.
 		_, err := regexp.Compile(globPattern(strings.ToLower(glob)))
 		if err != nil || !globSyntax.MatchString(strings.ToLower(glob)) {
-			return nil, fmt.Errorf("%q is no Node name or glob: use letters, digits, '.', '-', '*', '?' and [ranges]", glob)
+			return nil, fmt.Errorf("%q is not a Node name or glob: use letters, digits, '.', '-', '*', '?' and [ranges]", glob)
 		}
 		lowered = append(lowered, strings.ToLower(glob))
 	}

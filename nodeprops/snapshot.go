@@ -210,7 +210,7 @@ func sortedBy[T any](items []T, kind string, name func(*T) string) ([]*T, error)
 	slices.SortFunc(sorted, func(a, b *T) int { return cmp.Compare(name(a), name(b)) })
 	for i := 1; i < len(sorted); i++ {
 		if name(sorted[i]) == name(sorted[i-1]) {
-			return nil, input.Errorf("%s %s is there twice", kind, name(sorted[i]))
+			return nil, input.Errorf("%s %s is in the input twice", kind, name(sorted[i]))
 		}
 	}
 	return sorted, nil

@@ -30,7 +30,7 @@ type SyncOptions struct {
 	Confirm []string `json:"confirm,omitempty"`
 	// Remediate asks Cluster API to replace Machines that never finished joining.
 	Remediate bool `json:"remediate,omitempty"`
-	// JoinTimeout is how long kubeadm may take to mark a Node. The default is
+	// JoinTimeout is how long kubeadm may take to give a Node its role. The default is
 	// 15 minutes.
 	JoinTimeout time.Duration `json:"joinTimeout,omitempty"`
 	// MaxNodes caps how many Nodes the plan may change. Zero is no cap.
@@ -48,8 +48,8 @@ type SyncOptions struct {
 	// Inherited, unless it is nil, lists the only Nodes on which the first release can have written
 	// the [OwnershipAnnotation]. On any other, one without its [ProofLabel] is forged. The keeper sets it.
 	Inherited []types.UID `json:"inherited,omitzero"`
-	// Now is the present, by default the snapshot's ReadAt. Without either, nothing is
-	// judged by its age. An apply moves it on to its own time.
+	// Now is the present, by default the snapshot's ReadAt. Without either, no age
+	// is checked. An apply moves it on to its own time.
 	Now time.Time `json:"now,omitzero"`
 }
 
@@ -117,7 +117,7 @@ type planner struct {
 
 func newPlanner(s Snapshot, o SyncOptions) (*planner, error) {
 	if o.MaxNodes < 0 || o.JoinTimeout < 0 {
-		return nil, input.Errorf("the cap on Nodes and the join timeout cannot be negative")
+		return nil, input.Errorf("--max-nodes and --join-timeout cannot be negative")
 	}
 	p := &planner{
 		snapshot: s, used: map[string]bool{}, ownerships: map[string]storedOwnership{}, contested: map[string][]Change{},

@@ -56,20 +56,26 @@ func (n *nodePlanner) distrust(tampered bool) {
 	}
 	if n.tampered = tampered; tampered {
 		o.Restored, o.changed = false, n.options.Rules != nil
-		n.warn(CodeOwnershipTampered, "Its annotation "+OwnershipAnnotation+" was written or removed by someone else, perhaps by its kubelet. "+
-			"Rules still apply, but no taint or protected label is removed on that annotation's word.",
-			"Find the writer in the audit log, and check the Node for labels and taints that no rule asks for any more.\n"+
-				"Applying your rules writes the annotation again.")
+		n.warn(CodeOwnershipTampered, "The Node's annotation "+OwnershipAnnotation+", which lists what daytwo has set there, was written or removed by someone else, "+
+			"perhaps by its kubelet. Your rules still apply, but nothing that a kubelet may not change is removed because that annotation lists it.",
+			"Find the writer in the API server's audit log. The next apply with your rules writes the annotation again.\n"+
+				"Look for labels and taints that no rule asks for any more: kubectl describe node "+n.node.Name)
 	}
+}
+
+const whyUnproven = "The first release of daytwo may have written that, but so may the Node's kubelet."
+
+func (n *nodePlanner) toBelieve() string {
+	return "apply your rules once with nodeprops sync and: --allow " + string(CodeOwnershipUnproven) + "=" + n.node.Name
 }
 
 // believes reports whether to act on a note that a kubelet may have written.
 func (n *nodePlanner) believes(k key, c claim, then string) bool {
 	current, _ := n.get(k)
 	return !n.tampered && n.goesAhead(n.risk(CodeOwnershipUnproven, n.object,
-		fmt.Sprintf("Its annotation %s says that %.80q set the %s, %s. Nothing proves that: an earlier release may have written it, or the kubelet.",
-			OwnershipAnnotation, c.Source, k.with(current), then),
-		"If that is so, accept this risk in a single run. If not: kubectl annotate node "+n.node.Name+" "+OwnershipAnnotation+"-"))
+		fmt.Sprintf("The Node's annotation %s says that %.80q set the %s, %s. %s",
+			OwnershipAnnotation, c.Source, k.with(current), then, whyUnproven),
+		"If that rule did set it, "+n.toBelieve()+"\nIf not, remove the annotation: "+n.removeOwnership()))
 }
 
 // believesSetOnce reports whether a taint stays as it is on the word of an unproven note. An agent
@@ -80,10 +86,10 @@ func (n *nodePlanner) believesSetOnce(w want) bool {
 		return true
 	}
 	return n.ask(CodeOwnershipUnproven, n.object,
-		fmt.Sprintf("It lacks the %s of %s, and its annotation %s says that the taint has been set once already. "+
-			"Nothing proves that: an earlier release may have written it, or the kubelet.", w.key.with(w.value), w.source, OwnershipAnnotation),
-		"If the Node has had the taint, accept this risk in a single run, and the taint stays off.\n"+
-			"If not: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint ")+" --overwrite")
+		fmt.Sprintf("The Node lacks the %s, which %s sets once. Its annotation %s says that the taint has been set already, so it stays off. %s",
+			w.key.with(w.value), w.source, OwnershipAnnotation, whyUnproven),
+		"If the Node has had the taint, "+n.toBelieve()+"\n"+
+			"If not, set it: kubectl taint node "+n.node.Name+" "+strings.TrimPrefix(w.key.with(w.value), "taint ")+" --overwrite")
 }
 
 // couldHaveSet reports whether a present rule bears out an unproven note of a label.
@@ -97,7 +103,7 @@ func (n *nodePlanner) couldHaveSet(k key, c claim) bool {
 func (n *nodePlanner) overrules(w want, c claim) bool {
 	current, _ := n.get(w.key)
 	return n.tampered || !n.stillOurs(w.key, c) ||
-		current != w.value && n.believes(w.key, c, fmt.Sprintf("for the owner %.80q, and %s would take it over", c.Owner, w.source))
+		current != w.value && n.believes(w.key, c, fmt.Sprintf("under the --owner %.80q, and %s would now overwrite it", c.Owner, w.source))
 }
 
 // mayGrant keeps a kubelet from getting, by labelling its own Node, what it may not set.
@@ -117,7 +123,7 @@ func (n *nodePlanner) mayWithdraw(k key, c claim) bool {
 	if c.Selector == "" || !r.asksFor(k) || r.selectorPrint != c.Selector || !r.couldSelect(n.node.Name, n.visible, n.matched) {
 		return true
 	}
-	return n.acceptSelector(r, fmt.Sprintf("The Node's labels no longer match the %s, so its %s would go, which a kubelet may not remove itself.", r.source, k))
+	return n.acceptSelector(r, fmt.Sprintf("The Node's labels no longer match the %s, so its %s would be removed, which a kubelet may not do itself.", r.source, k))
 }
 
 // acceptSelector reports the risk on the Node or, where it is accepted for a whole rule, on that.
@@ -129,7 +135,8 @@ func (n *nodePlanner) acceptSelector(r *rule, what string) bool {
 		object = r.object()
 	}
 	return n.goesAhead(n.risk(CodeKubeletSelector, object,
-		what+" The rule selects on "+strings.Join(r.swayedBy, " and ")+", which any kubelet can change on its own Node.",
-		"Select by nodeNames, machineSelector or a label under "+restrictedDomain+"/.\n"+
-			"Or accept this risk: for a Node that you have checked or, if you trust every kubelet, for "+r.object()+"."))
+		what+" The rule selects on "+strings.Join(r.swayedBy, " and ")+", which any kubelet can change on its own Node to bring that about.",
+		"Make the rule select by nodeNames, by machineSelector, or by a label under "+restrictedDomain+"/.\n"+
+			"If you have checked this Node, run with: --allow "+string(CodeKubeletSelector)+"="+n.node.Name+"\n"+
+			"If you trust every kubelet, allow "+string(CodeKubeletSelector)+" for "+r.object()+" instead of the Node."))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo/daytwo/nodeprops/internal/kube"
 )
 
-// Verdict says why a control-plane Node is bare.
+// Verdict says why a control-plane Node lacks the label and taint that kubeadm gives it.
 type Verdict string
 
 // The verdicts. Only a ReRegistered Node is restored without confirmation.
@@ -25,7 +25,7 @@ const (
 	Unknown       Verdict = "unknown"
 )
 
-// Judgement is the verdict on one bare Node, and what it rests on.
+// Judgement is the verdict on one such Node, and what it rests on.
 type Judgement struct {
 	Node     string   `json:"node"`
 	Verdict  Verdict  `json:"verdict"`
@@ -59,7 +59,7 @@ func (n *nodePlanner) isMarked() bool {
 		hasKey(n.labelsWithoutOurs(), excludeLabel)
 }
 
-// judge gives a verdict on a bare Node, and reports whether to restore it.
+// judge gives a verdict on a Node that lacks its role, and reports whether to restore it.
 func (n *nodePlanner) judge() bool {
 	verdict, evidence := n.weigh()
 	if len(evidence) == 0 && !n.confirmed {
@@ -69,36 +69,42 @@ func (n *nodePlanner) judge() bool {
 	}
 	n.verdict = verdict
 	n.plan.Judgements = append(n.plan.Judgements, Judgement{Node: n.node.Name, Verdict: verdict, Evidence: evidence})
-	because := ": " + strings.Join(evidence, "; ") + "."
-	const checkHost = "On the host, see that /etc/kubernetes/manifests holds kube-apiserver.yaml, that it runs, " +
-		"and that its etcd is a member.\nWith Cluster API, /run/cluster-api/bootstrap-success.complete shows it, until a reboot.\n" +
-		"If kubeadm finished there, confirm the Node."
+	name, because := "Node "+n.node.Name, " Evidence: "+strings.Join(evidence, "; ")+"."
+	const checkHost = "On the host, check that /etc/kubernetes/manifests/kube-apiserver.yaml exists, that kube-apiserver runs, and that the host " +
+		"is an etcd member. With Cluster API, /run/cluster-api/bootstrap-success.complete also proves the join, until a reboot.\n"
+	confirm := checkHost + "If kubeadm finished there, " + n.toConfirm()
 	switch {
 	case verdict == ReRegistered:
 		n.restoring = true
-		n.report(daytwo.Info, CodeReRegistered, n.object, "It registered again"+because, "")
+		n.report(daytwo.Info, CodeReRegistered, n.object, name+" was deleted and re-created, and lost its control-plane label and any taint. "+
+			"It is the same machine as before, so they can be restored safely.", "")
 	case verdict == NeverFinished:
-		n.warn(CodeJoinNeverFinished, "Its join never finished, so it is not marked"+because,
-			"Read the bootstrap log on the host, then replace the Machine or finish the join there.")
-		n.refuseConfirmation("its join never finished.")
+		n.warn(CodeJoinNeverFinished, "kubeadm join never finished on "+name+", so the host is no working member of the control plane. "+
+			"The Node does not get the control-plane label, which would hide that."+because,
+			"Read the bootstrap log on the host, usually /var/log/cloud-init-output.log. Then finish the join there, or replace the Machine.\n"+
+				"To have Cluster API replace it, run nodeprops sync with: --remediate")
+		n.refuseConfirmation("kubeadm join never finished on its host.")
 		n.remediate()
 	case n.confirmed && n.machine == nil && len(n.snapshot.APIServers) > 0 && !n.hasAPIServer() && !n.goesAhead(n.risk(CodeJoinUnproven, n.object,
-		"It is confirmed, but has no kube-apiserver pod, unlike the other control-plane Nodes. It may be a worker.", "Check the Node's name.\n"+checkHost)):
+		"You confirmed "+name+" as a control-plane Node, but it has no kube-apiserver pod, while other Nodes have one. "+
+			"It may be a worker, and would get the control-plane label and taint.",
+		"Check the name that you gave to --confirm. "+checkHost+n.toAllow(CodeJoinUnproven))):
 	case n.confirmed:
 		n.restoring = true
-		n.report(daytwo.Info, CodeConfirmed, n.object, "It is marked on your confirmation.", "")
+		n.report(daytwo.Info, CodeConfirmed, n.object, "You confirmed that kubeadm finished on "+name+", so it gets what kubeadm gives a control-plane Node.", "")
 	case verdict == StillJoining:
-		n.report(daytwo.Info, CodeStillJoining, n.object, "It may still be joining"+because, "Wait. Or check now:\n"+checkHost)
+		n.report(daytwo.Info, CodeStillJoining, n.object, name+" lacks what kubeadm gives a control-plane Node, but may still be joining, so its role is not set yet."+because,
+			"Wait, and run again. Or check now. "+confirm)
 		// Only a Node that follows its Machine closely is surely the first.
 		if n.machine != nil && !n.memory.Marked && n.sinceMachine() < n.options.JoinTimeout {
 			n.record(memory{}, n.unvouched()...)
 		}
 	default:
-		fix := checkHost
 		if n.machine == nil && n.memory.stored != "" {
-			fix += "\nIf it is now a worker, delete its key from " + recordsObject + "."
+			confirm += "\nIf the host is now a worker, delete the key " + n.node.Name + " from the records: " + editRecords
 		}
-		n.warn(CodeJoinUnproven, "It is bare, and whether it ever finished joining the control plane is unknown"+because, fix)
+		n.warn(CodeJoinUnproven, name+" may be a control-plane Node that lacks kubeadm's labels and taint, so that workloads can land on it. "+
+			"They are not restored, because nothing proves that kubeadm join finished there."+because, confirm)
 	}
 	if n.restoring && n.roleLabelFromMachine() {
 		n.ownership.Restored, n.ownership.changed = true, true
@@ -106,18 +112,21 @@ func (n *nodePlanner) judge() bool {
 	return n.restoring
 }
 
-const noRecord = "there is no record that it was ever marked"
+const noRecord = "no earlier run has recorded it as a control-plane Node"
+
+// toConfirm ends a sentence with the flag that confirms the Node.
+func (n *nodePlanner) toConfirm() string { return "run nodeprops sync with: --confirm " + n.node.Name }
 
 func (n *nodePlanner) weigh() (Verdict, []string) {
 	switch {
 	case n.memory.Marked && n.memory.NodeUID == n.node.UID:
-		return Unknown, []string{"this very Node was seen marked, so someone has removed its role label"}
+		return Unknown, []string{"this same Node object had the control-plane label before, so someone has removed it"}
 	case n.memory.Marked && n.kubeadmRan():
-		return Unknown, []string{"this machine was seen marked, but kubeadm has run on it again since"}
+		return Unknown, []string{"this machine was a control-plane Node before, but kubeadm has run on it again since"}
 	case n.memory.Marked && n.awaitsAPIServer():
 		return n.weighLostAPIServer()
 	case n.memory.Marked:
-		return ReRegistered, []string{fmt.Sprintf("this machine was seen marked, as Node UID %s", n.memory.NodeUID)}
+		return ReRegistered, []string{fmt.Sprintf("this machine was a control-plane Node before, with the Node UID %s", n.memory.NodeUID)}
 	case n.memory.doubt != "":
 		return Unknown, []string{n.memory.doubt}
 	case n.machine != nil:
@@ -142,9 +151,9 @@ func (n *nodePlanner) weighLostAPIServer() (Verdict, []string) {
 	const was = "this machine was a control-plane Node before, but may have been reset since"
 	if n.snapshot.APIServers == nil {
 		n.use(InputAPIServers, false)
-		return Unknown, []string{was, "the pods of kube-system, which would show that, were not given"}
+		return Unknown, []string{was, "the pods of kube-system, which would show whether it still runs kube-apiserver, were not given"}
 	}
-	evidence := []string{was, "it has no Ready kube-apiserver pod from after it registered again"}
+	evidence := []string{was, "no kube-apiserver pod has become Ready on it since the Node was re-created"}
 	if !n.options.Now.IsZero() && n.options.Now.Sub(n.node.CreationTimestamp.Time) < slowestMirrorPod {
 		return StillJoining, evidence
 	}
@@ -171,26 +180,26 @@ func (n *nodePlanner) weighJoin() (Verdict, []string) {
 	}
 	another := func(uid types.UID) bool { return uid != "" && uid != n.node.UID }
 	if another(m.NodeUID) || another(n.memory.NodeUID) {
-		return Unknown, append(evidence, "its Machine first had another Node object")
+		return Unknown, append(evidence, "the Node was re-created since its Machine first joined")
 	}
 	if lag := n.sinceMachine(); lag > slowestProvisioning && !m.Created.IsZero() {
-		return Unknown, append(evidence, "it is "+duration.HumanDuration(lag)+" younger than its Machine")
+		return Unknown, append(evidence, "the Node was created "+duration.HumanDuration(lag)+" after its Machine, so it may have been re-created")
 	}
 	if n.options.Now.Sub(n.node.CreationTimestamp.Time) < n.options.JoinTimeout {
-		return StillJoining, []string{"it registered less than " + duration.HumanDuration(n.options.JoinTimeout) + " ago"}
+		return StillJoining, []string{"the Node registered less than " + duration.HumanDuration(n.options.JoinTimeout) + " ago"}
 	}
 	watched := n.memory.NodeUID == n.node.UID && n.node.UID != ""
-	switch overdue := "it is still bare after " + duration.HumanDuration(n.options.JoinTimeout); {
+	switch overdue := "kubeadm has still not labelled it after " + duration.HumanDuration(n.options.JoinTimeout); {
 	case n.hasRoleLabel() || n.roleLabelFromMachine():
-		return Unknown, append(evidence, "its role label comes from the Machine")
+		return Unknown, append(evidence, "Cluster API copies its role label from the Machine, whether or not the join succeeded")
 	case n.matched == nil:
-		return Unknown, append(evidence, "it has no provider ID yet")
+		return Unknown, append(evidence, "it has no spec.providerID yet")
 	case m.EtcdHealthy:
 		return Unknown, append(evidence, "its etcd member is healthy")
 	case hasKey(n.labelsWithoutOurs(), excludeLabel):
-		return Unknown, append(evidence, "it has kubeadm's other label")
+		return Unknown, append(evidence, "it has kubeadm's label "+excludeLabel)
 	case watched:
-		return NeverFinished, []string{"this Node object was seen joining", overdue}
+		return NeverFinished, []string{"an earlier run saw this same Node object while it was joining", overdue}
 	case n.kubeadmRan():
 		return NeverFinished, []string{"kubeadm began to join this Node object, as its cri-socket annotation shows", overdue}
 	}
@@ -213,7 +222,7 @@ func (n *nodePlanner) roleHints() []string {
 		}
 	}
 	if n.snapshot.APIServers == nil && n.criSockets && !hasKey(n.node.Annotations, criSocket) && n.kubeadmMarks().criSocket {
-		hints = append(hints, "it lacks the cri-socket annotation of other Nodes, as a Node of any role does after registering again")
+		hints = append(hints, "it lacks kubeadm's cri-socket annotation, which other Nodes have, as happens to a re-created Node of any role")
 	}
 	if len(hints) == 0 {
 		return nil
@@ -235,10 +244,11 @@ func (n *nodePlanner) remediate() {
 	switch {
 	case !n.options.Remediate || hasKey(m.Annotations, kube.RemediateAnnotation):
 	case hasKey(m.Annotations, capiPrefix+"skip-remediation"):
-		n.warn(CodeNotRemediated, m.object()+" is exempt from remediation.",
-			"Remove its annotation "+capiPrefix+"skip-remediation, or replace it by hand.")
+		n.warn(CodeNotRemediated, m.object()+" has the annotation "+capiPrefix+"skip-remediation, so Cluster API will not replace it.",
+			"Replace the Machine by hand, or remove the annotation in the management cluster: "+m.unannotate(capiPrefix+"skip-remediation"))
 	case !m.Controlled:
-		n.warn(CodeNotRemediated, "No control plane owns "+m.object()+", so nothing would replace it.", "Replace it by hand.")
+		n.warn(CodeNotRemediated, m.object()+" has no controller among its ownerReferences, so nothing would create another in its place. It is not remediated.",
+			"Replace the Machine by hand.")
 	case n.informed(n.unvouched()...):
 		n.plan.Remediate, n.plan.MachineUIDs[m.id()] = append(n.plan.Remediate, m.id()), m.UID
 	}

@@ -42,7 +42,7 @@ func main() {
 		Controller: config.Controller{EnableWarmup: new(true), CacheSyncTimeout: 24 * time.Hour},
 	}}
 	o.keeper.ReadyCheck = true
-	cmd := cli.Program("controller", "Keep Node labels and taints, and guard Rancher's init nodes. It writes without asking.")
+	cmd := cli.Program("controller", "Run as an operator that keeps Node labels and taints, and watches Rancher's init nodes. It makes changes without asking.")
 	cmd.Example = `  controller --own-nodes --rules rules.yaml
   controller --workload-nodes --remediate
   controller --init-nodes --move-init-nodes --to-kind Amazonec2Machine`
@@ -64,22 +64,22 @@ func main() {
 func (o *operator) addFlags(cmd *cobra.Command) {
 	o.cluster = kubeflags.Add(cmd)
 	flags := cmd.Flags()
-	flags.BoolVar(&o.ownNodes, "own-nodes", false, "keep the Nodes of this cluster")
-	flags.BoolVar(&o.workloadNodes, "workload-nodes", false, "keep the Nodes of this management cluster's workload clusters")
-	flags.StringArrayVar(&o.rules, "rules", nil, "NodeRules `FILE` (repeatable); edits are followed, and a wrong one keeps the last good rules")
-	flags.StringVar(&o.keeper.Options.Owner, "owner", "", "`NAME` of this set of rules; what other rules set under the same name is removed")
-	flags.BoolVar(&o.keeper.Options.Remediate, "remediate", false, "have Cluster API replace Machines that never finished joining")
-	flags.IntVar(&o.keeper.Options.MaxNodes, "max-nodes", 0, "hold back changes to more Nodes of a cluster than this; 0 is no cap")
+	flags.BoolVar(&o.ownNodes, "own-nodes", false, "restore control-plane roles and apply the rules on this cluster's Nodes")
+	flags.BoolVar(&o.workloadNodes, "workload-nodes", false, "do the same in every workload cluster of this Cluster API management cluster")
+	flags.StringArrayVar(&o.rules, "rules", nil, "NodeRules `FILE` (repeatable); edits apply without a restart, and after an invalid edit the last good rules stay in force")
+	flags.StringVar(&o.keeper.Options.Owner, "owner", "", "`NAME` of this set of rules; what earlier rules set under the same name is removed, and nothing else")
+	flags.BoolVar(&o.keeper.Options.Remediate, "remediate", false, "have Cluster API delete and replace control-plane Machines whose kubeadm join never finished")
+	flags.IntVar(&o.keeper.Options.MaxNodes, "max-nodes", 0, "if more Nodes of a cluster than this would change, only restore control-plane Nodes; 0 means no limit")
 	flags.BoolVar(&o.initNodes, "init-nodes", false, "report on the init nodes of Rancher clusters labelled "+guard.OptInLabel+"=true")
 	flags.BoolVar(&o.guard.Act, "move-init-nodes", false, "also move and repair those init nodes")
 	flags.StringVar(&o.guard.Prefer.Kind, "to-kind", "", "infrastructure `KIND` of the Machines where init nodes belong")
-	flags.StringVar(&o.guard.RancherVersion, "rancher-version", "", "Rancher's `VERSION`")
+	flags.StringVar(&o.guard.RancherVersion, "rancher-version", "", "Rancher's `VERSION`, which decides whether a restart drains the Node")
 	flags.StringArrayVar(&o.allow, "allow", nil, "accept the risk `CODE[=OBJECT]`, whenever it comes up (repeatable)")
 	cli.Choices(cmd, "allow", cli.Codes()...)
-	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "work only while holding the lease")
-	flags.StringVar(&o.manager.LeaderElectionNamespace, "leader-election-namespace", "daytwo-system", "namespace of the lease")
-	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "serves /healthz and /readyz; 0 is off")
-	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "serves /metrics; 0 is off")
+	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "use leader election, so that only one replica makes changes")
+	flags.StringVar(&o.manager.LeaderElectionNamespace, "leader-election-namespace", "daytwo-system", "`NAMESPACE` of the leader election Lease")
+	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "`ADDRESS` for /healthz and /readyz; 0 turns them off")
+	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "`ADDRESS` for /metrics; 0 turns it off")
 }
 
 func (o *operator) run(ctx context.Context) error {

@@ -87,7 +87,7 @@ func (r *rights) review(ctx context.Context) {
 
 func (r *rights) conclude(ctx context.Context, problem string) {
 	if last := r.problem.Swap(&problem); problem != "" && (last == nil || *last != problem) {
-		ctrl.LoggerFrom(ctx).Error(errors.New(problem), "Not ready; the rbac.yaml of each mode under deploy grants what it needs")
+		ctrl.LoggerFrom(ctx).Error(errors.New(problem), "Not ready. For each mode in use, examples/controller/deploy/MODE/rbac.yaml grants the rights that it needs")
 	}
 }
 

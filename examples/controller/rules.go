@@ -42,7 +42,7 @@ func (r reading) decode() (*nodeprops.Rules, error) {
 
 func readRules(paths []string) (*rulesFiles, error) {
 	f := &rulesFiles{paths: paths, broken: prometheus.NewGauge(prometheus.GaugeOpts{
-		Name: "daytwo_controller_rules_broken", Help: "1 while the rules files are wrong, and the last good rules are in force.",
+		Name: "daytwo_controller_rules_broken", Help: "1 while the rules files are invalid, and the last good rules are in force.",
 	})}
 	f.taken.files, f.taken.err = cli.ReadFiles(paths)
 	rules, err := f.taken.decode()
@@ -75,7 +75,7 @@ func (f *rulesFiles) follow(ctx context.Context) {
 	rules, err := f.taken.decode()
 	if err != nil {
 		f.broken.Set(1)
-		ctrl.LoggerFrom(ctx).Error(err, "The edited rules are wrong, so the last good ones stay in force")
+		ctrl.LoggerFrom(ctx).Error(err, "The edited rules are invalid, so the last good ones stay in force")
 		return
 	}
 	f.good.Store(rules)

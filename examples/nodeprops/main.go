@@ -4,7 +4,7 @@ package main
 import "github.com/daytwo/daytwo/internal/cli"
 
 func main() {
-	app := cli.New("nodeprops", "Keep Node labels and taints right, without hiding a failed bootstrap.")
+	app := cli.New("nodeprops", "Restore the role of re-created control-plane Nodes, and keep your own labels and taints on Nodes.")
 	addSync(app)
 	addPolicy(app)
 	app.Main()

@@ -27,28 +27,28 @@ type syncCommand struct {
 
 func addSync(app *cli.App) {
 	c := &syncCommand{app: app}
-	cmd := app.Command("sync", "Restore re-created control-plane Nodes, apply NodeRules, and report taints that should have gone", c.run)
+	cmd := app.Command("sync", "Restore re-created control-plane Nodes, apply NodeRules, and report leftover taints", c.run)
 	cmd.Example = `  nodeprops sync --rules rules.yaml --apply
   nodeprops sync --management-kubeconfig management.yaml --confirm cp-2
   kubectl get nodes,pods -A -o yaml | nodeprops sync -f - --rules rules.yaml`
-	app.FileFlag(cmd, "plan from a dump of Nodes, and of any Machines, KubeadmConfigs, Clusters, Pods and records")
+	app.FileFlag(cmd, "plan from a dump of the Nodes, and optionally of Pods, Machines, KubeadmConfigs, Clusters and the ConfigMap daytwo-node-records")
 	app.ApplyFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		// --owner "$UNSET" would take over the rules that have no owner, and remove what they set.
 		if cmd.Flags().Changed("owner") && c.options.Owner == "" {
-			return errors.New("--owner is empty")
+			return errors.New("--owner is empty: give a name, or leave the flag out")
 		}
 		return nil
 	}
 	c.cluster, c.management = kubeflags.Add(cmd), kubeflags.AddManagement(cmd)
 	flags, o := cmd.Flags(), &c.options
-	flags.StringArrayVar(&c.rules, "rules", nil, "NodeRules `FILE` (repeatable); without any, what rules have set or omitted stays so")
-	flags.StringSliceVar(&o.Confirm, "confirm", nil, "you saw on the host of this control-plane `NODE` that kubeadm finished (repeatable)")
+	flags.StringArrayVar(&c.rules, "rules", nil, "NodeRules `FILE` (repeatable); without it, what earlier rules have set stays as it is")
+	flags.StringSliceVar(&o.Confirm, "confirm", nil, "restore this control-plane `NODE`, after you have checked on its host that kubeadm finished (repeatable)")
 	flags.StringVar(&o.Cluster, "cluster", "", "the Cluster API Cluster, as `NAMESPACE/NAME`; by default found by provider ID")
-	flags.StringVar(&o.Owner, "owner", "", "`NAME` of this set of rules; a run removes what other rules set under the same name")
-	flags.BoolVar(&o.Remediate, "remediate", false, "have Cluster API replace Machines that never finished joining")
-	flags.IntVar(&o.MaxNodes, "max-nodes", 0, "refuse to change more Nodes than this; 0 is no cap")
-	flags.DurationVar(&o.JoinTimeout, "join-timeout", 15*time.Minute, "how long a join may take, and a start-up taint may stay")
+	flags.StringVar(&o.Owner, "owner", "", "`NAME` of this set of rules; a run removes what earlier rules set under the same name, and nothing else")
+	flags.BoolVar(&o.Remediate, "remediate", false, "have Cluster API delete and replace control-plane Machines whose kubeadm join never finished")
+	flags.IntVar(&o.MaxNodes, "max-nodes", 0, "refuse to change more Nodes than this; 0 means no limit")
+	flags.DurationVar(&o.JoinTimeout, "join-timeout", 15*time.Minute, "how long kubeadm join may take, and how long a start-up taint may stay, before it is reported")
 }
 
 func (c *syncCommand) run(ctx context.Context) (err error) {
@@ -142,7 +142,7 @@ func readRules(paths []string) (*nodeprops.Rules, error) {
 func (c *syncCommand) progress(e daytwo.Event) {
 	if e.Phase == daytwo.Skipped {
 		c.leftOut = append(c.leftOut, finding.Warning(nodeprops.CodeLeftForNextPlan, e.Object,
-			"It needs changes that the approved plan does not show, and was left alone.", "Make a new plan, review it and apply it."))
+			"This object needs changes that the approved plan does not show, so it was not changed.", "Make a new plan, review it and apply it."))
 	}
 	if e.Phase == daytwo.Done {
 		e.Message = ""

@@ -77,9 +77,9 @@ func (r Reconciler) validate() error {
 	}
 	switch {
 	case len(r.Options.Confirm) > 0:
-		return input.Errorf("the keeper takes no confirmations; confirm a Node in a single run")
+		return input.Errorf("the keeper takes no Confirm, which would also cover a later failed join; confirm a Node once, with nodeprops sync --confirm")
 	case slices.ContainsFunc(r.Options.Allow, unproven):
-		return input.Errorf("the keeper cannot accept %s, which would cover every later forgery; accept it in a single run", nodeprops.CodeOwnershipUnproven)
+		return input.Errorf("the keeper cannot accept %s, which would also cover every annotation that a kubelet writes later; accept it once, with nodeprops sync --allow", nodeprops.CodeOwnershipUnproven)
 	case r.ClusterCache != nil && r.Options.Cluster != "":
 		return input.Errorf("a ClusterCache serves every Cluster; narrow it with its ClusterFilter")
 	case r.Rules != nil && r.Options.Rules != nil:

@@ -81,14 +81,15 @@ func (k *keeper) readRules(ctx context.Context, request ctrl.Request, state *clu
 	}
 	rules, err := k.Rules(ctx, cluster)
 	if err == nil && rules == nil {
-		err = errors.New("none were returned, where an empty set is how to ask for none")
+		err = errors.New("the Rules function returned nil; to have no rules, return an empty set")
 	} else if err == nil {
 		_, err = nodeprops.PlanSync(nodeprops.Snapshot{}, nodeprops.SyncOptions{Rules: rules})
 	}
 	if err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "Cannot read the rules")
 		return []daytwo.Finding{finding.Warning(nodeprops.CodeRulesUnreadable, "Rule/*",
-			fmt.Sprintf("The rules cannot be read: %v. The last good ones stay in force; without any, Nodes are only restored.", err),
+			fmt.Sprintf("The rules cannot be read: %v. The last good ones stay in force. If there are none yet, "+
+				"re-created control-plane Nodes are restored, and nothing else is done.", err),
 			"Correct the rules, or grant the right to read them.")}
 	}
 	state.locked(func() {
@@ -136,7 +137,8 @@ func (k *keeper) pass(ctx context.Context, request ctrl.Request) (ctrl.Result, e
 			written.Insert(e.Object)
 		} else if e.Phase == daytwo.Failed && e.Action == nodeprops.ActionRecord {
 			findings = append(findings, finding.Warning(nodeprops.CodeRecordNotStored, e.Object,
-				"A record cannot be written: "+e.Message+". A control-plane Node without one is not restored.", "Grant the right, or make room."))
+				"A control-plane Node cannot be recorded here: "+e.Message+". If that Node is deleted and re-created, its role will not be restored.",
+				"Grant the right to write this object or, if it is full, delete the keys that name no Node of yours."))
 		}
 	}
 	plan, err := p.Sync(ctx, options)

@@ -71,7 +71,7 @@ func (b binding) narrow(fresh nodeprops.SyncPlan, live cluster, settled func(obj
 // check passes a narrowed plan, with these effects, that does just what is left of the approved one.
 func (b binding) check(fresh nodeprops.SyncPlan, effects []apply.Effect, live cluster, settled func(object string) bool) error {
 	if was := b.plan.Options.Cluster; slices.Contains(b.plan.Checked, string(nodeprops.InputMachines)) && !live.hasMachines(was) {
-		return cmp.Or(fresh.Err(), apply.Changed("the plan was made with the Machines of the Cluster %s, and now there are none to see", was))
+		return cmp.Or(fresh.Err(), apply.Changed("the plan was made with the Machines of the Cluster %s, and now there are none", was))
 	}
 	reached := map[[2]string]bool{}
 	done := func(e apply.Effect, isDone bool) {
@@ -177,7 +177,7 @@ func overwrittenInFormat1(reason string) (from, unproven string) {
 	}
 	value, err := strconv.Unquote(strings.TrimPrefix(reason, "was "))
 	if err != nil || utf8.RuneCountInString(value) >= 60 {
-		return "", "the plan does not hold the value that this overwrites"
+		return "", "the plan, saved by an earlier release, does not record the value that this overwrites"
 	}
 	return strconv.Quote(value), ""
 }
@@ -214,10 +214,10 @@ func gist(record string) string {
 }
 
 func remediationEffect(plan nodeprops.SyncPlan, id string) apply.Effect {
-	uid, held := plan.MachineUIDs[id]
+	uid, known := plan.MachineUIDs[id]
 	e := apply.Effect{Action: nodeprops.ActionRemediate, Object: machineObject(id), UID: string(uid)}
-	if !held {
-		e.Unproven = "the plan does not hold the Machine's UID"
+	if !known {
+		e.Unproven = "the plan, saved by an earlier release, does not record the Machine's UID"
 	}
 	return e
 }

@@ -236,8 +236,8 @@ func TestPlansOfTheFirstRelease(t *testing.T) {
 		"first/hotfix":    {`{"metadata":{"labels":{"tier":"hotfix"}}}`, `the plan showed "old" -> "gold"`},
 		"restore":         {},
 		"restore-machine": {},
-		"release":         {"", "label tier: the plan does not hold the value that this overwrites"},
-		"remediate":       {"", "does not hold the Machine's UID"},
+		"release":         {"", "label tier: the plan, saved by an earlier release, does not record the value that this overwrites"},
+		"remediate":       {"", "does not record the Machine's UID"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, _, _ := strings.Cut(name, "/")
@@ -253,10 +253,20 @@ func TestPlansOfTheFirstRelease(t *testing.T) {
 			// What the first release wrote on other Nodes is yet to get its proof.
 			left := func() []daytwo.Step {
 				return slices.DeleteFunc(planFor(t, patcher.Patcher{Client: store}, plan.Options).Steps, func(s daytwo.Step) bool {
-					return s.Description == "patch only the note of what is ours"
+					return strings.HasPrefix(s.Description, "patch only "+nodeprops.OwnershipAnnotation)
 				})
 			}
-			testkit.Equal(t, left(), plan.Steps)
+			// Only the steps on Nodes are still worded as they were.
+			unworded := func(steps []daytwo.Step) []daytwo.Step {
+				steps = slices.Clone(steps)
+				for i, s := range steps {
+					if !strings.HasPrefix(s.Object, "Node/") {
+						steps[i].Description = ""
+					}
+				}
+				return steps
+			}
+			testkit.Equal(t, unworded(left()), unworded(plan.Steps))
 			if c.patch != "" {
 				merge(t, store, nodetest.Bare("gpu-1"), c.patch)
 			}

@@ -37,7 +37,7 @@ const fieldOwner = client.FieldOwner("daytwo-nodeprops")
 // send locks the patch to the object's version. The reply is decoded into the object.
 func (m mergePatch) send(ctx context.Context, c client.Writer, object client.Object) error {
 	if m.Metadata.ResourceVersion = object.GetResourceVersion(); m.Metadata.ResourceVersion == "" {
-		return errors.New("it was read without its resourceVersion, so the write cannot be locked")
+		return errors.New("it was read without its resourceVersion, so a write could overwrite newer changes")
 	}
 	data, _ := json.Marshal(m) // plain fields cannot fail
 	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, data), fieldOwner)

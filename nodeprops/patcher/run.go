@@ -115,7 +115,7 @@ func (r *run) converge(ctx context.Context) error {
 	})
 }
 
-// round holds a fresh plan against the approved one and makes its writes. It reports
+// round compares a fresh plan with the approved one and makes its writes. It reports
 // whether any object needs another look.
 func (r *run) round(ctx context.Context) (again bool, err error) {
 	if r.read == nil {
@@ -179,7 +179,7 @@ func (r *run) send(ctx context.Context, writes []write) (tried []*object) {
 	return tried
 }
 
-var errUnverified = errors.New("a read is yet to show that the write has lasted")
+var errUnverified = errors.New("the write was accepted, but has not been read back yet")
 
 func (r *run) attempt(ctx context.Context, w write, o *object) {
 	if ctx.Err() != nil { // it has ended while this write waited for its turn
@@ -210,7 +210,7 @@ func (r *run) attempt(ctx context.Context, w write, o *object) {
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err):
 		o.spent, o.err = w.version, nil
-		apply.Report(r.Progress, daytwo.Waiting, o.step, "it has changed, and is read again")
+		apply.Report(r.Progress, daytwo.Waiting, o.step, "someone else has changed it meanwhile, so it is read again")
 		r.fail(o, r.limit.Conflict(o.step, accepted))
 	default:
 		o.err = fmt.Errorf("%s %s: %w", o.step.Action, o.step.Object, err)
@@ -231,7 +231,7 @@ func (r *run) fail(o *object, err error) {
 func (r *run) close(ended error) error {
 	const mostShown = 5
 	for _, step := range r.beyond {
-		apply.Report(r.Progress, daytwo.Skipped, step, "it needs changes that the approved plan does not show, and is left for the next")
+		apply.Report(r.Progress, daytwo.Skipped, step, "it needs changes that the approved plan does not show, and is left for the next plan")
 	}
 	var errs []error
 	for _, step := range r.binding.plan.Steps {
@@ -252,10 +252,10 @@ func (r *run) close(ended error) error {
 	}
 	var undo []string
 	if len(r.ledger.Begun(nodeprops.ActionUpdate)) > 0 {
-		undo = append(undo, "sync with the earlier rules, or with \"rules: []\": what the rules set goes, and the values that they overwrote return")
+		undo = append(undo, "apply the earlier rules, or a file with \"rules: []\", which removes what the rules set and puts back the values that they overwrote")
 	}
 	for _, machine := range r.ledger.Begun(nodeprops.ActionRemediate) {
-		undo = append(undo, "take the annotation "+kube.RemediateAnnotation+" off "+machine+", if it is not being deleted yet")
+		undo = append(undo, "remove the annotation "+kube.RemediateAnnotation+" from "+machine+", if it is not being deleted yet")
 	}
 	return r.ledger.Close(err, apply.Aftermath{Undo: strings.Join(undo, "; ")})
 }
