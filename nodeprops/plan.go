@@ -173,7 +173,7 @@ func (p SyncPlan) MadeWith(o SyncOptions) error {
 		apply.Same("the Cluster", was.Cluster, cmp.Or(o.Cluster, was.Cluster)),
 		apply.Same("the confirmed Nodes", asSet(was.Confirm), asSet(o.Confirm)),
 		apply.Same("the accepted risks", asSet(was.allowances()), asSet(o.allowances())),
-		apply.Same("whether failed Machines are replaced", was.Remediate, o.Remediate),
+		apply.Same("remediation", was.Remediate, o.Remediate),
 		apply.Same("the join timeout", was.joinTimeout().String(), o.joinTimeout().String()),
 		apply.Same("the most Nodes to change", was.MaxNodes, o.MaxNodes),
 		apply.Same("whether blocked changes are left out", was.SkipBlocked, o.SkipBlocked),
