@@ -35,7 +35,7 @@ func prod(edits ...func(*capa.Snapshot)) capa.Snapshot {
 func forget(part capa.Part) func(*capa.Snapshot) {
 	return func(s *capa.Snapshot) {
 		s.Known = slices.DeleteFunc(s.Known, func(p capa.Part) bool { return p == part })
-		if part != capa.PartWorkload {
+		if part != capa.PartWorkload && part != capa.PartScaling { // the groups hold that one
 			reflect.ValueOf(s).Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, string(part)) }).SetZero()
 		}
 	}

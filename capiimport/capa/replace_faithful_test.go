@@ -232,6 +232,20 @@ func TestAWindowsPoolKeepsItsRelease(t *testing.T) {
 	}
 }
 
+func TestAPoolIsWindowsIfOnlyItsNodesSaySo(t *testing.T) {
+	p, name := newOldPool(false)
+	p.node.Labels[corev1.LabelOSStable], p.node.Labels[corev1.LabelWindowsBuild] = "windows", "10.0.17763"
+	plan := planPools(t, *p.Snapshot, capa.PoolsOptions{Nodes: []corev1.Node{*p.node}, Allow: notCarried}, name)
+	testkit.Contains(t, plan.Manifests, "amiType: WINDOWS_CORE_2019")
+}
+
+func TestARoleThatCannotReadScalingStillAdoptsAndIsToldEveryRight(t *testing.T) {
+	s := prod(deny(capa.PartScaling))
+	testkit.Equal(t, testkit.JSON(t, planImport(t, s, on(""))), testkit.JSON(t, planImport(t, prod(), on(""))))
+	testkit.ErrorIs(t, planPools(t, s, capa.PoolsOptions{}, "batch").Err(), daytwo.ErrBlocked,
+		"DescribeLifecycleHooks", "DescribePolicies", "DescribeScheduledActions")
+}
+
 func TestAnUnreadLaunchTemplateBlocksOnlyThePoolsThatHaveOne(t *testing.T) {
 	s := prod(deny(capa.PartLaunchTemplates))
 	s.LaunchTemplates = nil
@@ -244,4 +258,5 @@ func TestAnUnreadLaunchTemplateBlocksOnlyThePoolsThatHaveOne(t *testing.T) {
 	plan := planPools(t, s, capa.PoolsOptions{}, "batch")
 	testkit.NoError(t, plan.Err())
 	contains(t, plan.String(), "Not checked: the launch templates", "Not checked: free addresses", "Not checked: lifecycle hooks", "user data")
+	testkit.Contains(t, fmt.Sprint(plan.Findings), "any lifecycle hooks")
 }

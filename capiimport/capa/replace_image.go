@@ -27,7 +27,8 @@ var windowsServers = map[string]string{"10.0.17763": "2019", "10.0.20348": "2022
 
 // fromWindows finds the release of Windows Server: by the AMI type, or the build that all the Nodes have.
 func (r *replacement) fromWindows(one Instance, nodes []corev1.Node) {
-	r.windows = one.Windows || strings.HasPrefix(r.AMIType, "WINDOWS")
+	r.windows = one.Windows || strings.HasPrefix(r.AMIType, "WINDOWS") ||
+		slices.ContainsFunc(nodes, func(n corev1.Node) bool { return n.Labels[corev1.LabelOSStable] == "windows" })
 	builds := slices.Compact(names(nodes, func(n corev1.Node) string { return n.Labels[corev1.LabelWindowsBuild] }))
 	if parts := strings.Split(r.AMIType, "_"); parts[0] == "WINDOWS" && len(parts) > 2 {
 		r.server = parts[2]
@@ -41,7 +42,7 @@ func (r *replacement) checkWindows(image string) {
 	switch {
 	case !r.windows || image == r.AMIType:
 	case r.server == "":
-		r.lost.when(true, daytwo.Blocker, "its release of Windows Server, which no label %s on all its Nodes gives; "+
+		r.lost.when(true, daytwo.Blocker, "its release of Windows Server, which is unknown since its Nodes do not share a known value of the label %s; "+
 			"the new nodes get %s, and a container starts only on the release that it was built for", corev1.LabelWindowsBuild, image)
 	case !strings.Contains(image, r.server):
 		r.lost.when(true, daytwo.Blocker, "Windows Server %s, for which CAPA %s has no AMI type; the new nodes get %s, "+

@@ -11,7 +11,11 @@ func (r *replacement) fromScaling(launch Launch, managed bool) {
 	if managed {
 		weight, owners = daytwo.Warning, func(hook string) bool { return hook != "Launch-LC-Hook" && hook != "Terminate-LC-Hook" } // EKS's own
 	}
-	r.lost.when(r.im.failed(PartScaling), weight, "any lifecycle hooks, scaling policies and schedules, which were not read (%s)", r.im.Errors[PartScaling])
+	const unread = "any lifecycle hooks, scaling policies and schedules, which were not read (%s)"
+	r.lost.when(r.im.failed(PartScaling), weight, unread+"; that takes autoscaling:DescribeLifecycleHooks, DescribePolicies and DescribeScheduledActions",
+		r.im.Errors[PartScaling])
+	// A snapshot of the first release has neither these nor the launch template.
+	r.lost.when(!managed && r.unread != "" && !r.im.knows(PartScaling) && !r.im.failed(PartScaling), daytwo.Warning, unread, "the snapshot lacks them")
 	r.lost.list(weight, "the lifecycle hooks that run when an instance is launched", filter(launch.LaunchHooks, owners))
 	r.lost.list(daytwo.Warning, "the lifecycle hooks that run when an instance is terminated", filter(launch.TerminationHooks, owners))
 	r.lost.list(daytwo.Warning, "scaling policies", launch.Policies)

@@ -50,7 +50,8 @@ type Mapping struct {
 
 // NewWorkload is [DecodeWorkload] for objects in hand: single or in lists, typed or
 // unstructured. The DaemonSets of kube-system are required, and without its ConfigMaps
-// aws-auth is unknown. To say that a kind was read and none was found, give the empty list,
+// aws-auth is unknown. Give all of a kind: aws-node, kube-proxy or aws-auth is taken to be
+// missing from the cluster if it is not among them. To say that a kind was read and none was found, give the empty list,
 // or the empty object that a Get leaves on NotFound.
 func NewWorkload(objects ...runtime.Object) (Workload, error) {
 	all, listed, err := input.InHand(objects...)
