@@ -18,7 +18,7 @@ func TestAFrozenPoolLosesNoInstanceToAHealthCheck(t *testing.T) {
 		f.aws.FailHealthCheck(instance)
 		plan := planMigration(t, f.migrator(calm), capiimport.MigrationOptions{Abort: true}, pool)
 		testkit.Equal(t, len(plan.Nodes), 2)
-		testkit.Contains(t, plan.String(), "replaces any instance that was marked unhealthy")
+		testkit.Contains(t, plan.String(), "replaces any instance that Auto Scaling found unhealthy")
 	}
 }
 

@@ -138,3 +138,14 @@ func (s services) instances(ctx context.Context, filters ...types.Filter) ([]cap
 		}
 	}), func(i capa.Instance) string { return i.ID }), err
 }
+
+// addressesOf counts a prefix as the 16 addresses that it takes.
+func addressesOf(cards []types.InstanceNetworkInterface) (bySubnet map[string]int32) {
+	for _, card := range cards {
+		if bySubnet == nil {
+			bySubnet = map[string]int32{}
+		}
+		bySubnet[value(card.SubnetId)] += int32(len(card.PrivateIpAddresses) + 16*len(card.Ipv4Prefixes))
+	}
+	return bySubnet
+}

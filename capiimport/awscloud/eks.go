@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/fingerprint"
 )
 
-var errEmptyReply = errors.New("a reply was empty")
+var errEmptyReply = errors.New("AWS sent an empty reply")
 
 // value returns what p points to, or the zero value.
 func value[T any](p *T) (v T) {

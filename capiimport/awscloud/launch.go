@@ -3,13 +3,9 @@ package awscloud
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
@@ -109,14 +105,6 @@ func toTemplate(name, version string, in types.ResponseLaunchTemplateData) capa.
 	return t
 }
 
-// turnedOff names a setting for which false is a choice, since the default can be true.
-func turnedOff(name string, setting *bool) []string {
-	if setting == nil || *setting {
-		return nil
-	}
-	return []string{name + "=false"}
-}
-
 var diskSettings = []string{"VolumeSize", "VolumeType", "Iops", "Throughput", "Encrypted", "KmsKeyId", "DeleteOnTermination"}
 
 func (s services) launchConfiguration(ctx context.Context, name string) (capa.LaunchTemplate, error) {
@@ -196,54 +184,4 @@ func toLaunch(in asgtypes.AutoScalingGroup) capa.Launch {
 		}
 	}
 	return launch
-}
-
-// otherSettings names the fields of one of the SDK's structs that are set, but for those that
-// are read. A setting that AWS adds is then reported without a change here.
-func otherSettings[Settings any](settings Settings, read ...string) (names []string) {
-	for field, v := range reflect.ValueOf(settings).Fields() {
-		if field.IsExported() && !slices.Contains(read, field.Name) && isSet(field.Name, v) {
-			names = append(names, field.Name)
-		}
-	}
-	return names
-}
-
-// defaults holds, by a field's name, what AWS gives it unless it is asked for something else.
-var defaults = map[string]string{
-	"DefaultCooldown": "300", "HealthCheckType": "EC2", "HealthCheckGracePeriod": "300", "TerminationPolicies": "Default",
-	"ServiceLinkedRoleARN": "AWSServiceRoleForAutoScaling", "DeletionProtection": "none", "CapacityDistributionStrategy": "balanced-best-effort",
-	"TerminateHookAbandon": "terminate", "OnDemandAllocationStrategy": "prioritized", "SpotInstancePools": "2", "UpdateStrategy": "DEFAULT",
-	"ImpairedZoneHealthCheckBehavior": "ReplaceUnhealthy",
-}
-
-// isSet passes over those, and the defaults that tools spell out.
-func isSet(name string, v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.Pointer:
-		return !v.IsNil() && isSet(name, v.Elem())
-	case reflect.Slice:
-		return v.Len() > 1 || v.Len() == 1 && (v.Index(0).Kind() == reflect.Struct || isSet(name, v.Index(0)))
-	case reflect.Struct:
-		for field, inner := range v.Fields() {
-			if field.IsExported() && isSet(field.Name, inner) {
-				return true
-			}
-		}
-		return v.Type() == reflect.TypeFor[time.Time]() && !v.IsZero()
-	default:
-		text := fmt.Sprint(v)
-		return !v.IsZero() && !slices.Contains([]string{"default", "disabled", "open", "interface", "ip-name"}, text) && defaults[name] != path.Base(text)
-	}
-}
-
-// addressesOf counts a prefix as the 16 addresses that it takes.
-func addressesOf(cards []types.InstanceNetworkInterface) (bySubnet map[string]int32) {
-	for _, card := range cards {
-		if bySubnet == nil {
-			bySubnet = map[string]int32{}
-		}
-		bySubnet[value(card.SubnetId)] += int32(len(card.PrivateIpAddresses) + 16*len(card.Ipv4Prefixes))
-	}
-	return bySubnet
 }

@@ -74,9 +74,9 @@ func (p Pools) update(ctx context.Context, step daytwo.Step, name string, reques
 			return nil, nil
 		case types.UpdateStatusFailed, types.UpdateStatusCancelled:
 			causes := convert(update.Errors, func(e types.ErrorDetail) string { return value(e.ErrorMessage) })
-			return nil, fmt.Errorf("the update ended as %s: %s", update.Status, strings.Join(causes, "; "))
+			return nil, fmt.Errorf("EKS's update of the node group ended as %s: %s", update.Status, strings.Join(causes, "; "))
 		}
-		return []string{"EKS to finish the update"}, nil
+		return []string{"EKS to finish updating the node group"}, nil
 	})
 }
 
@@ -96,8 +96,8 @@ func (p Pools) deleteNodeGroup(ctx context.Context, step daytwo.Step, pool capa.
 			return nil, err
 		case value(out.Nodegroup).Status == types.NodegroupStatusDeleteFailed:
 			causes := convert(value(out.Nodegroup.Health).Issues, func(i types.Issue) string { return value(i.Message) })
-			return nil, fmt.Errorf("EKS could not delete it: %s", strings.Join(causes, "; "))
+			return nil, fmt.Errorf("EKS could not delete the node group: %s", strings.Join(causes, "; "))
 		}
-		return []string{"EKS to delete it"}, nil
+		return []string{"EKS to delete the node group"}, nil
 	})
 }

@@ -84,7 +84,7 @@ func (c Cloud) convergeFrom(ctx context.Context, step daytwo.Step, plan func(con
 // subscription, where a role on just the cluster or its group cannot read it.
 // The caller's next reading then waits for the resource itself.
 func finish[T any](ctx context.Context, c Cloud, step daytwo.Step, poller *runtime.Poller[T]) error {
-	const pending = "Azure's operation"
+	const pending = "Azure to finish the operation"
 	err := c.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) {
 		if poller.Done() {
 			return nil, nil

@@ -55,9 +55,9 @@ func ExamplePredict() {
 		fmt.Println(change.Effect, change.Object+":", change.Description)
 	}
 	// Output:
-	// mutate EKSCluster/prod: Switches logs: audit off.
-	// create Addon/dns: Installs v1.12.1-eksbuild.2.
-	// delete Addon/coredns: It is not in addons, so it is deleted with its workload.
+	// mutate EKSCluster/prod: CAPA switches control plane logs: audit off.
+	// create Addon/dns: CAPA installs the addon at v1.12.1-eksbuild.2.
+	// delete Addon/coredns: The addon is not in spec.addons, so CAPA deletes it with its pods.
 }
 
 func ExamplePlanPools() {

@@ -86,7 +86,7 @@ func PlanImport(s Snapshot, o ImportOptions) (ImportPlan, error) {
 		Tags: []capiimport.Tag{}, Checklist: []capiimport.Tag{}, NotCarried: []string{}, Stages: []capiimport.Stage{},
 	}}
 	var checks finding.Coverage
-	checks.Check("the cluster's kind")
+	checks.Check("that CAPA supports this kind of cluster")
 	if findings := s.Cluster.checkKind(); findings != nil {
 		checks.Skip("everything else", "CAPA cannot adopt this kind of cluster")
 		plan.Plan = checks.Plan(findings, nil, o.Allow)

@@ -43,41 +43,42 @@ func (s Snapshot) checkAccess(checks *finding.Coverage, principal string) []dayt
 	c := s.Cluster
 	var findings []daytwo.Finding
 	if !c.PublicAccess || len(c.PublicCIDRs) > 0 && !slices.Contains(c.PublicCIDRs, "0.0.0.0/0") {
-		message := "The Kubernetes API has no public endpoint."
+		message := "The cluster's Kubernetes API has no public endpoint."
 		if c.PublicAccess {
-			message = "The public endpoint admits only " + strings.Join(c.PublicCIDRs, ", ") + "."
+			message = "The cluster's public endpoint admits only " + strings.Join(c.PublicCIDRs, ", ") + "."
 		}
-		findings = append(findings, finding.Warning(CodeEndpointRestricted, c.object(), message,
-			"Check that the management cluster can reach the Kubernetes API."))
+		findings = append(findings, finding.Warning(CodeEndpointRestricted, c.object(), message+" The adoption cannot finish unless CAPA can connect.",
+			"Check that the management cluster can reach this cluster's Kubernetes API."))
 	}
 	var grants []string
 	if c.usesEntries() {
-		grants = append(grants, "Give it an access entry with AmazonEKSClusterAdminPolicy.")
+		grants = append(grants, "give it an access entry with AmazonEKSClusterAdminPolicy for the whole cluster")
 	}
 	if c.usesConfigMap() {
-		grants = append(grants, "Map its ARN, without the role's path, to system:masters in aws-auth.")
+		grants = append(grants, "map its ARN, without the role's path, to system:masters in the ConfigMap aws-auth")
 	}
-	fix := strings.Join(grants, "\n")
+	fix := "CAPA's IAM role or user needs admin rights: " + strings.Join(grants, ", or ") + "."
 	switch has := s.rightsOf(principal); {
 	case principal == "":
-		checks.Skip(what, "its IAM principal was not named")
+		checks.Skip(what, "its IAM principal was not named; give --capa-principal")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
-			"CAPA's IAM principal was not named, so its access to the Kubernetes API is unchecked.", fix))
+			"The IAM role or user that CAPA runs as was not named, so its access to the Kubernetes API is unchecked. Without access, the adoption cannot finish.",
+			"Give that ARN with --capa-principal, to have this checked.\n"+fix))
 	case has.admin:
 		return findings
 	case has.unread:
 		checks.Skip(what, "the access entries or aws-auth were not read")
 		return append(findings, finding.Warning(CodeControllerAccess, c.object(),
-			"Whether "+principal+" can use the Kubernetes API could not be read.", fix))
+			"The access entries or aws-auth could not be read, so it is unknown whether "+principal+" can use the Kubernetes API. If not, the adoption cannot finish.", fix))
 	case len(has.groups) > 0:
 		checks.Skip(what, "RBAC decides what the groups "+strings.Join(has.groups, ", ")+" may do, and it is not read")
 		return findings
 	case len(has.policies) > 0:
 		return append(findings, finding.Risk(CodeControllerAccess, c.object(),
-			principal+" has only "+strings.Join(has.policies, " and ")+". CAPA must write aws-auth, and Cluster API read and change Nodes.", fix))
+			principal+" has only "+strings.Join(has.policies, " and ")+". That is too little: CAPA must write aws-auth, and Cluster API must read and change Nodes.", fix))
 	}
 	return append(findings, finding.Risk(CodeControllerAccess, c.object(),
-		principal+" has no rights in the Kubernetes API, unless it created the cluster or RBAC names its username.", fix))
+		principal+" has no rights in the Kubernetes API, unless it created the cluster or RBAC names its username. The adoption would not finish.", fix))
 }
 
 // needsEntries reports whether checkAccess depends on the access entries.

@@ -59,7 +59,7 @@ func (e entry) findings() []daytwo.Finding {
 		if tag.Overwrites() {
 			findings = append(findings, finding.Risk(CodeTagOverwrite, e.object,
 				fmt.Sprintf("The tag %s changes from %q to %q.", tag.Key, *tag.Present, tag.Value),
-				"Check that nothing relies on the old value, then accept this risk."))
+				"CAPA would overwrite it in any case. Check that nothing relies on the old value, then accept this risk.\nThe old value is kept in the tag "+previousPrefix+tag.Key+"."))
 		} else {
 			count++
 		}
@@ -67,12 +67,12 @@ func (e entry) findings() []daytwo.Finding {
 			findings = append(findings, finding.Blocker(CodeTagLimit, e.object,
 				fmt.Sprintf("The tag %s is too long: AWS allows %d characters in a key and %d in a value.",
 					tag.Key, maxKeyLength, maxValueLength),
-				"CAPA cannot manage a cluster whose name has more than 83 characters."))
+				"Shorten the tag if it is your own. CAPA's hold the cluster's name, so it cannot manage a cluster whose name has more than 83 characters."))
 		}
 	}
 	if len(e.toAdd) > 0 && count > maxTags {
 		findings = append(findings, finding.Blocker(CodeTagLimit, e.object,
-			fmt.Sprintf("It would have %d tags, and AWS allows %d.", count, maxTags),
+			fmt.Sprintf("With the new tags this resource would have %d tags, and AWS allows %d.", count, maxTags),
 			fmt.Sprintf("Remove %d of its tags.", count-maxTags)))
 	}
 	return findings
@@ -86,11 +86,11 @@ func (im importer) clusterEntries() []entry {
 		ownership = owned
 	}
 	entries := []entry{entry{resource: im.Cluster.resource()}.
-		required(cloudKey(name), ownership, "marks the cluster as CAPA's; releases before v2.9 refuse it otherwise").
-		writtenAnyway(im.capa.ownedTags(name, name, nil), "CAPA keeps it on the cluster")}
+		required(cloudKey(name), ownership, "CAPA before v2.9 refuses a cluster without it").
+		writtenAnyway(im.capa.ownedTags(name, name, nil), "CAPA would set it on the cluster")}
 	for _, addon := range im.Addons {
 		entries = append(entries, entry{resource: addon.resource()}.
-			writtenAnyway(map[string]string{cloudKey(im.options.Name): owned}, "CAPA keeps it on each addon"))
+			writtenAnyway(map[string]string{cloudKey(im.options.Name): owned}, "CAPA would set it on each addon"))
 	}
 	return entries
 }
@@ -103,11 +103,11 @@ func (im importer) subnetEntries(listed []Subnet) []entry {
 		if _, explicit := im.Network.routeTable(subnet); public && !explicit && im.capa.has(ignoresMainRouteTable) && im.capa.tagsNetwork() {
 			e = e.required(roleKey, "public", "CAPA overlooks the main route table, and would tag this subnet as private")
 		}
-		entries = append(entries, e.writtenAnyway(im.capa.subnetTags(im.Cluster.Name, public, nil), "CAPA keeps it on each listed subnet"))
+		entries = append(entries, e.writtenAnyway(im.capa.subnetTags(im.Cluster.Name, public, nil), "CAPA would set it on each subnet in the manifests"))
 	}
 	for _, gateway := range im.Network.taggedGateways(listed, im.Network.isPublic, im.capa) {
 		entries = append(entries, entry{resource: gateway.resource()}.writtenAnyway(
-			im.capa.ownedTags(im.options.Name, im.options.Name+"-nat", nil), "CAPA keeps it on NAT gateways in listed subnets"))
+			im.capa.ownedTags(im.options.Name, im.options.Name+"-nat", nil), "CAPA would set it on the NAT gateways of those subnets"))
 	}
 	return entries
 }
@@ -128,7 +128,7 @@ func (im importer) optionalEntries(listed []Subnet) []entry {
 			value = "shared"
 		}
 		entries = append(entries, entry{resource: r}.want(map[string]string{key: value},
-			capiimport.TagOptional, im.options.OptionalTags, "guides ask for it, but CAPA never reads it"))
+			capiimport.TagOptional, im.options.OptionalTags, "adoption guides ask for it, but CAPA never reads it"))
 	}
 	return entries
 }

@@ -17,7 +17,7 @@ func (c Cluster) checkKind() []daytwo.Finding {
 	switch {
 	case c.Connector:
 		return []daytwo.Finding{finding.Blocker(CodeUnsupportedCluster, c.object(),
-			"This is an EKS Connector registration, not an EKS control plane.", "Manage the cluster where it runs.")}
+			"This is an EKS Connector registration, not an EKS control plane, so CAPA cannot adopt it.", "Manage the cluster where it runs.")}
 	case c.Outpost:
 		return []daytwo.Finding{finding.Blocker(CodeUnsupportedCluster, c.object(),
 			"This is a local cluster on Outposts, which CAPA has no settings for.", "Keep managing it through EKS.")}
@@ -30,49 +30,49 @@ func (im importer) checkCluster() []daytwo.Finding {
 	c := im.Cluster
 	if c.Status != "ACTIVE" {
 		findings = append(findings, finding.Blocker(CodeClusterNotActive, c.object(),
-			"The cluster is "+c.Status+".", "Adopt it once it is ACTIVE."))
+			"The cluster is "+c.Status+", so its settings may not be final.", "Wait until EKS shows it as ACTIVE, or repair it, and plan again."))
 	}
 	if c.AutoMode {
 		findings = append(findings, finding.Warning(CodeAutoMode, c.object(),
-			"CAPA has no settings for Auto Mode. It will manage the control plane and leave those nodes alone.",
+			"The cluster uses EKS Auto Mode, which CAPA has no settings for. CAPA will manage the control plane and leave Auto Mode's nodes alone.",
 			"Keep managing Auto Mode through EKS."))
 	}
 	if im.disablesCNI() {
 		findings = append(findings, finding.Warning(CodeCNIDisabled, c.object(),
-			"There is no aws-node DaemonSet, so the manifest sets vpcCni.disable. CAPA then deletes any that it finds.",
+			"There is no aws-node DaemonSet, so the manifest sets vpcCni.disable. CAPA then deletes aws-node whenever it finds one.",
 			"Check that this cluster runs without the Amazon VPC CNI."))
 	}
 	if _, managed := im.addon("vpc-cni"); managed && im.knows(PartWorkload) && im.Workload.AWSNode == nil {
 		findings = append(findings, finding.Blocker(CodeResourceMissing, "DaemonSet/kube-system/aws-node",
-			"The vpc-cni addon is installed but its DaemonSet is missing. CAPA accepts neither setting of vpcCni.disable.",
+			"The vpc-cni addon is installed but its DaemonSet is missing. CAPA would fail without the DaemonSet, and refuses vpcCni.disable beside the addon.",
 			"Repair or remove the addon.\nIf the objects came from a file, dump all of kube-system's DaemonSets."))
 	}
 	for _, addon := range im.Addons {
 		if !slices.Contains([]string{"ACTIVE", "DEGRADED"}, addon.Status) {
 			findings = append(findings, finding.Blocker(CodeClusterNotActive, addon.resource().object,
-				"The addon is "+addon.Status+", and CAPA waits for it on every pass.", "Wait for the addon, or repair it."))
+				"The addon is "+addon.Status+", and CAPA would wait for it on every reconcile.", "Wait until the addon is ACTIVE, or repair it, and plan again."))
 		}
 		if addon.Configuration == "" && im.capa.has(comparesAddonSettings) && !im.capa.has(emptySettingsAreEqual) {
 			findings = append(findings, finding.Risk(CodeControllerFault, addon.resource().object,
-				fmt.Sprintf("CAPA %s updates an addon without configuration on every pass.", im.capa),
+				fmt.Sprintf("The addon has no configuration, and CAPA %s would update such an addon on every reconcile.", im.capa),
 				fmt.Sprintf("Upgrade CAPA to v%s or later.", emptySettingsAreEqual)))
 		}
 	}
 	for _, cidr := range c.PublicCIDRs {
 		if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.Masked().String() != cidr {
 			findings = append(findings, finding.Risk(CodeControllerFault, c.object(),
-				fmt.Sprintf("CAPA rewrites the public access range %s as %s.", cidr, prefix.Masked()), "Write it that way in EKS first."))
+				fmt.Sprintf("CAPA rewrites the public access range %s as %s.", cidr, prefix.Masked()), "Change the cluster's publicAccessCidrs to that spelling first."))
 		}
 	}
 	if auth := im.auth(); !im.capa.has(mapsPoolRoles) && (auth == nil || !auth.has(nodeMapping(c.defaultNodeRole()))) {
 		findings = append(findings, finding.Risk(CodeControllerFault, awsAuth,
-			fmt.Sprintf("CAPA %s adds %s to aws-auth unless it is there already.", im.capa, c.defaultNodeRole()),
+			fmt.Sprintf("CAPA %s adds its default node role %s to aws-auth, unless it is there already.", im.capa, c.defaultNodeRole()),
 			fmt.Sprintf("Upgrade CAPA to v%s or later.", mapsPoolRoles)))
 	}
 	role, looked := im.role(lastSegment(c.RoleARN))
 	if looked && role.ARN == "" {
 		findings = append(findings, finding.Risk(CodeResourceMissing, "Role/"+role.Name,
-			"The cluster's IAM role does not exist, and CAPA stops at that.", "Create the role again, under the same name."))
+			"The cluster's IAM role does not exist, so CAPA's reconcile would fail.", "Create the role again, under the same name."))
 	}
 	if key := cloudKey(im.options.Name); role.Tags[key] == owned {
 		findings = append(findings, handsOver("Role/"+role.Name, key, "detach its other policies, and may delete it with the cluster"))
@@ -81,8 +81,8 @@ func (im importer) checkCluster() []daytwo.Finding {
 }
 
 func handsOver(object, key, consequence string) daytwo.Finding {
-	return finding.Blocker(CodeOwnedByCAPA, object, fmt.Sprintf("It has the tag %s, so CAPA would %s.", key, consequence),
-		"Remove that tag.\nOr give the Cluster another name.")
+	return finding.Blocker(CodeOwnedByCAPA, object, fmt.Sprintf("The tag %s tells CAPA that it owns this resource, so CAPA would %s.", key, consequence),
+		"Remove that tag.\nOr give the Cluster another name, with --cluster-name.")
 }
 
 func (im importer) checkNetwork(listed []Subnet) []daytwo.Finding {
@@ -120,7 +120,7 @@ func (im importer) checkNetwork(listed []Subnet) []daytwo.Finding {
 	}
 	if im.overrideGroup() == "" {
 		findings = append(findings, finding.Risk(CodeResourceMissing, c.object(),
-			"The cluster has no security group to offer as node-eks-additional, so CAPA would create one.",
+			"The cluster has no security group that the manifests could name as node-eks-additional, so CAPA would create one.",
 			"Attach a security group to the cluster, or accept this risk."))
 	}
 	return findings

@@ -32,7 +32,7 @@ var placers = []placer{
 		return filter(n.Subnets, func(subnet Subnet) bool { table, _ := n.routeTable(subnet); return table.Public || !s.public })
 	}},
 	// aws-load-balancer-controller, pkg/networking/subnet_resolver.go: ResolveViaDiscovery
-	{"The AWS Load Balancer Controller", "applies that to new ones", func(n Network, s scheme) []Subnet {
+	{"The AWS Load Balancer Controller", "does so only for new load balancers", func(n Network, s scheme) []Subnet {
 		if tagged := filter(n.Subnets, func(subnet Subnet) bool { v, ok := subnet.Tags[s.tag]; return ok && (v == "" || v == "1") }); len(tagged) > 0 {
 			return tagged
 		}
@@ -110,15 +110,15 @@ func (s Snapshot) checkLoadBalancers(tags []capiimport.Tag) (findings []daytwo.F
 		if lines == nil {
 			continue
 		}
-		whose, fix := "this cluster", "Name the subnets in the annotations of its Services and Ingresses first, and accept this."
+		whose, fix := "this cluster", "Name the subnets in the annotations of its Services and Ingresses first, then accept this finding."
 		if neighbour {
 			whose = "the other cluster " + cluster
-			fix = fmt.Sprintf("Tag the subnets for it first: aws ec2 create-tags --resources %s --tags Key=%s,Value=shared",
+			fix = fmt.Sprintf("Tag the subnets for that cluster first: aws ec2 create-tags --resources %s --tags Key=%s,Value=shared",
 				strings.Join(slices.Compact(slices.Sorted(slices.Values(left))), " "), cloudKey(cluster))
 		}
 		findings = append(findings, report(CodeLoadBalancerSubnets, daytwo.ObjectName("EKSCluster", "", cluster),
-			"The subnet tags that CAPA insists on change where the load balancers of "+whose+" go, unless they name their subnets.\n"+strings.Join(lines, "\n"),
-			fix+"\nOr turn CAPA's feature gate TagUnmanagedNetworkResources off, and plan with that."))
+			"The subnet tags that CAPA sets will change where the load balancers of "+whose+" go, unless they name their subnets.\n"+strings.Join(lines, "\n"),
+			fix+"\nOr turn CAPA's feature gate TagUnmanagedNetworkResources off, and plan with --capa-no-network-tags."))
 	}
 	return findings
 }

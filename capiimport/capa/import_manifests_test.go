@@ -65,19 +65,19 @@ func TestWhyANodeGroupIsMigrated(t *testing.T) {
 		edit    func(*snapshot)
 		options capa.ImportOptions
 	}{
-		"That was asked for":               {options: capa.ImportOptions{Migrate: []string{"web"}}},
+		"You asked for that":               {options: capa.ImportOptions{Migrate: []string{"web"}}},
 		"would undo what an autoscaler":    {options: on("v2.3.5")},
-		"It is DEGRADED":                   {edit: func(s *snapshot) { s.NodeGroups[0].Status = "DEGRADED" }},
+		"is DEGRADED":                      {edit: func(s *snapshot) { s.NodeGroups[0].Status = "DEGRADED" }},
 		"node repair off, which was never": {edit: func(s *snapshot) { s.NodeGroups[0].Repair = nil }},
 		"a taint without a value":          {edit: func(s *snapshot) { s.NodeGroups[0].Taints[0].Value = nil }},
 		"remove the tag aws:stack":         {edit: func(s *snapshot) { s.NodeGroups[0].Tags = tags{"aws:stack": "a"} }},
 		`cannot hold the tag "owner"`:      {edit: func(s *snapshot) { s.NodeGroups[0].Tags = tags{"owner": "R&D"} }},
 		`changes from "b" to "a"`:          {edit: func(s *snapshot) { s.NodeGroups[0].Tags, s.AutoScalingGroups[1].Tags["x"] = tags{"x": "a"}, "b" }},
-		"Appends a mapping":                {edit: func(s *snapshot) { slices.Reverse(s.Workload.Auth.Roles[0].Groups) }},
+		"appends a mapping":                {edit: func(s *snapshot) { slices.Reverse(s.Workload.Auth.Roles[0].Groups) }},
 		"detaches all others":              {edit: func(s *snapshot) { s.Roles[3].Tags = tags{cloudKey: "owned"} }},
 		"group does not exist":             {edit: func(s *snapshot) { s.AutoScalingGroups = nil }},
 		"group could not be read":          {edit: forget(capa.PartAutoScalingGroups)},
-		"It is being migrated":             {edit: func(s *snapshot) { s.NodeGroups[0].Tags = tags{"daytwo.io/migration": "v1"} }},
+		"is being migrated":                {edit: func(s *snapshot) { s.NodeGroups[0].Tags = tags{"daytwo.io/migration": "v1"} }},
 	} {
 		t.Run(want, func(t *testing.T) {
 			s := prod(c.edit)
@@ -92,9 +92,9 @@ func TestWhyANodeGroupIsMigrated(t *testing.T) {
 
 func TestUnsetNodeRepairAloneIsNoReasonToMigrate(t *testing.T) {
 	s := prod(func(s *capa.Snapshot) { s.NodeGroups[0].Repair = nil })
-	contains(t, planImport(t, s, on("")).String(), "Not yet", "--node-repair-config enabled=false")
+	contains(t, planImport(t, s, on("")).String(), "left out of the manifests only because", "--cluster-name prod --nodegroup-name web --node-repair-config enabled=false")
 	s.NodeGroups[0].Status = "DEGRADED"
-	contains(t, planImport(t, s, on("")).String(), "Migrate: it is left out")
+	contains(t, planImport(t, s, on("")).String(), "keeps running outside Cluster API")
 }
 
 func pick[T any](t *rapid.T, options ...T) T { return rapid.SampledFrom(options).Draw(t, "choice") }

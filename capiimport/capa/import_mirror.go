@@ -115,11 +115,11 @@ func (im importer) notCarried(m manifests) []string {
 	o.list("cluster tags", filter(sortedKeys(c.Tags), func(key string) bool {
 		return ours[key] == "" && !reserved(key) && !strings.HasPrefix(key, previousPrefix)
 	}))
-	o.list("subnets, to spare their tags", filter(c.SubnetIDs, func(id string) bool {
+	o.list("subnets, so that CAPA does not tag them", filter(c.SubnetIDs, func(id string) bool {
 		return !slices.ContainsFunc(spec.Network.Subnets, func(s subnetSpec) bool { return s.ID == id })
 	}))
 	o.list("extra security groups", filter(c.SecurityGroupIDs, func(id string) bool { return id != im.overrideGroup() }))
-	o.when(c.IPFamily == "ipv6" && spec.Network.VPC.IPv6 == nil, "IPv6, which CAPA takes only with addons")
+	o.when(c.IPFamily == "ipv6" && spec.Network.VPC.IPv6 == nil, "IPv6, which CAPA accepts only on a cluster with addons")
 	o.when(c.AuthenticationMode != "" && spec.AccessConfig == nil, "authentication mode %s", c.AuthenticationMode)
 	o.when(c.SupportType != "" && spec.UpgradePolicy == "", "support type %s", c.SupportType)
 	o.when(c.AutoMode, "Auto Mode")
@@ -148,7 +148,7 @@ func (im importer) notCarried(m manifests) []string {
 	for _, group := range im.NodeGroups {
 		i := slices.IndexFunc(m.pools, func(p pool) bool { return p.spec.EKSNodegroupName == group.Name })
 		if o.when(i < 0, "the node group %s", group.Name); i >= 0 {
-			o.list("of the node group "+group.Name, group.notCarried(m.pools[i].spec))
+			o.list("settings of the node group "+group.Name, group.notCarried(m.pools[i].spec))
 		}
 	}
 	return o

@@ -8,6 +8,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 const (
@@ -28,19 +29,19 @@ type Verdict struct {
 
 func (im importer) verdictFinding(g NodeGroup, v Verdict) daytwo.Finding {
 	f := daytwo.Finding{Code: CodeNodeGroupAdopted, Severity: daytwo.Info, Object: g.object(),
-		Message: "Adopt: CAPA can manage it without changing it."}
+		Message: "The node group will be adopted: CAPA can manage it without changing it."}
 	// Node repair is unset on any group made without it, and is no reason to replace one.
 	g.Repair = cmp.Or(g.Repair, new(false))
 	im.NodeGroups = []NodeGroup{g}
 	switch {
 	case v.Adopt:
 	case im.judge(g).Adopt:
-		f.Code, f.Message = CodeNodeGroupLeft, "Not yet: it is left out only because CAPA would set node repair, which was never set."
-		f.Fix = "Switch it off, as it is in effect now, with aws eks update-nodegroup-config --node-repair-config enabled=false. " +
-			"Then plan again."
+		f.Code, f.Message = CodeNodeGroupLeft, "The node group is left out of the manifests only because CAPA would set node repair, which was never set on it."
+		f.Fix = "To adopt it, turn node repair off, which changes nothing on the nodes, and plan again: " + terminal.Command("aws", "eks", "update-nodegroup-config",
+			"--region", im.Cluster.region(), "--cluster-name", im.Cluster.Name, "--nodegroup-name", g.Name, "--node-repair-config", "enabled=false")
 	default:
-		f.Code, f.Message = CodeNodeGroupLeft, "Migrate: it is left out of the manifests.\n"+strings.Join(v.Reasons, "\n")
-		f.Fix = "Replace it with a new pool and migrate its pods, or remove those causes."
+		f.Code, f.Message = CodeNodeGroupLeft, "The node group is left out of the manifests, and keeps running outside Cluster API. The reasons:\n"+strings.Join(v.Reasons, "\n")
+		f.Fix = "Remove those causes, and plan again.\nOr write a new pool with --replace-pool, and migrate the pods to it."
 	}
 	return f
 }
@@ -109,10 +110,10 @@ func (im importer) judge(g NodeGroup) judgement {
 
 	_, migrating := g.Tags[recordKey]
 	var against omissions
-	against.when(slices.Contains(im.options.Migrate, g.Name), "That was asked for.")
-	against.when(migrating, "It is being migrated.")
+	against.when(slices.Contains(im.options.Migrate, g.Name), "You asked for that, with --leave-node-group.")
+	against.when(migrating, "The node group is being migrated.")
 	against.when(!im.knows(PartAutoScalingGroups), "Its Auto Scaling group could not be read.")
-	against.when(j.pool.autoscaled && !im.capa.has(followsAutoscaler), "CAPA %s would undo what an autoscaler does.", im.capa)
+	against.when(j.pool.autoscaled && !im.capa.has(followsAutoscaler), "Its size can vary, and CAPA %s would undo what an autoscaler does.", im.capa)
 	var tags []capiimport.Tag
 	for _, e := range j.entries {
 		tags = append(tags, filter(e.toAdd, func(t capiimport.Tag) bool { return t.Need != capiimport.TagOptional })...)
@@ -121,7 +122,7 @@ func (im importer) judge(g NodeGroup) judgement {
 		}
 	}
 	for _, refusal := range j.pool.spec.refusals(im.capa) {
-		against = append(against, fmt.Sprintf("Its pool would be refused: %s.", refusal))
+		against = append(against, fmt.Sprintf("Its AWSManagedMachinePool would be refused: %s.", refusal))
 	}
 	p := &pass{Snapshot: im.WithTags(tags), capa: im.capa, manifests: manifests{pools: []pool{j.pool}}}
 	if p.pool(j.pool); im.capa.has(mapsPoolRoles) {

@@ -23,7 +23,7 @@ func toolIn(key, value string) string {
 
 // checkOwner reports the tool that made a resource, and still holds it after an adoption.
 func (r resource) checkOwner() []daytwo.Finding {
-	const consequence = " It can still change or delete it, past the deletion guard, and it and CAPA would undo each other's changes."
+	const consequence = " That tool can still change or delete it, which the deletion guard does not prevent. The tool and CAPA would undo each other's changes."
 	stack := r.tags["aws:cloudformation:stack-name"]
 	if cluster := r.tags["alpha.eksctl.io/cluster-name"]; cluster != "" && r.kind == "EKSCluster" {
 		stack = cmp.Or(stack, "eksctl-"+cluster+"-cluster")
@@ -31,15 +31,15 @@ func (r resource) checkOwner() []daytwo.Finding {
 		stack = cmp.Or(stack, "eksctl-"+cluster+"-nodegroup-"+group)
 	}
 	if stack != "" {
-		return []daytwo.Finding{finding.Warning(CodeOtherOwner, r.object, "Its tags say that the CloudFormation stack "+stack+" owns it."+consequence,
+		return []daytwo.Finding{finding.Warning(CodeOtherOwner, r.object, "The CloudFormation stack "+stack+" owns this resource, according to its tags."+consequence,
 			"Set DeletionPolicy: Retain on every resource of the stack and update it; only then delete the stack. "+
 				"Do not run eksctl delete, which deletes the resources themselves.")}
 	}
 	for _, key := range sortedKeys(r.tags) {
 		if tool := toolIn(key, r.tags[key]); tool != "" {
-			return []daytwo.Finding{finding.Warning(CodeOtherOwner, r.object, fmt.Sprintf("Its tag %s says that %s manages it.%s", key, tool, consequence),
-				"Make that tool forget it without deleting it (in Terraform: a removed block with destroy = false, or terraform state rm), "+
-					"with the addons and adopted node groups. Then remove the tag.")}
+			return []daytwo.Finding{finding.Warning(CodeOtherOwner, r.object, fmt.Sprintf("The tag %s says that %s manages this resource.%s", key, tool, consequence),
+				"Make that tool forget the cluster, its addons and the adopted node groups without deleting them. "+
+					"In Terraform, use a removed block with destroy = false, or terraform state rm. Then remove the tag.")}
 		}
 	}
 	return nil

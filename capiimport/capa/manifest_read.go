@@ -151,8 +151,8 @@ func readManifests(files []daytwo.File, eksName string) (manifests, error) {
 	if m.name = r.clusterOf(o); m.name == "" {
 		m.name = cmp.Or(controlPlane.Metadata.Labels[clusterv1.ClusterNameLabel], objectName(eksName))
 		m.doubts = append(m.doubts, finding.Warning(CodeInputUnknown, m.object,
-			"No Cluster in the files refers to it. Tags depend on the Cluster's name, which is taken to be "+m.name+".",
-			"Include the Cluster."))
+			"No Cluster in the files refers to this control plane. CAPA's tags depend on the Cluster's name, which is assumed to be "+m.name+".",
+			"Add the Cluster to the files."))
 	}
 	r.workers(&m, o.Namespace)
 	return m, r.err
@@ -184,7 +184,7 @@ func (r *reader) workers(m *manifests, namespace string) {
 		switch infrastructure = append(infrastructure, infra); {
 		case !r.belongs(m, o, owner.Spec.ClusterName, namespace):
 		case !found:
-			m.unpredicted(o, "Its "+ref.Kind+" "+ref.Name+" is not in the files", "Include that object.")
+			m.unpredicted(o, "The "+ref.Kind+" "+ref.Name+" is not in the files", "Add that object to the files.")
 		case infra.Is(managedPoolKind):
 			m.pools = append(m.pools, newPool(infra, readCAPA[poolSpec](r, infra).Spec, owner.Metadata, owner.Spec))
 		case infra.Is(machineTemplateKind):
@@ -196,12 +196,12 @@ func (r *reader) workers(m *manifests, namespace string) {
 			r.decode(infra, &group, nil)
 			m.machines = append(m.machines, machines{nameOf(o), infra.Name, group.Spec.AWSLaunchTemplate.IAMInstanceProfile})
 		default:
-			m.unpredicted(o, "Its "+ref.Kind+" is of a kind that is not known", "Review it yourself, and accept this for that object.")
+			m.unpredicted(o, "The infrastructureRef to "+ref.Kind+" is of a kind that is not known", "Review the object yourself, then accept this risk for it.")
 		}
 	}
 	for _, o := range slices.Concat(r.all(managedPoolKind, ""), r.all(selfManagedPoolKind, "")) {
 		if !slices.ContainsFunc(infrastructure, func(other input.Object) bool { return nameOf(other) == nameOf(o) }) {
-			m.unpredicted(o, "No MachinePool in the files refers to it", "Include its MachinePool.")
+			m.unpredicted(o, "No MachinePool in the files refers to it", "Add its MachinePool to the files.")
 		}
 	}
 	for _, o := range r.all(fargateKind, "") {
@@ -219,13 +219,13 @@ func (r *reader) belongs(m *manifests, o input.Object, cluster, namespace string
 		return true
 	}
 	if !slices.ContainsFunc(r.all(clusterKind, o.Namespace), func(c input.Object) bool { return c.Name == cluster }) {
-		m.unpredicted(o, "Its Cluster "+cluster+" is not in the files", "Include that Cluster, or correct the object's clusterName or namespace.")
+		m.unpredicted(o, "The Cluster "+cluster+" is not in the files", "Add that Cluster to the files, or correct the object's clusterName or namespace.")
 	}
 	return false
 }
 
 func (m *manifests) unpredicted(o input.Object, why, fix string) {
-	m.doubts = append(m.doubts, finding.Risk(CodeInputUnknown, nameOf(o), why+", so what CAPA would do with it is not predicted.", fix))
+	m.doubts = append(m.doubts, finding.Risk(CodeInputUnknown, nameOf(o), why+", so what CAPA would do with this object is not predicted.", fix))
 }
 
 func newPool(o input.Object, spec poolSpec, meta metav1.ObjectMeta, owner workersSpec) pool {

@@ -10,6 +10,7 @@ import (
 	"github.com/daytwo/daytwo/capiimport/internal/providerid"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // The steps of a migration that act on AWS.
@@ -94,8 +95,9 @@ func DescribePools(s Snapshot, names ...string) ([]OldPool, error) {
 		pool.bind(s)
 		for _, id := range pool.Group.Retained {
 			pool.Findings = append(pool.Findings, finding.Risk(CodeInstanceRetained, daytwo.ObjectName("Instance", "", id),
-				"It is in the state Terminating:Retained, since a lifecycle hook of "+pool.Group.Name+" was abandoned. It will not go by itself.",
-				"Find out why the hook failed, and then run:\naws autoscaling terminate-instance-in-auto-scaling-group --no-should-decrement-desired-capacity --instance-id "+id))
+				"The instance is in the state Terminating:Retained, since a lifecycle hook of "+pool.Group.Name+" was abandoned. It keeps running until it is terminated again.",
+				"Find out why the hook failed, then terminate the instance: "+terminal.Command("aws", "autoscaling",
+					"terminate-instance-in-auto-scaling-group", "--no-should-decrement-desired-capacity", "--instance-id", id)))
 		}
 		for _, member := range pool.Group.Members {
 			pool.ProviderIDs = append(pool.ProviderIDs, providerid.AWS(member.Zone, member.ID))
@@ -120,7 +122,7 @@ func (p *OldPool) planRecord(r resource, now record, extra map[string]string) bo
 		before = now
 	} else if !readable {
 		p.Findings = append(p.Findings, finding.Blocker(CodeUnreadableRecord, r.object,
-			fmt.Sprintf("Its tag %s is %q, which this release cannot read.", recordKey, text),
+			fmt.Sprintf("The tag %s, which records the pool's sizes, is %q. This release of daytwo cannot read that, so an abort could not restore them.", recordKey, text),
 			"Finish or abort that migration with the release that began it."))
 		return false
 	}
@@ -144,7 +146,7 @@ func (p *OldPool) planRecord(r resource, now record, extra map[string]string) bo
 		"set its minimum to %d, maximum to %d and size to %d, and undo the rest", p.Restored.Min, p.Restored.Max, p.Restored.Desired)
 	if recorded && slices.Contains(p.Processes, replaceUnhealthy) && len(p.Group.running(replaceUnhealthy)) == 0 {
 		p.Restore = append(p.Restore, steps(true, capiimport.ActionRestore, r.object, daytwo.Replacement,
-			"resume %s, which replaces any instance that was marked unhealthy meanwhile, without a drain", replaceUnhealthy)...)
+			"resume %s, which replaces any instance that Auto Scaling found unhealthy meanwhile, without a drain", replaceUnhealthy)...)
 	}
 	return true
 }
@@ -176,7 +178,7 @@ func (p *OldPool) planGroup() {
 	p.Freeze = append(p.Freeze, steps(g.Size.Max > p.Cap, ActionCap, g.object(), daytwo.NoDisruption,
 		"lower its maximum from %d to %d", g.Size.Max, p.Cap)...)
 	p.Remove = steps(len(g.Members) > 0 || g.Size != Size{}, ActionTerminate, g.object(), daytwo.Replacement,
-		"lower its minimum to 0, terminate %d drained instances with decrement, and leave it empty", len(g.Members))
+		"lower its minimum to 0, terminate %d drained instances without replacing them, and leave it empty", len(g.Members))
 }
 
 func (p *OldPool) planNodeGroup() {
@@ -197,11 +199,12 @@ func (p *OldPool) planNodeGroup() {
 func (s Snapshot) checkOldGroup(g AutoScalingGroup) []daytwo.Finding {
 	if !s.isSelfManaged(g) {
 		return []daytwo.Finding{finding.Blocker(CodeWrongPool, g.object(),
-			"It belongs to a managed node group, which must be changed through EKS.", "Name the node group instead.")}
+			"The Auto Scaling group belongs to a managed node group, which must be changed through EKS.", "Give the node group's name with --pool instead.")}
 	}
 	if _, ours := g.Tags[cloudKey(s.Cluster.Name)]; !ours {
 		return []daytwo.Finding{finding.Risk(CodeWrongPool, g.object(),
-			"It lacks the tag "+cloudKey(s.Cluster.Name)+", so it may not run this cluster's nodes.", "Check the name.")}
+			"The Auto Scaling group lacks the tag "+cloudKey(s.Cluster.Name)+", so it may not run this cluster's nodes. The migration would empty it.",
+			"Check the name that you gave with --pool. If it is right, accept this risk.")}
 	}
 	return nil
 }
@@ -213,17 +216,17 @@ func (s Snapshot) checkOldNodeGroup(g NodeGroup, grouped bool, migrated []string
 	findings := s.consult(&finding.Coverage{}, PartInstances, true)
 	if !grouped {
 		findings = append(findings, finding.Blocker(CodeResourceMissing, g.object(),
-			"Its Auto Scaling group does not exist, so its machines cannot be listed.", "Wait for the node group, or repair it."))
+			"The node group's Auto Scaling group does not exist, so its instances cannot be listed.", "Wait until the node group is ACTIVE, or repair it."))
 	}
 	if namesake, ok := s.autoScalingGroup(g.Name); ok && s.isSelfManaged(namesake) {
 		findings = append(findings, finding.Risk(CodeWrongPool, g.object(),
-			"A self-managed group has the same name, and is what that name means once the node group is gone.",
+			"A self-managed Auto Scaling group has the same name. Once the node group is deleted, a run with this name would migrate that group too.",
 			"Accept this risk only if both are to go."))
 	}
 	if _, tagged := g.Tags[cloudKey(s.Cluster.Name)]; tagged {
 		findings = append(findings, finding.Warning(CodeNodeGroupAdopted, g.object(),
-			"It is tagged for adoption. If CAPA manages it, CAPA undoes the cap and the taint, and creates it again.",
-			"Check that no AWSManagedMachinePool names it."))
+			"The node group is tagged for adoption. If CAPA manages it, CAPA will undo the migration's size limit and taint, and create it again once it is deleted.",
+			"Check that the management cluster has no AWSManagedMachinePool for it: kubectl get awsmanagedmachinepools -A -o custom-columns=NAME:.metadata.name,GROUP:.spec.eksNodegroupName"))
 	}
 	stays := func(name string) bool { return !slices.Contains(migrated, name) }
 	roleStays := slices.ContainsFunc(s.NodeGroups, func(other NodeGroup) bool {
@@ -235,7 +238,7 @@ func (s Snapshot) checkOldNodeGroup(g NodeGroup, grouped bool, migrated []string
 	// EKS withdraws only the mapping in aws-auth, and leaves an access entry alone.
 	if !roleStays && len(sharing) > 0 && !s.ignoresMapping(g.RoleARN) {
 		findings = append(findings, finding.Risk(CodeSharedNodeRole, g.object(),
-			fmt.Sprintf("Deleting it makes EKS withdraw the role %s, which cuts off %d self-managed nodes such as %s.",
+			fmt.Sprintf("Deleting the node group makes EKS remove the role %s from aws-auth, which cuts off %d self-managed nodes such as %s.",
 				lastSegment(g.RoleARN), len(sharing), sharing[0].ID),
 			"Give those nodes a role of their own, or keep another managed node group with this role."))
 	}

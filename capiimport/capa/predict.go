@@ -79,30 +79,31 @@ type step struct {
 }
 
 const (
-	fixAddons           = "List every live addon in addons, with its version, configuration and role."
-	fixIdentityProvider = "Leave oidcIdentityProviderConfig out, which keeps the live one."
+	fixAddons           = "List every installed addon in spec.addons, with its present version, configuration and role."
+	fixIdentityProvider = "Remove oidcIdentityProviderConfig from the manifest. CAPA then leaves the cluster's provider alone."
+	fixTags             = "Set the tags that CAPA needs first, with capiimport eks --apply."
 )
 
 // controlPlane has the order of AWSManagedControlPlaneReconciler.reconcileNormal.
 func (p *pass) controlPlane() {
 	p.run(
-		step{p.network, "In network, name the cluster's VPC and subnets, each with id and cidrBlock, and no further ranges."},
+		step{p.network, "In spec.network, name the cluster's VPC, and its subnets with id and cidrBlock. Add no further address ranges."},
 		step{p.securityGroups, "In network.securityGroupOverrides, give one of the cluster's groups as " + extraGroupRole + "."},
-		step{p.bastion, "Leave bastion out, and take CAPA's tags off any instance."},
-		step{p.clusterRole, "Set roleName to the cluster's role, which must not be tagged as owned."},
-		step{p.findCluster, "Set eksClusterName, region and version to the live values, and set the checklist's tags."},
+		step{p.bastion, "Remove spec.bastion, and take CAPA's tags off any bastion instance."},
+		step{p.clusterRole, "Set roleName to the cluster's IAM role, and remove any tag kubernetes.io/cluster/" + p.name + "=owned from that role."},
+		step{p.findCluster, "Set eksClusterName, region and version to the cluster's own values. " + fixTags},
 		step{p.version, "Set version to " + p.Cluster.Version + "."},
-		step{p.endpoint, "Mirror upgradePolicy and all three fields of endpointAccess, and list subnets in two zones."},
-		step{p.authenticationMode, "Mirror accessConfig.authenticationMode, or leave accessConfig out."},
-		step{p.accessEntries, "Leave accessEntries out, which keeps the live ones."},
-		step{p.logging, "Set every live log type in logging, or leave the block out."},
-		step{p.encryption, "Mirror the live key and resources in encryptionConfig."},
+		step{p.endpoint, "Set upgradePolicy and endpointAccess (public, private and publicCIDRs) to the cluster's own values, and list subnets in two zones."},
+		step{p.authenticationMode, "Set accessConfig.authenticationMode to the cluster's own mode, or remove accessConfig."},
+		step{p.accessEntries, "Remove accessEntries from the manifest. CAPA then leaves the cluster's entries alone."},
+		step{p.logging, "In spec.logging, turn on the log types that are on now, and no others. Or remove spec.logging."},
+		step{p.encryption, "Set encryptionConfig to the cluster's own key and resources, or remove it if the cluster has none."},
 		step{p.clusterTags, ""},
 		step{p.oidcProvider, "Set associateOIDCProvider to false, which leaves the provider working."},
 		step{p.addons, fixAddons},
 		step{p.identityProvider, fixIdentityProvider},
 		step{p.cni, "Set vpcCni.disable only if the cluster has no aws-node, and leave vpcCni.env out."},
-		step{p.kubeProxy, "Leave kubeProxy.disable out."},
+		step{p.kubeProxy, "Remove kubeProxy.disable from the manifest."},
 		step{p.mappings, "Add the same mapping to aws-auth first, or take it out of the manifests."},
 	)
 }
@@ -114,19 +115,19 @@ func (p *pass) workers() {
 	for _, pool := range p.pools {
 		p.pool(pool)
 	}
-	p.fix = "Add it after the adoption."
+	p.fix = "Apply this object after the adoption has finished."
 	for _, m := range p.machines {
 		_, grouped := p.autoScalingGroup(m.name)
 		if !grouped && !slices.ContainsFunc(p.Instances, func(i Instance) bool {
 			return i.Tags[capaKey(p.name)] == owned && strings.HasPrefix(i.Tags["Name"], m.name+"-")
 		}) {
-			p.create("", m.object, "Launches its instances.")
+			p.create("", m.object, "CAPA launches new instances for it.")
 			continue
 		}
 		p.checks.Skip(m.object, "running machines are not compared with their manifests")
 		p.findings = append(p.findings, finding.Risk(CodeInputUnknown, m.object,
-			"Its machines are running and are not compared with it. If it was edited, they may all be replaced.",
-			"Review its changes yourself, and accept this for that object."))
+			"This object's machines are running and are not compared with the manifest. If the manifest was edited, they may all be replaced.",
+			"Review the changes yourself, then accept this risk for that object."))
 	}
 	p.fix = "Leave Fargate profiles out of the manifests."
 	for _, object := range p.fargate {
@@ -139,7 +140,7 @@ func (p *pass) admitted() bool {
 	p.fix = "Correct that field."
 	refuse := func(object string, reasons []string) {
 		for _, reason := range reasons {
-			p.add(capiimport.EffectRejected, "", object, "It is refused: %s.", reason)
+			p.add(capiimport.EffectRejected, "", object, "The management cluster refuses this object: %s.", reason)
 		}
 	}
 	refuse(p.object, p.spec.refusals(p.capa))
@@ -152,7 +153,7 @@ func (p *pass) admitted() bool {
 func (p *pass) run(steps ...step) {
 	for _, s := range steps {
 		if p.fix = s.fix; !s.do() {
-			p.checks.Skip("the rest of CAPA's pass", "the prediction ends at the step before it")
+			p.checks.Skip("the rest of CAPA's reconcile", "the prediction ends at the last change listed; fix that, and predict again")
 			return
 		}
 	}
@@ -222,13 +223,13 @@ func (p *pass) ensureTags(r resource, want map[string]string) {
 		}
 	}
 	if call, _ := r.tagCalls(); writes != nil {
-		p.retag(call, r.object, "Sets the tags %s.", strings.Join(writes, ", "))
-		p.changes[len(p.changes)-1].Fix = "Set the checklist's tags first, and keep additionalTags to what is there."
+		p.retag(call, r.object, "CAPA sets the tags %s.", strings.Join(writes, ", "))
+		p.changes[len(p.changes)-1].Fix = fixTags + " In additionalTags, list only tags that the resource has."
 	}
 }
 
 func (p *pass) removeTags(r resource, keys []string) {
 	if _, call := r.tagCalls(); len(keys) > 0 {
-		p.retag(call, r.object, "Removes the tags %s.", strings.Join(keys, ", "))
+		p.retag(call, r.object, "CAPA removes the tags %s.", strings.Join(keys, ", "))
 	}
 }

@@ -19,7 +19,7 @@ func (p *pass) authenticationMode() bool {
 	switch slices.Index(modes, want) - slices.Index(modes, live) {
 	case 0:
 	case 1:
-		p.irreversible("UpdateClusterConfig", p.Cluster.object(), "Changes the authentication mode from %s to %s.", live, want)
+		p.irreversible("UpdateClusterConfig", p.Cluster.object(), "CAPA changes the authentication mode from %s to %s, which cannot be undone.", live, want)
 	default:
 		return p.fail(p.Cluster.object(), "EKS refuses to change the authentication mode from %s to %s.", live, want)
 	}
@@ -43,19 +43,19 @@ func (p *pass) accessEntries() bool {
 		live, exists := find(p.AccessEntries, func(e AccessEntry) bool { return e.PrincipalARN == want.PrincipalARN })
 		switch object := "AccessEntry/" + want.PrincipalARN; {
 		case !exists:
-			p.create("CreateAccessEntry", object, "It is in accessEntries.")
+			p.create("CreateAccessEntry", object, "CAPA creates this access entry, which is in spec.accessEntries.")
 		case !visible(live):
-			return p.fail(object, "It lacks the tag %s, so CAPA tries to create it again.", cloudKey(p.name))
+			return p.fail(object, "The access entry lacks the tag %s, so CAPA tries to create it again, and fails.", cloudKey(p.name))
 		case !strings.EqualFold(cmp.Or(want.Type, "standard"), live.Type) || want.Username != live.Username:
-			p.delete("DeleteAccessEntry", object, "Its type or username differs, so it is deleted.")
-			p.create("CreateAccessEntry", object, "It is then created as the manifest has it.")
+			p.delete("DeleteAccessEntry", object, "The access entry's type or username differs from the manifest's, so CAPA deletes it.")
+			p.create("CreateAccessEntry", object, "CAPA then creates the access entry as the manifest has it.")
 		default:
 			p.updateAccessEntry(object, live, want)
 		}
 	}
 	for _, live := range filter(p.AccessEntries, visible) {
 		if !slices.ContainsFunc(p.spec.AccessEntries, func(e accessEntrySpec) bool { return e.PrincipalARN == live.PrincipalARN }) {
-			p.delete("DeleteAccessEntry", "AccessEntry/"+live.PrincipalARN, "It is tagged as CAPA's and is not in accessEntries.")
+			p.delete("DeleteAccessEntry", "AccessEntry/"+live.PrincipalARN, "CAPA deletes this access entry, which has CAPA's tag and is not in spec.accessEntries.")
 		}
 	}
 	return true
@@ -64,15 +64,15 @@ func (p *pass) accessEntries() bool {
 func (p *pass) updateAccessEntry(object string, live AccessEntry, want accessEntrySpec) {
 	sorted := func(groups []string) []string { return slices.Sorted(slices.Values(groups)) }
 	if !slices.Equal(sorted(want.KubernetesGroups), sorted(live.Groups)) {
-		p.mutate("UpdateAccessEntry", object, "Sets its groups to %q.", want.KubernetesGroups)
+		p.mutate("UpdateAccessEntry", object, "CAPA sets the access entry's groups to %q.", want.KubernetesGroups)
 	}
 	unlisted := slices.Clone(live.PolicyARNs)
 	for _, policy := range want.AccessPolicies {
-		p.mutate("AssociateAccessPolicy", object, "Associates %s on every pass, whether or not it has it.", lastSegment(policy.PolicyARN))
+		p.mutate("AssociateAccessPolicy", object, "CAPA associates %s on every reconcile, even if the access entry has it.", lastSegment(policy.PolicyARN))
 		unlisted = filter(unlisted, func(arn string) bool { return arn != policy.PolicyARN })
 	}
 	for _, policy := range unlisted {
-		p.mutate("DisassociateAccessPolicy", object, "Takes away %s.", lastSegment(policy))
+		p.mutate("DisassociateAccessPolicy", object, "CAPA takes the policy %s away from the access entry.", lastSegment(policy))
 	}
 }
 
@@ -87,21 +87,21 @@ func (p *pass) oidcProvider() bool {
 		return p.fail(object, "associateOIDCProvider needs the feature gate EKSEnableIAM.")
 	case !p.reads(PartOIDCProvider):
 	case live == nil:
-		p.create("CreateOpenIDConnectProvider", object, "associateOIDCProvider is true.")
+		p.create("CreateOpenIDConnectProvider", object, "CAPA creates an IAM OIDC provider, since associateOIDCProvider is true.")
 	case !p.capa.has(findsOIDCProvider) || len(live.Thumbprints) != 1 || !slices.Equal(live.ClientIDs, []string{"sts.amazonaws.com"}) ||
 		p.thumbprint != "" && live.Thumbprints[0] != p.thumbprint:
-		return p.fail(object, "CAPA does not recognise it, by its thumbprints or client IDs, and fails to create it again.")
+		return p.fail(object, "CAPA does not recognise the IAM OIDC provider, by its thumbprints or client IDs, and fails to create it again.")
 	default:
 		if p.thumbprint == "" {
-			p.checks.Skip("the OIDC issuer's thumbprint", "it was not given")
+			p.checks.Skip("the OIDC issuer's thumbprint", "it was not given; give --issuer-thumbprint")
 			p.findings = append(p.findings, finding.Warning(CodeInputUnknown, object,
-				"The pass fails here with EntityAlreadyExists unless "+live.Thumbprints[0]+" is the issuer's current thumbprint.",
-				"Set associateOIDCProvider to false, which leaves the provider working."))
+				"CAPA's reconcile fails with EntityAlreadyExists unless "+live.Thumbprints[0]+" is the issuer's current thumbprint.",
+				"Set associateOIDCProvider to false, which leaves the provider working.\nOr give the current thumbprint with --issuer-thumbprint."))
 		}
 		p.mutate("TagOpenIDConnectProvider", object,
-			"Copies the cluster's tags to it. From then on it is deleted with the cluster.")
+			"CAPA copies the cluster's tags to the IAM OIDC provider, and will delete the provider with the cluster.")
 	}
-	p.create("", "ConfigMap/default/boilerplate-oidc-trust-policy", "associateOIDCProvider is true.")
+	p.create("", "ConfigMap/default/boilerplate-oidc-trust-policy", "CAPA creates this ConfigMap, since associateOIDCProvider is true.")
 	return true
 }
 
@@ -112,7 +112,7 @@ func (p *pass) identityProvider() bool {
 	}
 	want := *p.spec.IdentityProvider
 	if len(p.IdentityProviders) == 0 {
-		p.create("AssociateIdentityProviderConfig", "IdentityProvider/"+want.Name, "It is in oidcIdentityProviderConfig.")
+		p.create("AssociateIdentityProviderConfig", "IdentityProvider/"+want.Name, "CAPA associates this identity provider, which is in oidcIdentityProviderConfig.")
 		return true
 	}
 	live := p.IdentityProviders[0]
@@ -122,7 +122,7 @@ func (p *pass) identityProvider() bool {
 	switch {
 	case !reflect.DeepEqual(want, live):
 		p.delete("DisassociateIdentityProviderConfig", it.object,
-			"A setting differs, so it is disassociated. Nobody can sign in with it until a later pass.")
+			"A setting differs from the manifest's, so CAPA disassociates the identity provider. Nobody can sign in with it until a later reconcile.")
 	case len(tags) == 0:
 		p.removeTags(it, sortedKeys(it.tags))
 	default:

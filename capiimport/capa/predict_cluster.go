@@ -22,13 +22,13 @@ func (p *pass) role(name, owner string) bool {
 		p.checks.Skip(object, "neither the cluster nor its node groups use it, so it was not read")
 		p.findings = append(p.findings, finding.Warning(CodeInputUnknown, object,
 			"Neither the cluster nor its node groups use this role, so it was not read. CAPA fails if it is missing.",
-			"Check that it exists, and lacks the tag "+cloudKey(owner)+"="+owned+"."))
+			"Check that the role exists, and lacks the tag "+cloudKey(owner)+"="+owned+"."))
 	case role.ARN == "" && p.capa.EnableIAM:
-		p.create("CreateRole", object, "It does not exist, and EKSEnableIAM is on.")
+		p.create("CreateRole", object, "The IAM role does not exist, so CAPA creates it: the feature gate EKSEnableIAM is on.")
 	case role.ARN == "":
-		return p.fail(object, "It does not exist.")
+		return p.fail(object, "The IAM role does not exist, so CAPA fails.")
 	case role.Tags[cloudKey(owner)] == owned:
-		p.mutate("AttachRolePolicy", object, "It is tagged as CAPA's own, so CAPA attaches its own policies and detaches all others.")
+		p.mutate("AttachRolePolicy", object, "The IAM role is tagged as CAPA's own, so CAPA attaches its own policies and detaches all others.")
 	}
 	return true
 }
@@ -56,9 +56,9 @@ func (p *pass) findCluster() bool {
 	_, byName := c.Tags[cloudKey(p.name)]
 	switch {
 	case !byEKSName && !byName && !p.capa.has(adoptsUntagged):
-		return p.fail(c.object(), "It lacks the tag %s.", cloudKey(c.Name))
+		return p.fail(c.object(), "The cluster lacks the tag %s, so CAPA refuses to manage it.", cloudKey(c.Name))
 	case !slices.Contains([]string{"ACTIVE", "CREATING", "UPDATING"}, c.Status):
-		return p.fail(c.object(), "It is %s, so the control plane never becomes ready.", c.Status)
+		return p.fail(c.object(), "The cluster is %s, so the control plane never becomes ready.", c.Status)
 	case p.spec.UpgradePolicy == "standard" && compareMinor(p.spec.Version, c.Version) < 0:
 		// CAPA skips the rest of the cluster's own settings, and goes on to the addons.
 		p.fail(c.object(), "With upgradePolicy standard and a version below %s, the control plane never becomes ready.", c.Version)
@@ -68,7 +68,7 @@ func (p *pass) findCluster() bool {
 	p.ready = true
 	if p.knows(PartNetwork) && !p.Network.hasClusterGroup(c.Name) {
 		if c.ClusterSecurityGroupID != "" {
-			return p.fail(c.object(), "No security group has the tag aws:eks:cluster-name=%s.", c.Name)
+			return p.fail(c.object(), "No security group has the tag aws:eks:cluster-name=%s, so CAPA fails to find the cluster's.", c.Name)
 		}
 		p.findings = append(p.findings, p.clusterGroupUnknown())
 	}
@@ -93,7 +93,7 @@ func (p *pass) version() bool {
 	}
 	if compareMinor(p.spec.Version, p.Cluster.Version) > 0 {
 		p.irreversible("UpdateClusterVersion", p.Cluster.object(),
-			"Upgrades it from %s to %s, one minor version a pass.", p.Cluster.Version, p.spec.Version)
+			"CAPA upgrades the control plane from %s to %s, one minor version at a time.", p.Cluster.Version, p.spec.Version)
 	}
 	return true
 }
@@ -123,7 +123,7 @@ func (p *pass) endpoint() bool {
 	}{
 		{ptr.Deref(want.Public, true) != c.PublicAccess, want.Public != nil, "turns the public endpoint " + onOff(!c.PublicAccess)},
 		{ptr.Deref(want.Private, false) != c.PrivateAccess, want.Private != nil, "turns the private endpoint " + onOff(!c.PrivateAccess)},
-		{!p.sameCIDRs(cidrs, c.PublicCIDRs), cidrs != nil, "admits " + strings.Join(cidrs, ", ")},
+		{!p.sameCIDRs(cidrs, c.PublicCIDRs), cidrs != nil, "limits public access to " + strings.Join(cidrs, ", ")},
 	} {
 		differs = differs || setting.differs
 		if setting.differs && setting.set {
@@ -132,13 +132,13 @@ func (p *pass) endpoint() bool {
 	}
 	if differs && effects == nil {
 		p.mutate("UpdateClusterConfig", c.object(),
-			"endpointAccess is incomplete, so every pass sends an empty update. EKS may refuse it, which ends the pass.")
+			"endpointAccess is incomplete, so CAPA sends an empty update on every reconcile. If EKS refuses that, CAPA gets no further.")
 	}
 	if policy := p.spec.UpgradePolicy; policy != "" && c.SupportType != "" && !strings.EqualFold(policy, c.SupportType) {
 		effects = append(effects, "sets the support type to "+policy)
 	}
 	if effects != nil {
-		p.mutate("UpdateClusterConfig", c.object(), "An update %s.", strings.Join(effects, ", and "))
+		p.mutate("UpdateClusterConfig", c.object(), "CAPA %s.", strings.Join(effects, ", and "))
 	}
 	return true
 }
@@ -175,7 +175,7 @@ func (p *pass) logging() bool {
 		}
 	}
 	if effects != nil {
-		p.mutate("UpdateClusterConfig", p.Cluster.object(), "Switches logs: %s.", strings.Join(effects, ", "))
+		p.mutate("UpdateClusterConfig", p.Cluster.object(), "CAPA switches control plane logs: %s.", strings.Join(effects, ", "))
 	}
 	return true
 }
@@ -188,9 +188,9 @@ func (p *pass) encryption() bool {
 	switch {
 	case want.Provider == c.EncryptionKey && slices.Equal(want.Resources, c.EncryptedResources):
 	case c.EncryptionKey == "":
-		p.irreversible("AssociateEncryptionConfig", c.object(), "Encrypts it with %s.", want.Provider)
+		p.irreversible("AssociateEncryptionConfig", c.object(), "CAPA turns on encryption with the key %s, which cannot be undone.", want.Provider)
 	default:
-		return p.fail(c.object(), "It is encrypted with %s, and encryptionConfig does not say so.", c.EncryptionKey)
+		return p.fail(c.object(), "The cluster is encrypted with %s, and encryptionConfig does not say so. CAPA fails, since it cannot change that.", c.EncryptionKey)
 	}
 	return true
 }
@@ -209,25 +209,25 @@ func (p *pass) addons() bool {
 		live, installed := p.addon(want.Name)
 		object := "Addon/" + want.Name
 		if !installed {
-			p.create("CreateAddon", object, "Installs %s.", want.Version)
+			p.create("CreateAddon", object, "CAPA installs the addon at %s.", want.Version)
 			continue
 		}
 		p.ensureTags(live.resource(), merge(p.spec.AdditionalTags, map[string]string{cloudKey(p.name): owned}))
 		// The configuration is not quoted, since it may hold a secret.
 		switch settings := p.capa.has(comparesAddonSettings); {
 		case want.Version != live.Version:
-			p.mutate("UpdateAddon", object, "Updates it from %s to %s.", live.Version, want.Version)
+			p.mutate("UpdateAddon", object, "CAPA updates the addon from %s to %s.", live.Version, want.Version)
 		case want.ServiceAccountRoleARN != live.ServiceAccountRoleARN:
-			p.mutate("UpdateAddon", object, "Updates its role from %q to %q.", live.ServiceAccountRoleARN, want.ServiceAccountRoleARN)
+			p.mutate("UpdateAddon", object, "CAPA changes the addon's role from %q to %q.", live.ServiceAccountRoleARN, want.ServiceAccountRoleARN)
 		case settings && !live.hasConfiguration(want.Configuration):
-			p.mutate("UpdateAddon", object, "Updates it, since the configuration is not the same text.")
+			p.mutate("UpdateAddon", object, "CAPA updates the addon, since the manifest's configuration is not the same text as the addon's.")
 		case settings && want.Configuration == "" && !p.capa.has(emptySettingsAreEqual):
-			p.mutate("UpdateAddon", object, "CAPA %s updates an addon without configuration on every pass.", p.capa)
+			p.mutate("UpdateAddon", object, "CAPA %s updates an addon without configuration on every reconcile.", p.capa)
 		}
 	}
 	for _, live := range p.Addons {
 		if live.Status != "DELETING" && !slices.ContainsFunc(p.spec.Addons, func(a addonSpec) bool { return a.Name == live.Name }) {
-			p.delete("DeleteAddon", live.resource().object, "It is not in addons, so it is deleted with its workload.")
+			p.delete("DeleteAddon", live.resource().object, "The addon is not in spec.addons, so CAPA deletes it with its pods.")
 		}
 	}
 	return true

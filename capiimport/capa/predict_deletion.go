@@ -40,5 +40,5 @@ func (s Snapshot) deletion(m manifests, capa release) daytwo.Finding {
 		message += " EKS refuses to delete the cluster itself while " + strings.Join(obstacles, " or ") + "."
 	}
 	return finding.Warning(CodeDeletionDestroys, s.Cluster.object(), message,
-		"Adopt it with the deletion guard, which is the default. To undo an adoption, release the cluster; never delete its manifests.")
+		"Keep the deletion guard, which capiimport adopt installs. To undo an adoption, use capiimport release; never delete the Cluster API objects yourself.")
 }

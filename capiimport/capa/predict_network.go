@@ -27,7 +27,7 @@ func (p *pass) network() bool {
 		return true
 	case n.VPC.Tags[capaKey(p.name)] == owned:
 		p.irreversible("CreateTags", n.VPC.resource().object,
-			"It is tagged as CAPA's own, so CAPA retags it and its subnets, rewrites its routes and adds gateways.")
+			"The VPC is tagged as CAPA's own, so CAPA retags it and its subnets, rewrites its routes and adds gateways.")
 		p.managedVPC = true
 		return true
 	}
@@ -45,7 +45,7 @@ func (p *pass) secondaryCIDRs() {
 	}
 	for _, cidr := range cidrs {
 		if !slices.Contains(p.Network.VPC.CIDRs, cidr) {
-			p.mutate("AssociateVpcCidrBlock", p.Network.VPC.resource().object, "Associates the range %s.", cidr)
+			p.mutate("AssociateVpcCidrBlock", p.Network.VPC.resource().object, "CAPA adds the address range %s to the VPC.", cidr)
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (p *pass) subnets() bool {
 		id := cmp.Or(spec.ResourceID, spec.ID)
 		subnet, found := find(n.Subnets, func(s Subnet) bool { return s.ID == id || s.CIDR == spec.CIDRBlock })
 		if !found {
-			return p.fail("Subnet/"+id, "It is not in %s.", n.VPC.ID)
+			return p.fail("Subnet/"+id, "The subnet is not in %s, so CAPA fails.", n.VPC.ID)
 		}
 		p.listed = append(p.listed, subnet)
 		if spec.Tags[associationKey] != "secondary" {
@@ -92,7 +92,7 @@ func (p *pass) isPublic(subnet Subnet) bool { return p.Network.looksPublic(subne
 func (p *pass) securityGroups() bool {
 	overrides := p.spec.Network.SecurityGroupOverrides
 	if p.spec.Network.VPC.EmptyDefaultGroup {
-		p.mutate("RevokeSecurityGroupIngress", "SecurityGroup/default", "Revokes the stock rules of the VPC's default security group.")
+		p.mutate("RevokeSecurityGroupIngress", "SecurityGroup/default", "CAPA revokes the default rules of the VPC's default security group.")
 	}
 	if p.managedVPC && len(overrides) > 0 {
 		return p.fail(p.object, "CAPA refuses securityGroupOverrides on a VPC that it manages.")
@@ -105,7 +105,7 @@ func (p *pass) securityGroups() bool {
 		name := p.name + "-" + role
 		if id, ok := overrides[role]; ok {
 			if _, exists := p.Network.securityGroup(id); !exists && p.listed != nil {
-				return p.fail("SecurityGroup/"+id, "It is not in %s.", p.Network.VPC.ID)
+				return p.fail("SecurityGroup/"+id, "The security group is not in %s, so CAPA fails.", p.Network.VPC.ID)
 			}
 			continue
 		}
@@ -114,13 +114,13 @@ func (p *pass) securityGroups() bool {
 			return tagged && g.Name == name
 		})
 		if !exists {
-			p.create("CreateSecurityGroup", "SecurityGroup/"+name, "securityGroupOverrides has no key %s.", role)
+			p.create("CreateSecurityGroup", "SecurityGroup/"+name, "CAPA creates this security group, since securityGroupOverrides has no key %s.", role)
 			continue
 		}
 		p.ensureTags(group.resource(), merge(p.capa.ownedTags(p.name, name, p.spec.AdditionalTags), map[string]string{roleKey: role}))
 		p.checks.Skip("the ingress rules of "+group.resource().object, "they are not read")
 		p.findings = append(p.findings, finding.Warning(CodeInputUnknown, group.resource().object,
-			"CAPA keeps this group's ingress rules as it wants them, and they were not compared.",
+			"CAPA replaces this security group's ingress rules with its own. The rules were not read, so they may change.",
 			"Name the group in securityGroupOverrides, under "+role+", if CAPA should leave it alone."))
 	}
 	return true
@@ -131,12 +131,12 @@ func (p *pass) bastion() bool {
 	existing := p.Network.bastionsOf(p.name)
 	switch public := len(filter(p.listed, p.isPublic)); {
 	case !p.spec.Bastion.Enabled && len(existing) > 0:
-		p.delete("TerminateInstances", "Instance/"+existing[0].ID, "It is tagged as this cluster's bastion, and bastion.enabled is false.")
+		p.delete("TerminateInstances", "Instance/"+existing[0].ID, "CAPA terminates the instance: it is tagged as this cluster's bastion, and bastion.enabled is false.")
 	case !p.spec.Bastion.Enabled, p.listed != nil && public == len(p.listed):
 	case p.listed != nil && public == 0:
 		return p.fail(p.object, "A bastion needs a public subnet, and none is listed.")
 	case len(existing) == 0:
-		p.create("RunInstances", "Instance/"+p.name+"-bastion", "bastion.enabled is true.")
+		p.create("RunInstances", "Instance/"+p.name+"-bastion", "CAPA launches a bastion, since bastion.enabled is true.")
 	}
 	return true
 }

@@ -14,7 +14,7 @@ import (
 
 // pool follows eks/nodegroup.go for one AWSManagedMachinePool.
 func (p *pass) pool(want pool) {
-	p.fix = "Make the pool mirror the live node group, or leave the node group out."
+	p.fix = "Give the MachinePool and AWSManagedMachinePool the node group's present settings, or remove both from the manifests."
 	if !p.reads(PartNodeGroups) {
 		return
 	}
@@ -24,7 +24,7 @@ func (p *pass) pool(want pool) {
 	}
 	if want.spec.AWSLaunchTemplate != nil {
 		p.unsure("LaunchTemplate/"+want.spec.EKSNodegroupName,
-			"With awsLaunchTemplate CAPA keeps a template, and rolls the nodes when it changes.")
+			"With awsLaunchTemplate, CAPA manages a launch template, and replaces the nodes whenever that changes.")
 	}
 	if !p.role(cmp.Or(want.spec.RoleName, role), p.Cluster.Name) {
 		return
@@ -33,11 +33,11 @@ func (p *pass) pool(want pool) {
 	_, tagged := live.Tags[cloudKey(p.Cluster.Name)]
 	switch {
 	case !exists:
-		p.create("CreateNodegroup", "NodeGroup/"+want.spec.EKSNodegroupName, "No node group has that name.")
+		p.create("CreateNodegroup", "NodeGroup/"+want.spec.EKSNodegroupName, "No node group has that name, so CAPA creates one.")
 	case !tagged:
-		p.fail(live.object(), "It lacks the tag %s.", cloudKey(p.Cluster.Name))
+		p.fail(live.object(), "The node group lacks the tag %s, so CAPA refuses to manage it.", cloudKey(p.Cluster.Name))
 	case !slices.Contains([]string{"ACTIVE", "CREATING", "UPDATING"}, live.Status):
-		p.fail(live.object(), "It is %s, so its pool never becomes ready.", live.Status)
+		p.fail(live.object(), "The node group is %s, so its MachinePool never becomes ready.", live.Status)
 	default:
 		p.poolVersion(live, want)
 		if p.poolConfig(live, want) {
@@ -49,17 +49,17 @@ func (p *pass) pool(want pool) {
 func (p *pass) poolVersion(live NodeGroup, want pool) {
 	if compareMinor(want.version, live.Version) > 0 {
 		p.add(capiimport.EffectReimage, "UpdateNodegroupVersion", live.object(),
-			"Replaces every node, to go from %s to %s.", live.Version, want.version)
+			"CAPA replaces every node, to go from %s to %s.", live.Version, want.version)
 	} else if ami := want.spec.AMIVersion; ami != "" && ami != live.ReleaseVersion {
 		p.add(capiimport.EffectReimage, "UpdateNodegroupVersion", live.object(),
-			"Replaces every node, to go from image %s to %s.", live.ReleaseVersion, ami)
+			"CAPA replaces every node, to go from image %s to %s.", live.ReleaseVersion, ami)
 	}
 }
 
 func (p *pass) poolConfig(live NodeGroup, want pool) bool {
 	spec := want.spec
 	if slices.ContainsFunc(live.Taints, func(t Taint) bool { return t.Value == nil }) {
-		return p.fail(live.object(), "It has a taint without a value, on which CAPA crashes.")
+		return p.fail(live.object(), "The node group has a taint without a value, on which CAPA crashes.")
 	}
 	size := live.Size
 	if spec.Scaling != nil {
@@ -72,7 +72,7 @@ func (p *pass) poolConfig(live NodeGroup, want pool) bool {
 		size.Desired = ptr.Deref(want.replicas, 1)
 	}
 	if size.Desired < size.Min || size.Desired > size.Max {
-		return p.fail(live.object(), "CAPA asks to scale it from %d to %d nodes, which EKS refuses outside %d to %d.",
+		return p.fail(live.object(), "CAPA asks to scale the node group from %d to %d nodes, which EKS refuses outside %d to %d.",
 			live.Size.Desired, size.Desired, size.Min, size.Max)
 	}
 	var effects []string
@@ -82,7 +82,7 @@ func (p *pass) poolConfig(live NodeGroup, want pool) bool {
 		}
 	}
 	effect(size.Desired != live.Size.Desired, "scales it from %d to %d nodes", live.Size.Desired, size.Desired)
-	effect(size.Min != live.Size.Min || size.Max != live.Size.Max, "sets its bounds to %d and %d", size.Min, size.Max)
+	effect(size.Min != live.Size.Min || size.Max != live.Size.Max, "sets its minimum to %d and its maximum to %d", size.Min, size.Max)
 	effect(!maps.Equal(spec.Labels, live.Labels), "changes its labels from {%s} to {%s}", pairs(live.Labels), pairs(spec.Labels))
 	have, wanted := taintSet(taintSpecs(live.Taints)), taintSet(spec.Taints)
 	effect(have != wanted, "changes its taints from {%s} to {%s}", have, wanted)
@@ -93,7 +93,7 @@ func (p *pass) poolConfig(live NodeGroup, want pool) bool {
 		effect(live.RepairTuned, "drops its node repair thresholds")
 	}
 	if effects != nil {
-		p.mutate("UpdateNodegroupConfig", live.object(), "An update %s.", strings.Join(effects, ", and "))
+		p.mutate("UpdateNodegroupConfig", live.object(), "CAPA updates the node group: it %s.", strings.Join(effects, ", and "))
 	}
 	return true
 }
@@ -104,7 +104,7 @@ func (p *pass) poolTags(live NodeGroup, additional map[string]string) {
 	p.ensureTags(live.resource(), want)
 	unwanted := filter(sortedKeys(live.Tags), func(key string) bool { _, ok := want[key]; return !ok })
 	if key, found := find(unwanted, reserved); found {
-		p.fail(live.object(), "CAPA tries to remove the tag %s, which only AWS can.", key)
+		p.fail(live.object(), "CAPA tries to remove the tag %s, which only AWS can remove, and fails.", key)
 		return
 	}
 	p.removeTags(live.resource(), unwanted)
@@ -113,7 +113,7 @@ func (p *pass) poolTags(live NodeGroup, additional map[string]string) {
 	}
 	group, exists := p.autoScalingGroup(live.AutoScalingGroup)
 	if !exists {
-		p.fail(live.object(), "Its Auto Scaling group does not exist, on which CAPA crashes.")
+		p.fail(live.object(), "The node group's Auto Scaling group does not exist, on which CAPA crashes.")
 		return
 	}
 	p.ensureTags(group.resource(), additional)

@@ -151,7 +151,7 @@ func TestUnknownAddonsBlockAPrediction(t *testing.T) {
 func TestDeletingAFailedImportIsWarnedOf(t *testing.T) {
 	s, manifests := adoptable(t, prod(func(s *capa.Snapshot) { s.Network.SecurityGroups[1].Tags = tags{cloudKey: "owned"} }), on(""))
 	failed := predict(t, s, sample.Mistake{ControlPlane: "roleName: null"}.Spoil(t, manifests), capa.Controller{})
-	contains(t, failed.String(), "PredictedError", "release the cluster",
+	contains(t, failed.String(), "PredictedError", "capiimport release",
 		"destroys NodeGroup/web, EKSCluster/prod, SecurityGroup/sg-extra, the load balancers of its Services.")
 	contains(t, planImport(t, s, on("v2.8.4")).String(), "destroys NodeGroup/web, EKSCluster/prod.")
 	s.Cluster.DeletionProtection = true
@@ -213,7 +213,7 @@ func TestTheRightClusterIsPickedFromManifestsOfSeveral(t *testing.T) {
 func TestMissingObjectsAreSaidToBeUnpredicted(t *testing.T) {
 	s, manifests := adoptable(t, prod(), on(""))
 	documents := strings.Split(manifests, "---\n")
-	contains(t, predict(t, s, documents[2]+"---\n"+documents[3], capa.Controller{}).String(), "Include the Cluster.", "Include its MachinePool.")
+	contains(t, predict(t, s, documents[2]+"---\n"+documents[3], capa.Controller{}).String(), "Add the Cluster to the files.", "Add its MachinePool to the files.")
 }
 
 func FuzzPredictRefusesOrAnswers(f *testing.F) {
@@ -225,4 +225,10 @@ func FuzzPredictRefusesOrAnswers(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestAPredictionReadsAsInTheManual(t *testing.T) {
+	s, manifests := adoptable(t, prod(), capa.ImportOptions{})
+	edited := strings.Replace(manifests, "name: coredns", "name: dns", 1)
+	testkit.Golden(t, "testdata/predict.golden", predict(t, s, edited, capa.Controller{}).String()+"\n")
 }

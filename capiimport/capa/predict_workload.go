@@ -28,22 +28,22 @@ func (p *pass) cni() bool {
 	}
 	switch {
 	case live == nil && !p.spec.VPCCNI.Disable:
-		return p.fail(awsNode, "It is missing, and vpcCni.disable is not true.")
+		return p.fail(awsNode, "The DaemonSet is missing and vpcCni.disable is not true, so CAPA fails.")
 	case live == nil:
 	case p.spec.VPCCNI.Disable:
 		_, labelled := live.Labels["aws.cluster.x-k8s.io/prevent-deletion"]
 		byHelm := live.Labels["app.kubernetes.io/managed-by"] == "Helm"
 		if spared := labelled && p.capa.has(sparesLabelledCNI) || byHelm && !p.capa.has(deletesHelmCNI); !spared {
-			p.delete("", awsNode, "vpcCni.disable is true, so it is deleted with its service account and roles.")
+			p.delete("", awsNode, "vpcCni.disable is true, so CAPA deletes the DaemonSet with its service account and roles. New pods then get no network from it.")
 		}
 	default:
 		for _, variable := range p.spec.VPCCNI.Env {
 			if !live.has(variable) {
-				p.mutate("", awsNode, "Sets %s, which restarts its pods.", variable.Name)
+				p.mutate("", awsNode, "CAPA sets the variable %s, which restarts the DaemonSet's pods.", variable.Name)
 			}
 		}
 		if p.podSubnets {
-			p.mutate("", "ENIConfig/*", "Writes one for the zone of each subnet that the manifest marks as secondary.")
+			p.mutate("", "ENIConfig/*", "CAPA writes an ENIConfig for the zone of each subnet that the manifest tags as secondary.")
 		}
 	}
 	return true
@@ -51,7 +51,7 @@ func (p *pass) cni() bool {
 
 func (p *pass) kubeProxy() bool {
 	if p.spec.KubeProxy.Disable && (!p.reads(PartWorkload) || p.Workload.KubeProxy) {
-		p.delete("", "DaemonSet/kube-system/kube-proxy", "kubeProxy.disable is true.")
+		p.delete("", "DaemonSet/kube-system/kube-proxy", "kubeProxy.disable is true, so CAPA deletes the DaemonSet.")
 	}
 	return true
 }
@@ -66,7 +66,7 @@ func (p *pass) mappings() bool {
 		for _, name := range p.nodeRoles() {
 			role, looked := p.nodeRole(name)
 			if looked && role == "" {
-				return p.fail("Role/"+name, "It does not exist, so CAPA cannot map it in aws-auth.")
+				return p.fail("Role/"+name, "The IAM role does not exist, so CAPA cannot map it in aws-auth.")
 			}
 			wanted = append(wanted, nodeMapping(cmp.Or(role, p.Cluster.roleARN(name))))
 		}
@@ -80,17 +80,17 @@ func (p *pass) mappings() bool {
 	}
 	for _, mapping := range wanted {
 		if !auth.has(mapping) {
-			p.mutate("", awsAuth, "Appends a mapping for %s, and rewrites the rest without comments.", mapping.RoleARN+mapping.UserARN)
+			p.mutate("", awsAuth, "CAPA appends a mapping for %s, and rewrites the rest of the ConfigMap without its comments.", mapping.RoleARN+mapping.UserARN)
 		}
 	}
 	return true
 }
 
 func authUnknown(checks *finding.Coverage) daytwo.Finding {
-	checks.Skip("the mappings in aws-auth", "it was not read; give the output of: "+dumpCommand)
+	checks.Skip("the mappings in aws-auth", "it was not read; "+giveDump)
 	return finding.Warning(CodeInputUnknown, awsAuth,
-		"It was not read. CAPA appends the mappings of node roles and of iamAuthenticatorConfig that it lacks.",
-		"Give access to this cluster's Kubernetes API, or the output of: "+dumpCommand)
+		"The ConfigMap aws-auth was not read. CAPA will append any mapping that it lacks, for the node roles and from iamAuthenticatorConfig.",
+		fixWorkload)
 }
 
 // nodeRole returns the ARN of a role, which is empty if it does not exist.

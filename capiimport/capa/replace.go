@@ -3,7 +3,6 @@ package capa
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -56,8 +55,8 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 			}
 			switch {
 			case r.MachineType == "" || r.RoleARN == "":
-				r.report(finding.Blocker, CodeInputUnknown, "No running instance of it was read, so its instance type or role is unknown.",
-					"Scale it to one instance or more, and let ec2:DescribeInstances and iam:GetInstanceProfile succeed.")
+				r.report(finding.Blocker, CodeInputUnknown, "No running instance of this pool was read, so its instance type or role is unknown, and no new pool can be written.",
+					"Scale it to one instance or more, and allow ec2:DescribeInstances and iam:GetInstanceProfile.")
 			case o.MachineDeployments:
 				r.writeDeployments(w)
 			default:
@@ -78,12 +77,12 @@ func PlanPools(s Snapshot, o PoolsOptions) (capiimport.PoolsPlan, error) {
 	if what := "lifecycle hooks, scaling policies and schedules"; s.knows(PartScaling) {
 		checks.Check(what)
 	} else {
-		checks.Skip(what, cmp.Or(s.Errors[PartScaling], "the snapshot lacks them"))
+		checks.Skip(what, cmp.Or(s.Errors[PartScaling], "the snapshot lacks them; read the cluster again"))
 	}
 	checks.Check("the old pools' settings", "the new pools' names")
 	findings = slices.Concat(findings, s.consult(&checks, PartInstances, s.failed(PartInstances)), s.checkAddresses(&checks, pools))
 	if what := "the labels, taints and disks of the old Nodes"; o.Nodes == nil {
-		checks.Skip(what, "no Nodes were given; give access to this cluster's Kubernetes API")
+		checks.Skip(what, "no Nodes were given; read the live cluster, with --name and --context")
 	} else {
 		checks.Check(what)
 	}
@@ -115,7 +114,7 @@ func (im importer) replacements(o PoolsOptions) ([]*replacement, error) {
 
 func (r *replacement) checkName(asked, named []capiimport.Replacement) error {
 	if !nodeGroupName.MatchString(r.New) {
-		return input.Errorf("new pool %q: a name is a letter or digit and up to 62 more, among which may be - and _", r.New)
+		return input.Errorf("new pool %q: a name has up to 63 letters, digits, - or _, and starts with a letter or digit", r.New)
 	}
 	// CAPA would take a node group of that name over, and change it.
 	if slices.ContainsFunc(asked, func(other capiimport.Replacement) bool { return other.Old == r.New }) ||
@@ -150,25 +149,6 @@ type replacement struct {
 	lost     losses
 	steps    []daytwo.Step
 	findings []daytwo.Finding
-}
-
-// loss is a setting that the new pool lacks. It is a blocker if nodes may not work
-// without it, and info if it speaks only of the old pool.
-type loss struct {
-	severity daytwo.Severity
-	what     string
-}
-
-type losses []loss
-
-func (l *losses) when(present bool, severity daytwo.Severity, format string, args ...any) {
-	if present {
-		*l = append(*l, loss{severity, fmt.Sprintf(format, args...)})
-	}
-}
-
-func (l *losses) list(severity daytwo.Severity, what string, items []string) {
-	l.when(len(items) > 0, severity, "%s: %s", what, strings.Join(items, ", "))
 }
 
 func (r *replacement) report(build func(daytwo.Code, string, string, string) daytwo.Finding, code daytwo.Code, message, fix string) {
@@ -236,12 +216,12 @@ func (r *replacement) choose(wanted capiimport.Replacement) {
 func (r *replacement) writePool(w *writer) {
 	image, found := r.amiType()
 	if !found {
-		r.noImage("Upgrade CAPA.\nOr replace it with MachineDeployments.")
+		r.noImage("Upgrade CAPA.\nOr use MachineDeployments, with --machine-deployments.")
 		return
 	}
 	if _, taken := r.im.nodeGroup(r.Name); taken {
 		r.report(finding.Risk, CodeNameTaken, "The node group "+r.Name+" exists already, and CAPA would take it over.",
-			"Choose another name.\nOr accept this if it is the replacement.")
+			"Choose another name, with --replace-pool OLD=NEW.\nOr accept this risk, if that node group is the replacement.")
 	}
 	pool, how := r.im.capa.mirrorPool(r.NodeGroup), image
 	pool.spec.AMIType, pool.spec.AdditionalTags, pool.spec.Labels, pool.spec.DiskSize = image, r.Tags, merge(r.Labels), r.root.Size
@@ -270,15 +250,5 @@ func (r *replacement) summarise(object, image string) {
 	purchase := map[string]string{"SPOT": " Spot"}[r.CapacityType]
 	r.steps = steps(true, capiimport.ActionCreate, object, daytwo.NoDisruption, "%d%s nodes (%d to %d) of %s on %s, in place of %s",
 		r.Size.Desired, purchase, r.Size.Min, r.Size.Max, r.MachineType, image, r.Old)
-	of := func(severity daytwo.Severity) string {
-		return strings.Join(names(filter(r.lost, func(l loss) bool { return l.severity == severity }), func(l loss) string { return l.what }), "\n")
-	}
-	if lost := of(daytwo.Blocker); lost != "" {
-		r.report(finding.Risk, CodeNotCarried, "The new nodes or their pods may not work without these, which are not carried over:\n"+lost,
-			"Accept this to get the manifests, and add what is needed before you apply them.\n"+
-				"MachineDeployments can carry security groups, disks and labels that a node group cannot.")
-	}
-	if lost := of(daytwo.Warning); lost != "" {
-		r.report(finding.Warning, CodeNotCarried, "The new nodes do not get these:\n"+lost, "Edit the manifests if anything relies on them.")
-	}
+	r.reportLosses()
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // bootstrapSpec is that of a NodeadmConfig or of an EKSConfig.
@@ -28,11 +29,11 @@ type bootstrapSpec struct {
 func (r *replacement) writeDeployments(w *writer) {
 	image, found := find(r.stock(), func(name string) bool { return !r.retired(name) && r.im.capa.lookup(name) != "" })
 	if !found {
-		r.noImage("Replace it with a managed node group instead.\nOr upgrade CAPA, or write a MachineDeployment whose ami.id names that image.")
+		r.noImage("Use a managed node group instead: leave out --machine-deployments.\nOr upgrade CAPA, or write a MachineDeployment whose ami.id names that image.")
 		return
 	}
 	if len(r.SubnetIDs) == 0 {
-		r.report(finding.Blocker, CodeResourceMissing, "It names no subnet.", "Give it subnets.")
+		r.report(finding.Blocker, CodeResourceMissing, "The old pool names no subnet, so there is none for the new machines.", "Set the subnets of its Auto Scaling group.")
 		return
 	}
 	lookup := r.im.capa.lookup(image)
@@ -95,12 +96,13 @@ func (r *replacement) writeBootstrap(w *writer, lookup string, asTemplate bool) 
 func (r *replacement) checkNodeAccess(profile string) {
 	if !slices.ContainsFunc(r.im.Instances, func(i Instance) bool { return i.Profile == profile }) {
 		r.report(finding.Warning, CodeResourceMissing,
-			"CAPA takes an instance profile's name for its role's, and no node uses a profile named "+profile+".",
+			"CAPA needs an instance profile with the same name as the node role, and no node uses a profile named "+profile+". Without it, no instance launches.",
 			"Create that instance profile, with the role of the same name, unless it exists.")
 	}
 	if entry, _ := r.im.accessEntry(r.RoleARN); !r.im.Cluster.usesConfigMap() && entry.Type != "EC2_LINUX" {
 		r.report(finding.Warning, CodeResourceMissing,
-			"The cluster ignores aws-auth, and CAPA creates no access entry for "+r.RoleARN+".",
-			"Create an access entry of type EC2_LINUX for it.")
+			"The cluster ignores aws-auth, and CAPA creates no access entry for "+r.RoleARN+". Without one, the new nodes cannot join.",
+			"Create one of type EC2_LINUX: "+terminal.Command("aws", "eks", "create-access-entry",
+				"--region", r.im.Cluster.region(), "--cluster-name", r.im.Cluster.Name, "--principal-arn", r.RoleARN, "--type", "EC2_LINUX"))
 	}
 }

@@ -24,7 +24,7 @@ var harmlessSettings = []string{
 func (r *replacement) fromTemplate(managed bool, one Instance) {
 	t, found := find(r.im.LaunchTemplates, func(t LaunchTemplate) bool { return t.Name == r.launch.Template && t.Version == r.launch.Version })
 	if !found && (!managed || r.launch.Template != "") {
-		r.unread = cmp.Or(r.im.Errors[PartLaunchTemplates], "the snapshot lacks that of "+r.old)
+		r.unread = cmp.Or(r.im.Errors[PartLaunchTemplates], "the snapshot lacks the launch template of "+r.old)
 		severity := daytwo.Warning // as in a snapshot of the first release
 		if r.im.failed(PartLaunchTemplates) || r.im.knows(PartLaunchTemplates) {
 			severity = daytwo.Blocker
@@ -171,11 +171,11 @@ func (r *replacement) placeInGroups(machine *machineSpec, overrides bool) {
 		plain = plain[min(len(plain), 1):]
 	} else if r.additionalGroupClashes(keep) {
 		r.report(finding.Risk, CodeControllerFault, fmt.Sprintf("CAPA %s puts new nodes in both %s and %s, which have the tag %s. Load balancers cannot then use them.",
-			r.im.capa, keep, r.im.overrideGroup(), cloudKey(r.im.Cluster.Name)), "Upgrade CAPA, or take the tag off the second.")
+			r.im.capa, keep, r.im.overrideGroup(), cloudKey(r.im.Cluster.Name)), "Upgrade CAPA, or remove that tag from the second security group.")
 	}
 	for _, id := range plain {
 		machine.AdditionalSecurityGroups = append(machine.AdditionalSecurityGroups, idSpec{id})
 	}
-	r.lost.list(daytwo.Blocker, "security groups that have the tag "+cloudKey(r.im.Cluster.Name)+" as "+keep+" has; load balancers cannot use a node with two",
+	r.lost.list(daytwo.Blocker, "further security groups with the tag "+cloudKey(r.im.Cluster.Name)+" (the new nodes get "+keep+", and load balancers cannot use a node with two)",
 		filter(r.groups, func(id string) bool { return id != keep && r.isTagged(id) }))
 }

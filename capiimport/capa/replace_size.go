@@ -23,8 +23,8 @@ func (r *replacement) sizeInInstances(g AutoScalingGroup, machineType string) {
 	if weight == 0 && (r.launch.CapacityUnit != "" || suspect) {
 		weight = max(g.Size.Desired/max(members, 1), 1)
 		r.report(finding.Risk, CodeInputUnknown,
-			fmt.Sprintf("Its desired capacity is %d but it has %d instances, so its sizes seem to be in other units. Each instance is taken to weigh %d.",
-				g.Size.Desired, members, weight), "Check the new pool's sizes, and accept this.")
+			fmt.Sprintf("The group's desired capacity is %d but it has %d instances, so its sizes seem to be in other units. The new pool's sizes assume a weight of %d for each instance.",
+				g.Size.Desired, members, weight), "Accept this risk to get the manifests, and check the sizes in them.")
 	}
 	inInstances := func(units int32) int32 { return divideUp(units, max(weight, 1)) }
 	r.Size, r.launch.OnDemandBase = r.Size.mapped(inInstances), inInstances(r.launch.OnDemandBase)
@@ -85,11 +85,11 @@ func (s Snapshot) checkAddresses(checks *finding.Coverage, pools []*replacement)
 	for _, id := range sortedKeys(needed) {
 		switch subnet, _ := find(s.Network.Subnets, func(s Subnet) bool { return s.ID == id }); {
 		case subnet.Free == nil:
-			checks.Skip(what, "the snapshot does not count them")
+			checks.Skip(what, "the snapshot does not count them; read the cluster again")
 		case *subnet.Free < needed[id] && subnet.CIDR != "":
 			findings = append(findings, finding.Risk(CodeNoAddresses, subnet.resource().object,
-				fmt.Sprintf("It has %d free addresses, and the new nodes and their pods need about %d while the old ones still run.", *subnet.Free, needed[id]),
-				"Free some, or replace fewer pools at a time.\nOr accept this, and give the new pools other subnets or a smaller size to start with."))
+				fmt.Sprintf("The subnet has %d free addresses, and the new nodes and their pods need about %d while the old ones still run.", *subnet.Free, needed[id]),
+				"Free some addresses, or replace fewer pools at a time.\nOr accept this risk, and give the new pools other subnets or a smaller size to start with."))
 		}
 	}
 	return findings

@@ -125,7 +125,7 @@ func (s Snapshot) validate() error {
 		return input.Errorf("the snapshot's cluster is named %q, but its ARN is %s", s.Cluster.Name, s.Cluster.ARN)
 	}
 	if s.knows(PartNetwork) && s.Network.VPC.ID == "" {
-		return input.Errorf("the snapshot lists the network as known but has no VPC; is it cut short?")
+		return input.Errorf("the snapshot says that the network was read, but has no VPC; is the file cut short?")
 	}
 	return nil
 }

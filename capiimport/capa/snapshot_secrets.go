@@ -98,11 +98,12 @@ func (s Snapshot) checkSecrets() []daytwo.Finding {
 		switch object := addon.resource().object; {
 		case strings.HasPrefix(addon.Configuration, withheld):
 			findings = append(findings, finding.Blocker(CodeInputUnknown, object,
-				"Its configuration seems to hold a credential, so the snapshot was saved without it.", "Plan from the live cluster."))
+				"The addon's configuration seems to hold a credential, so the snapshot was saved without it. The manifests must repeat it, or CAPA would reset it.",
+				"Plan from the live cluster, with --name."))
 		case holdsSecret(addon.Configuration):
 			findings = append(findings, finding.Risk(CodeSecretInConfiguration, object,
-				"Its configuration seems to hold a credential, which the manifests must repeat in plain text.",
-				"Move the credential to a Secret.\nOr accept the risk, and keep the manifests secret."))
+				"The addon's configuration seems to hold a credential, which the manifests must repeat in plain text.",
+				"Move the credential to a Secret.\nOr accept the risk, and keep the manifests out of Git and logs."))
 		}
 	}
 	return findings

@@ -12,7 +12,7 @@ import (
 var parts = map[Part]struct{ what, after string }{
 	PartAddons:            {"the addons", " CAPA deletes every addon that the manifest omits."},
 	PartNetwork:           {"the VPC and its subnets", ""},
-	PartRoles:             {"the IAM roles", " A tag on a role could hand it to CAPA."},
+	PartRoles:             {"the IAM roles", " If a role has CAPA's ownership tag, CAPA will replace its policies."},
 	PartNodeGroups:        {"the managed node groups", ""},
 	PartAutoScalingGroups: {"the Auto Scaling groups", ""},
 	PartInstances:         {"the EC2 instances", ""},
@@ -21,11 +21,16 @@ var parts = map[Part]struct{ what, after string }{
 	PartOIDCProvider:      {"the IAM OIDC provider", ""},
 	PartFargateProfiles:   {"the Fargate profiles", ""},
 	PartPodIdentities:     {"the pod identity associations", ""},
-	PartWorkload:          {"aws-node, kube-proxy and aws-auth", " The Amazon VPC CNI is assumed."},
+	PartWorkload:          {"aws-node, kube-proxy and aws-auth", " The cluster is assumed to run the Amazon VPC CNI."},
 }
 
 // noAccess is what the first release's snapshots hold as the error of a read that was never tried.
 const noAccess = "no Kubernetes access was given"
+
+const (
+	giveDump    = "give --context, or -f with the output of: " + dumpCommand
+	fixWorkload = "Name this cluster's kubeconfig context with --context, or give -f with the output of: " + dumpCommand
+)
 
 // failed tells a read that went wrong from a part that nobody supplied.
 func (s Snapshot) failed(part Part) bool {
@@ -41,7 +46,7 @@ func (s Snapshot) consult(checks *finding.Coverage, part Part, needed bool) []da
 		return nil
 	}
 	report, code := finding.Warning, CodeInputUnknown
-	why, fix := cmp.Or(s.Errors[part], "not in the snapshot"), "Let that call succeed, and read the cluster again."
+	why, fix := cmp.Or(s.Errors[part], "not in the snapshot"), "Give your AWS credentials the permission for that call, or wait out the failure, and read the cluster again."
 	if needed || part == PartRoles {
 		report = finding.Risk
 	}
@@ -53,14 +58,14 @@ func (s Snapshot) consult(checks *finding.Coverage, part Part, needed bool) []da
 		report = finding.Blocker
 	case PartWorkload:
 		if why = cmp.Or(s.Errors[part], noAccess); s.Workload != nil {
-			why = "the objects given are from a cluster with another CA"
+			why = "the objects given are from a cluster with another CA, so not from this one"
 		}
-		fix, supply = "Give access to this cluster's Kubernetes API, or the output of: "+dumpCommand, "; give the output of: "+dumpCommand
+		fix, supply = fixWorkload, "; "+giveDump
 	}
 	checks.Skip(p.what, why+supply)
-	what := p.what
-	if part != PartWorkload {
-		what = "T" + what[1:]
+	what := "T" + p.what[1:]
+	if part == PartWorkload {
+		what = "In kube-system, " + p.what
 	}
 	return []daytwo.Finding{report(code, s.Cluster.object(), fmt.Sprintf("%s could not be read (%s).%s", what, why, p.after), fix)}
 }

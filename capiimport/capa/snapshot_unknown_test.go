@@ -73,7 +73,7 @@ func TestAManifestThatWasNotPredictedBlocks(t *testing.T) {
 		"No Cluster in the files":           without(0),
 		"main-web is not in the files":      without(3),
 		"No MachinePool in the files":       without(4),
-		"Its Cluster mian is not":           inPool("clusterName: main", "clusterName: mian"),
+		"The Cluster mian is not":           inPool("clusterName: main", "clusterName: mian"),
 		"MachinePool/fleet/main-web":        inPool("namespace: default", "namespace: fleet"),
 		"is of a kind that is not known":    strings.ReplaceAll(manifests, "AWSManagedMachinePool", "ROSAMachinePool"),
 		"this role, so it was not read":     strings.Replace(manifests, "roleName: cluster", "roleName: other", 1),

@@ -100,6 +100,6 @@ func (r release) findings() []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Warning(CodeNewerVersion, "CAPA/"+r.String(),
-		fmt.Sprintf("This release is newer than v%s, and is assumed to behave like it.", newest),
-		"Read its release notes, or update this library.")}
+		fmt.Sprintf("This release of CAPA is newer than v%s, the newest that daytwo knows. The plan assumes that they behave alike, so it may miss a change.", newest),
+		"Read CAPA's release notes, or update daytwo.")}
 }

@@ -58,13 +58,14 @@ func (c *cluster) checkAddresses(pools []pool, checks *finding.Coverage) (findin
 		case failure != "":
 			checks.Skip(check, failure)
 			findings = append(findings, finding.Risk(CodeInputUnknown, about,
-				"It could not be read ("+failure+"), so we do not know whether the new pools fit in it.", "Get the right to read its virtual network."))
+				"The subnet could not be read ("+failure+"), so it is unknown whether the new pools fit in it.",
+				"Get the permission Microsoft.Network/virtualNetworks/read on its virtual network."))
 		case !known || size == 0:
 			checks.Skip(check, about+" was not read; add the output of az network vnet show")
 		case needed > free:
 			findings = append(findings, finding.Risk(CodeSubnetFull, about,
-				fmt.Sprintf("The new pools need %d addresses beside the old ones, and at most %d of its %d are free. AKS would refuse them.", needed, max(free, 0), size),
-				"Give the new pools another subnet, fewer nodes or a lower maxPods in the manifests.\nAccept this risk to have them written."))
+				fmt.Sprintf("The new pools need %d addresses beside the old ones, and at most %d of the subnet's %d are free. AKS would refuse them.", needed, max(free, 0), size),
+				"Give the new pools another subnet, fewer nodes or a lower maxPods in the manifests.\nTo get manifests to edit, accept this risk."))
 		}
 	}
 	return findings

@@ -9,10 +9,11 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 const (
-	useASO     = "Use the ASO API."
+	useASO     = "Use CAPZ's ASO API, with --api aso."
 	stateCheck = "the state of the cluster and its pools"
 )
 
@@ -30,18 +31,18 @@ func (c *cluster) checkState() []daytwo.Finding {
 
 func (c *cluster) stoppedBlocker() daytwo.Finding {
 	return finding.Blocker(CodeClusterStopped, c.object(),
-		"The cluster is stopped, so AKS would refuse every write.", "Start it with az aks start.")
+		"The cluster is stopped, so AKS would refuse every write.", "Start it: "+terminal.Command("az", "aks", "start", "--subscription", c.id.subscription, "--resource-group", c.id.group, "--name", c.id.name))
 }
 
 func (s state) check(about string) []daytwo.Finding {
 	switch {
 	case s.failed():
 		return []daytwo.Finding{finding.Risk(CodeOperationFailed, about,
-			fmt.Sprintf("Its last operation ended as %s. Any write makes AKS try that again.", s.ProvisioningState),
-			"Find the cause in the activity log and finish the operation first.")}
+			fmt.Sprintf("The last AKS operation on this resource ended as %s. Any write makes AKS try that operation again.", s.ProvisioningState),
+			"Find the cause in Azure's activity log, and finish the operation first.")}
 	case s.busy():
 		return []daytwo.Finding{finding.Blocker(CodeOperationRunning, about,
-			fmt.Sprintf("It is in mid-operation (%s), so its settings are not final.", s.ProvisioningState),
+			fmt.Sprintf("An AKS operation is running on this resource (%s), so its settings are not final.", s.ProvisioningState),
 			"Wait until the operation ends, then read the cluster again.")}
 	}
 	return nil
@@ -59,14 +60,15 @@ const scaleSets = "VirtualMachineScaleSets"
 func (c *cluster) checkAPI(api API, pools []pool) []daytwo.Finding {
 	if len(c.pools) == 0 {
 		return []daytwo.Finding{finding.Blocker(CodeNoPools, c.object(),
-			"AKS runs all its nodes itself, so it has no agent pool. The legacy API needs one, and ASO cannot describe such system nodes.",
+			"The cluster has no agent pool, since AKS runs all its nodes itself. The legacy API needs one, and ASO cannot describe such system nodes.",
 			"Keep managing it through AKS.")}
 	}
 	var findings []daytwo.Finding
 	for _, p := range pools {
 		if p.Type != scaleSets {
 			f := finding.Blocker(CodePoolType, p.object(),
-				fmt.Sprintf("Its type is %s, and CAPZ is made for scale sets.", p.Type), "Leave the pool out, and replace it.")
+				fmt.Sprintf("The pool's type is %s, and CAPZ is made for pools of scale sets.", p.Type),
+				"Leave the pool out with --leave-pool, then write its replacement with --replace-pool.")
 			f.Risk = api == ASO
 			findings = append(findings, f)
 		}
@@ -84,7 +86,7 @@ func (c *cluster) checkAPI(api API, pools []pool) []daytwo.Finding {
 		switch subnet, _ := parseID(p.VnetSubnetID); {
 		case subnet.child == "" || isOneOf(subnet.group, c.NodeResourceGroup):
 			return append(findings, finding.Blocker(CodeManagedNetwork, c.object(),
-				"AKS owns its virtual network. The legacy API would create another, and AKS would reject the pools.", useASO))
+				"AKS owns the cluster's virtual network. The legacy API would create another, and AKS would reject the pools.", useASO))
 		case !isOneOf(subnet.subscription, c.id.subscription) || !isOneOf(subnet.networkID(), first.networkID()):
 			return append(findings, finding.Blocker(CodeForeignNetwork, c.object(),
 				"The legacy API needs all pools in one virtual network, in the cluster's subscription.", useASO))
@@ -107,8 +109,8 @@ func (c *cluster) checkAutoUpgrade(api API, pools []pool) []daytwo.Finding {
 		return nil
 	}
 	return []daytwo.Finding{finding.Warning(CodeAutoUpgrade, c.object(),
-		fmt.Sprintf("AKS upgrades it on the %s channel. ASO would go on sending the old version, which AKS refuses.", channel),
-		"Raise the versions in the manifests after each upgrade.\nOr turn the channel off.")}
+		fmt.Sprintf("AKS upgrades the cluster by itself, on the %s channel. After an upgrade, Azure Service Operator (ASO) would go on sending the old version, which AKS refuses.", channel),
+		"Raise the versions in the manifests after each upgrade.\nOr set the cluster's upgrade channel to none.")}
 }
 
 func (c *cluster) hasLaggingPool() bool {
@@ -127,8 +129,8 @@ func (l *losses) add(about string, fields *field, body object) {
 		l.lines = append(l.lines, fmt.Sprintf("%s %s: %s", about, o.path, o.reason))
 		if o.known {
 			l.findings = append(l.findings, finding.Risk(CodeNotCarried, about,
-				fmt.Sprintf("%s is left out, because %s. AKS may keep or reset it.", o.path, o.reason),
-				"Add it to the manifests yourself, if you can."))
+				fmt.Sprintf("%s is left out of the manifests, because %s. AKS may keep or reset it.", o.path, o.reason),
+				"Add the setting to the manifests yourself, or accept this risk."))
 		}
 	}
 }

@@ -14,16 +14,16 @@ const (
 	// Fix: repair the cluster first, or accept the risk.
 	CodeOperationFailed daytwo.Code = "OperationFailed"
 	// CodeTagLimit: CAPZ's tags would take a resource past Azure's limit.
-	// Fix: remove tags, or use the ASO API.
+	// Fix: remove tags, or use the ASO API (--api aso).
 	CodeTagLimit daytwo.Code = "TagLimit"
 	// CodeNameNotExpressible: the legacy API cannot hold the cluster's Azure name.
-	// Fix: use the ASO API.
+	// Fix: use the ASO API (--api aso).
 	CodeNameNotExpressible daytwo.Code = "NameNotExpressible"
 	// CodeManagedNetwork: AKS owns the cluster's virtual network, and the legacy API always sends a subnet.
-	// Fix: use the ASO API.
+	// Fix: use the ASO API (--api aso).
 	CodeManagedNetwork daytwo.Code = "ManagedNetwork"
 	// CodeForeignNetwork: the pools are in several virtual networks, or in another subscription, which the legacy API cannot describe.
-	// Fix: use the ASO API.
+	// Fix: use the ASO API (--api aso).
 	CodeForeignNetwork daytwo.Code = "ForeignNetwork"
 	// CodeNoPools: the cluster has no agent pool, as with AKS Automatic, which neither API can describe.
 	// Fix: keep managing it through AKS.
@@ -44,10 +44,10 @@ const (
 	// Fix: supply its JSON, or the right to read it; where it blocks, you can accept the risk.
 	CodeInputUnknown daytwo.Code = "InputUnknown"
 	// CodePatched: the legacy API would send a value of its own, and a patch puts the live one back.
-	// Fix: keep the patch, or use the ASO API.
+	// Fix: keep the patch, or use the ASO API (--api aso).
 	CodePatched daytwo.Code = "Patched"
 	// CodeLeftUnset: the legacy API would fill in a field that the cluster lacks, and a patch removes it.
-	// Fix: keep the patch, or use the ASO API.
+	// Fix: keep the patch, or use the ASO API (--api aso).
 	CodeLeftUnset daytwo.Code = "LeftUnset"
 	// CodeReservedLabel: the legacy API refuses one of AKS's own node labels, so a patch carries it.
 	// Fix: check after adoption that the Nodes still have it.
@@ -55,8 +55,8 @@ const (
 	// CodeNotSent: a manifest leaves out live settings, which AKS may keep or reset.
 	// Fix: put them in the manifest.
 	CodeNotSent daytwo.Code = "NotSent"
-	// CodeDormantChange: an object that is only observed differs from the live resource.
-	// Fix: make it mirror the live value before it is managed.
+	// CodeDormantChange: an object that ASO only reads for now differs from the Azure resource, which will change once it is managed.
+	// Fix: give it the resource's present value before it is managed.
 	CodeDormantChange daytwo.Code = "DormantChange"
 	// CodeNewPool: a new pool is in the manifests of an adoption, where AKS refuses it.
 	// Fix: apply it after the adoption has finished.
@@ -68,10 +68,10 @@ const (
 	// Fix: write skip, or remove the annotation.
 	CodePolicyBlocksPause daytwo.Code = "PolicyBlocksPause"
 	// CodeDeletionDestroys: this is what deleting the Cluster would destroy in Azure.
-	// Fix: keep the deletion guard, and back out by releasing the Cluster.
+	// Fix: keep the deletion guard, and undo an adoption only with capiimport release.
 	CodeDeletionDestroys daytwo.Code = "DeletionDestroys"
 	// CodeGroupDeletion: deleting the Cluster would delete a whole resource group.
-	// Fix: give the group the policy skip, or remove its owned tag.
+	// Fix: set the group's reconcile-policy annotation to skip, or remove CAPZ's owned tag from it.
 	CodeGroupDeletion daytwo.Code = "GroupDeletion"
 	// CodeBasicLoadBalancer: a cluster on the Basic load balancer can have only one pool.
 	// Fix: move it to the Standard load balancer first.
@@ -86,9 +86,9 @@ const (
 	// Fix: add a System pool and wait until it is ready.
 	CodeLastSystemPool daytwo.Code = "LastSystemPool"
 	// CodePoolMayBeManaged: if CAPZ manages a pool, it undoes the migration's taint and recreates the pool.
-	// Fix: leave the pool out of the adoption, or give it the policy skip.
+	// Fix: leave the pool out of the adoption, or set its reconcile-policy annotation to skip.
 	CodePoolMayBeManaged daytwo.Code = "PoolMayBeManaged"
 	// CodeUnreadableRecord: a pool's migration tag is in a format that this release does not know.
-	// Fix: finish with the release that wrote it.
+	// Fix: finish or abort that migration with the release that began it.
 	CodeUnreadableRecord daytwo.Code = "UnreadableRecord"
 )

@@ -52,7 +52,7 @@ func ExamplePredict() {
 		fmt.Println(change.Effect, change.Description)
 	}
 	// Output:
-	// rejected networkProfile.networkPlugin would go from "kubenet" to "azure".
+	// rejected networkProfile.networkPlugin would go from "kubenet" to "azure". AKS refuses that change.
 }
 
 func ExamplePlanPools() {

@@ -135,7 +135,8 @@ func (p *ImportPlan) write(c *cluster, pools []pool, checks *finding.Coverage) (
 	findings = append(findings, daytwo.Finding{
 		Code: CodeCredentials, Severity: daytwo.Info,
 		Object:  daytwo.ObjectName(credentials, w.options.Namespace, w.options.Credentials),
-		Message: fmt.Sprintf("It must exist, and be for subscription %s.", c.id.subscription),
+		Message: fmt.Sprintf("The manifests refer to these credentials, and do not hold them. They must be for subscription %s.", c.id.subscription),
+		Fix:     "Create this " + credentials + " in the management cluster before you adopt.",
 	})
 	prediction := judge.New(in.changes, in.findings, in.checks, nil)
 	checks.Include(prediction.Plan)

@@ -141,7 +141,7 @@ func (in *intent) readCluster(c capiCluster) error {
 		})
 		if !known {
 			in.predict(capiimport.EffectUnknown, daytwo.ObjectName("MachinePool", p.Metadata.Namespace, p.Metadata.Name),
-				"Add that Cluster, or correct clusterName.", "Its Cluster %s is not in the manifests, so it cannot be judged.", p.Spec.ClusterName)
+				"Add that Cluster, or correct clusterName.", "The Cluster %s is not in the manifests, so what CAPZ would do with this pool is not predicted.", p.Spec.ClusterName)
 		}
 		return p.Spec.ClusterName != in.name
 	})
@@ -161,7 +161,7 @@ func (in *intent) reportUnreferenced(pools []capiPool) {
 		}
 		if isOneOf(o.Kind, ASO.kind("MachinePool"), Legacy.kind("MachinePool")) && !slices.ContainsFunc(pools, names) {
 			in.predict(capiimport.EffectUnknown, daytwo.ObjectName(o.Kind, o.Namespace, o.Name), "Add its MachinePool, or remove it.",
-				"No MachinePool in the manifests refers to it, so it cannot be judged.")
+				"No MachinePool in the manifests refers to this object, so what CAPZ would do with it is not predicted.")
 		}
 	}
 }
@@ -171,7 +171,7 @@ func (in *intent) reportWithoutCluster() {
 	for _, o := range in.objects {
 		if strings.HasPrefix(o.Kind, ASO.kind("")) || strings.HasPrefix(o.Kind, Legacy.kind("")) {
 			in.predict(capiimport.EffectUnknown, daytwo.ObjectName(o.Kind, o.Namespace, o.Name), "Add its Cluster.",
-				"Its Cluster is not in the manifests, so it cannot be judged.")
+				"This object's Cluster is not in the manifests, so what CAPZ would do with it is not predicted.")
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (in *intent) readASO(c capiCluster, pools []capiPool) error {
 	in.impose(about, managed.Spec, "networkProfile.podCidr", cmp.Or(c.Spec.ClusterNetwork.Pods.CIDRBlocks...))
 	if managed.Spec["agentPoolProfiles"] != nil {
 		delete(managed.Spec, "agentPoolProfiles")
-		in.predict(capiimport.EffectError, about, "Remove it, and give each pool a MachinePool.",
+		in.predict(capiimport.EffectError, about, "Remove agentPoolProfiles, and give each pool a MachinePool.",
 			"CAPZ refuses an embedded agentPoolProfiles.")
 	}
 	secret := text(managed.Spec, "operatorSpec.secrets.userCredentials.name")
@@ -58,7 +58,7 @@ func (in *intent) readASOPool(p capiPool, managed resource) error {
 	manager, delegated := p.Metadata.Annotations[replicasAnnotation]
 	autoscaled := agentPool.Spec["enableAutoScaling"] == true
 	if autoscaled && delegated && manager != ASO.replicasManager() {
-		in.predict(capiimport.EffectError, about, `Set it to "aks".`,
+		in.predict(capiimport.EffectError, about, `Set that annotation to "aks".`,
 			"CAPZ refuses an autoscaled pool whose MachinePool has %s: %q.", replicasAnnotation, manager)
 	}
 	// CAPZ sends the replicas of an autoscaled pool only until ASO has read it. It
@@ -75,9 +75,9 @@ func (in *intent) readASOPool(p capiPool, managed resource) error {
 			"Apply this pool only after the adoption has finished."))
 	case exists && agentPool.ignoreCount && agentPool.written() && p.replicas() != live.Count:
 		in.findings = append(in.findings, finding.Warning(CodeStaleReplicas, about,
-			fmt.Sprintf("It has %d nodes. Unless ASO has read it already, CAPZ sends the MachinePool's %d replicas once.",
+			fmt.Sprintf("The pool has %d nodes. Unless ASO has read the pool already, CAPZ sends the MachinePool's %d replicas once, which may resize it.",
 				live.Count, p.replicas()),
-			"Adopt it with the reconcile-policy skip first.\nOr make the replicas match."))
+			"Adopt it with the reconcile-policy skip first.\nOr set the MachinePool's replicas to the pool's size."))
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func (in *intent) impose(about string, spec object, path string, value any) {
 		return
 	}
 	if written := at(spec, path); written != nil && written != value {
-		in.predict(capiimport.EffectError, about, "Remove the embedded value.",
+		in.predict(capiimport.EffectError, about, "Remove that field from the object in spec.resources.",
 			"CAPZ stops at an incompatible value: %s is %s, but it must set %s.", path, brief(path, written), brief(path, value))
 	}
 	set(spec, path, value)

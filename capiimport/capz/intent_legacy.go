@@ -84,8 +84,8 @@ func (in *intent) validateLegacy(plane legacyCluster) {
 	}
 	for _, path := range []string{"extensions", "fleetsMember", "virtualNetwork.subnet.privateEndpoints"} {
 		if !isEmpty(at(plane.spec, path)) {
-			in.predict(capiimport.EffectUnknown, in.object(), "Add it after the adoption.",
-				"CAPZ would create or update what %s lists, which is not discovered.", path)
+			in.predict(capiimport.EffectUnknown, in.object(), "Add that field after the adoption has finished.",
+				"CAPZ would create or update what %s lists. That is not read, so the effect is unknown.", path)
 		}
 	}
 }
@@ -93,11 +93,11 @@ func (in *intent) validateLegacy(plane legacyCluster) {
 func (in *intent) applyRules(about string, rules []rule, spec object, required ...string) {
 	for _, key := range required {
 		if isEmpty(spec[key]) {
-			in.predict(capiimport.EffectRejected, about, "Set it.", "Its CRD requires spec.%s.", key)
+			in.predict(capiimport.EffectRejected, about, "Set that field.", "The object's CRD requires spec.%s.", key)
 		}
 	}
 	for _, r := range broken(rules, spec) {
-		in.predict(capiimport.EffectRejected, about, "Correct it, or leave it out and carry the value in a patch.",
+		in.predict(capiimport.EffectRejected, about, "Correct the field, or leave it out and put the value in a patch.",
 			"CAPZ refuses spec.%s, which must %s.", r.field, r.must)
 	}
 }
@@ -131,7 +131,7 @@ func (in *intent) readLegacyPools(plane legacyCluster, pools []capiPool, lenient
 	}
 	if !hasSystemPool {
 		in.predict(capiimport.EffectError, in.object(), "Add the objects of a System pool.",
-			"The legacy API needs at least one pool object in System mode.")
+			"The legacy API needs at least one pool object in System mode, or CAPZ fails.")
 	}
 	return nil
 }

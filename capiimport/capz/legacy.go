@@ -150,7 +150,7 @@ func (w writer) legacyPool(plane legacyCluster, p pool) ([]manifest, []daytwo.Fi
 		if isReservedLabel(key) {
 			delete(subtree(spec, "nodeLabels"), key)
 			findings = append(findings, finding.Warning(CodeReservedLabel, p.object(),
-				fmt.Sprintf("CAPZ refuses the label %s in nodeLabels, so a patch carries it.", key),
+				fmt.Sprintf("CAPZ refuses the label %s in nodeLabels, so the manifests set it in a patch.", key),
 				"Check after adoption that the Nodes still have it."))
 		}
 	}
@@ -186,14 +186,14 @@ func (f *field) patch(spec object, patchesField, about string, live, sent object
 		spec[patchesField] = append(list(spec, patchesField), jsonText(object{"spec": f.toASO(object{key: patch[key]})}))
 	}
 	var findings []daytwo.Finding
-	fix := "Keep " + patchesField + ", or use the ASO API."
+	fix := "Keep " + patchesField + " in the manifests, or use --api aso."
 	if overruled != nil {
 		findings = append(findings, finding.Warning(CodePatched, about,
-			"CAPZ would send its own "+strings.Join(overruled, ", ")+". A patch puts the live value back.", fix))
+			"CAPZ would send its own "+strings.Join(overruled, ", ")+". A patch in the manifests puts the present value back.", fix))
 	}
 	if unset != nil {
 		findings = append(findings, finding.Warning(CodeLeftUnset, about,
-			"It has no "+strings.Join(unset, ", ")+", which CAPZ would fill in. A patch keeps that unset.", fix))
+			"This resource has no "+strings.Join(unset, ", ")+", which CAPZ would fill in. A patch in the manifests keeps that unset.", fix))
 	}
 	return findings
 }

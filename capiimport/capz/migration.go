@@ -74,13 +74,14 @@ func (o *OldPool) describe(p pool) {
 	}
 	if p.hidesMachines() {
 		o.Findings = append(o.Findings, finding.Blocker(CodeInputUnknown, p.object(),
-			"AKS does not show how many machines of each size it has, so its autoscaling cannot be turned off without losing some.",
-			"Give it manual scale profiles yourself."))
+			"AKS does not show how many machines of each size the pool has, so turning its autoscaling off could remove some without a drain.",
+			"Change the pool's autoscale profiles to manual ones yourself, and plan again."))
 	}
 	recorded, err := p.record()
 	if err != nil {
 		o.Findings = append(o.Findings, finding.Blocker(CodeUnreadableRecord, p.object(),
-			"The pool's tag "+recordTag+" is damaged or in a newer format.", "Finish with the release that wrote it."))
+			"The pool's tag "+recordTag+" is damaged or in a newer format, so an abort could not restore the autoscaling that it records.",
+			"Finish or abort the migration with the release of daytwo that began it."))
 		return
 	}
 	o.FreezePatch, o.RestorePatch = p.freezePatch(recorded), p.restorePatch(recorded)
@@ -97,7 +98,7 @@ func (o *OldPool) describe(p pool) {
 	}
 	if recorded == nil && len(p.Tags) >= maxTags {
 		o.Findings = append(o.Findings, finding.Blocker(CodeTagLimit, p.object(),
-			"It has no room for the tag that records its sizes.", "Remove one of its tags."))
+			"The pool has as many tags as Azure allows, and the migration needs one more to record its sizes.", "Remove one of the pool's tags."))
 	}
 }
 
@@ -116,7 +117,7 @@ func (p pool) size() int {
 
 func (c *cluster) checkMigration(p pool, leaving []string) []daytwo.Finding {
 	findings := []daytwo.Finding{finding.Warning(CodePoolMayBeManaged, p.object(),
-		"If CAPZ manages this pool, it will take the taint off and create the pool again. Azure does not show whether it does.",
+		"If CAPZ manages this pool, it will take the migration's taint off, and create the pool again once it is deleted. Azure does not show whether it does.",
 		"Migrate only pools that were left out of the adoption, or whose reconcile-policy is skip.")}
 	if c.stopped() {
 		findings = append(findings, c.stoppedBlocker())
@@ -130,7 +131,7 @@ func (c *cluster) checkMigration(p pool, leaving []string) []daytwo.Finding {
 			!slices.Contains(other.NodeTaints, migrationTaint) && other.Tags[recordTag] == ""
 	}) {
 		findings = append(findings, finding.Blocker(CodeLastSystemPool, p.object(),
-			"No other System pool is ready to stay.", "Add a System pool and wait until it is ready."))
+			"No other System pool is ready to take over. AKS needs one, and would refuse to delete this pool.", "Add a System pool and wait until it is ready."))
 	}
 	return findings
 }
@@ -140,8 +141,8 @@ func checkNotMigrating(pools []pool) (findings []daytwo.Finding) {
 	for _, p := range pools {
 		if _, frozen := p.Tags[recordTag]; frozen {
 			findings = append(findings, finding.Risk(CodePoolMayBeManaged, p.object(),
-				"It is being migrated. CAPZ would keep it frozen, and create it again once it is deleted.",
-				"Leave it out of the adoption.\nOr finish or abort its migration first."))
+				"The pool is being migrated. CAPZ would keep the migration's taint and fixed size on it, and create it again once it is deleted.",
+				"Leave it out of the adoption, with --leave-pool.\nOr finish or abort its migration first."))
 		}
 	}
 	return findings

@@ -123,11 +123,11 @@ func (c *cluster) successors(pools []pool, replacements []capiimport.Replacement
 func (p pool) checkSuccessor() (findings []daytwo.Finding) {
 	for _, refusal := range systemPoolRefusals(p.body) {
 		findings = append(findings, finding.Risk(capiimport.CodePredictedRejected, p.object(),
-			"AKS rejects a new System pool "+refusal+".", "Accept this, and change that in the manifests."))
+			"AKS rejects a new System pool "+refusal+".", "Accept this risk to get the manifests, and change that setting before you apply them."))
 	}
 	if !isEmpty(p.body["localDNSProfile"]) && text(p.body, "localDNSProfile.mode") != "Disabled" {
 		findings = append(findings, finding.Warning(CodeNotCarried, p.object(),
-			"It will lack the old pool's localDNSProfile, for which ASO v2.18.0 has no field.", "Set it with az aks nodepool update, before you migrate."))
+			"The new pool will lack the old pool's localDNSProfile, for which ASO v2.18.0 has no field.", "Set LocalDNS on the new pool with az aks nodepool update, before you migrate."))
 	}
 	return findings
 }

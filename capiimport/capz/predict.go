@@ -57,7 +57,7 @@ func (c *cluster) judge(manifests ...daytwo.File) (*intent, error) {
 			about := daytwo.ObjectName(r.Kind, "", r.azureName())
 			if r.written() {
 				in.predict(capiimport.EffectUnknown, about, "Annotate it with "+policyAnnotation+": skip.",
-					"ASO would create or overwrite it, and its kind is not discovered.")
+					"ASO would create or overwrite this Azure resource. Resources of its kind are not read, so the effect is unknown.")
 			}
 			if r.deleted() {
 				in.doomed = append(in.doomed, about)
@@ -111,7 +111,7 @@ func (in *intent) judgeCluster(r resource) error {
 			"The cluster would have %d tags, and Azure allows %d.", tags, maxTags)
 	}
 	if strings.Contains(jsonText(sent), secret.Hidden) {
-		in.checks.Skip("the proxy's password", "it is dropped on reading")
+		in.checks.Skip("the proxy's password", "passwords are not kept when the cluster is read")
 		in.findings = append(in.findings, finding.Warning(CodeInputUnknown, in.object(),
 			"A password in the proxy's or an addon's settings is not read, so it cannot be compared. Another proxy password would reimage every pool.",
 			"Compare httpProxyConfig and addonProfiles with the output of az aks show."))
@@ -149,7 +149,7 @@ func (in *intent) judgePool(r resource) error {
 		in.predict(capiimport.EffectError, about, "Set owner.name to the ManagedCluster object's name.",
 			"ASO would wait for an owner that is not in the manifests.")
 	case !isPoolName(r.azureName(), text(sent, "osType")):
-		in.predict(capiimport.EffectRejected, about, "Give the pool's Azure name.", "%s", poolNameRule)
+		in.predict(capiimport.EffectRejected, about, "Set the pool's name as it is in Azure.", "%s", poolNameRule)
 	case !exists:
 		in.predictMissing(r, about, "this pool", "Name an existing pool, or accept the new one.")
 	default:
@@ -195,7 +195,7 @@ func (in *intent) sent(r resource, fields *field, about string) (object, error) 
 	}
 	for _, path := range slices.Concat(reader.unknown, reader.indirect) {
 		if r.written() {
-			in.predict(capiimport.EffectUnknown, about, "Check it yourself.\nOr use "+aksVersion+", and armId in references.",
+			in.predict(capiimport.EffectUnknown, about, "Compare the value with Azure's yourself.\nOr use "+aksVersion+", and armId in references.",
 				"%s cannot be compared with the live value.", path)
 		}
 	}
@@ -205,11 +205,11 @@ func (in *intent) sent(r resource, fields *field, about string) (object, error) 
 func (in *intent) judgeBody(r resource, about string, differences []difference) {
 	var omitted []string
 	for _, d := range differences {
-		fix := "Make the manifest say " + brief(d.path(), d.live) + "."
+		fix := "Set the field in the manifest to " + brief(d.path(), d.live) + "."
 		if d.live == nil && d.keys[0] == "tags" { // CAPZ's own tags cannot be left out
 			fix = "Set the tag in Azure first.\nOr leave it out, if the manifest lists it."
 		} else if d.live == nil {
-			fix = "Leave it out, or remove it with a patch."
+			fix = "Leave the field out of the manifest, or remove it with a patch."
 		}
 		switch {
 		case d.omitted:
@@ -218,18 +218,25 @@ func (in *intent) judgeBody(r resource, about string, differences []difference) 
 			in.predict(cmp.Or(d.effect, d.field.effect), about, fix, "%s", d.describe())
 			in.changes[len(in.changes)-1].TagsOnly = d.keys[0] == "tags"
 		default:
-			in.findings = append(in.findings, finding.Warning(CodeDormantChange, about, "Once it is managed, "+d.describe(), fix))
+			in.findings = append(in.findings, finding.Warning(CodeDormantChange, about, "ASO only reads this resource for now. Once it is managed, "+d.describe(), fix))
 		}
 	}
 	if len(omitted) > 0 && r.written() {
 		in.findings = append(in.findings, finding.Warning(CodeNotSent, about,
-			"These live settings are not sent, and AKS may keep or reset them: "+strings.Join(omitted, ", ")+".",
-			"Put them in the manifest."))
+			"The manifest leaves out these settings, so they are not sent, and AKS may keep or reset them: "+strings.Join(omitted, ", ")+".",
+			"Add them to the manifest, with their present values."))
 	}
 }
 
+var consequences = map[capiimport.Effect]string{
+	capiimport.EffectRejected:     " AKS refuses that change.",
+	capiimport.EffectReimage:      " AKS reimages the nodes for that.",
+	capiimport.EffectIrreversible: " That cannot be undone.",
+	capiimport.EffectUnknown:      " What AKS does then is not documented.",
+}
+
 func (d difference) describe() string {
-	return fmt.Sprintf("%s would go from %s to %s.", d.path(), brief(d.path(), d.live), brief(d.path(), d.sent))
+	return fmt.Sprintf("%s would go from %s to %s.%s", d.path(), brief(d.path(), d.live), brief(d.path(), d.sent), consequences[cmp.Or(d.effect, d.field.effect)])
 }
 
 // differences is compare for a whole body, whose version needs more than equality.

@@ -59,5 +59,5 @@ func TestAPredictionDoesNotPassWhatItCouldNotJudge(t *testing.T) {
 	manifests.Data = []byte(strings.ReplaceAll(string(manifests.Data), "clusterName: shop", "clusterName: shpo"))
 	prediction, err = capz.Predict(s, []daytwo.File{manifests}, capz.PredictOptions{})
 	testkit.NoError(t, err)
-	testkit.ErrorIs(t, prediction.Err(), daytwo.ErrBlocked, "Its Cluster shpo is not in the manifests")
+	testkit.ErrorIs(t, prediction.Err(), daytwo.ErrBlocked, "The Cluster shpo is not in the manifests")
 }

@@ -58,8 +58,8 @@ func (in *intent) unread(about, id, unknown, command string) {
 	}
 	in.checks.Skip(surroundings, about+" "+why+"; add the output of "+command)
 	in.findings = append(in.findings, report(CodeInputUnknown, about,
-		"It "+why+", so we do not know "+unknown+"whether it has the tag that hands it to CAPZ.",
-		"Add the output of "+command+", or get the right to read it."))
+		"This resource "+why+", so the plan does not know "+unknown+"whether it has CAPZ's owned tag. With that tag, CAPZ would overwrite it, and delete it with the Cluster.",
+		"Get the permission to read it, or give -f with the output of: "+command))
 }
 
 // owned compares as CAPZ does, minding the letter case.
@@ -68,7 +68,7 @@ func (in *intent) owned(about string, tags map[string]string) bool {
 		return false
 	}
 	in.predict(capiimport.EffectUnknown, about, "Remove the tag "+ownedTagPrefix+in.name+" from it.",
-		"It has this Cluster's owned tag, so CAPZ would overwrite it with its own idea of it, and delete it with the Cluster.")
+		"This resource has the Cluster's owned tag, so CAPZ would overwrite its settings, and delete it with the Cluster.")
 	return true
 }
 
@@ -108,5 +108,6 @@ func (in *intent) judgeGroup(r resource) {
 func (in *intent) deletionWarning() daytwo.Finding {
 	destroyed := cmp.Or(strings.Join(in.doomed, "; "), "nothing, as long as the reconcile policies stay")
 	return finding.Warning(CodeDeletionDestroys, daytwo.ObjectName("Cluster", in.namespace, in.name),
-		"Deleting it would destroy "+destroyed+".", "Adopt it with the deletion guard, which is the default. To back out, release the Cluster.")
+		"Deleting the Cluster would destroy "+destroyed+".",
+		"Keep the deletion guard, which capiimport adopt installs. To undo an adoption, use capiimport release; never delete the Cluster API objects yourself.")
 }

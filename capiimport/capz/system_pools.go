@@ -31,7 +31,7 @@ func systemPoolRefusals(body object) (refusals []string) {
 func (in *intent) judgeSystemPool(about string, live pool, sent object) {
 	for _, refusal := range systemPoolRefusals(sent) {
 		if !slices.Contains(systemPoolRefusals(live.body), refusal) {
-			in.predict(capiimport.EffectRejected, about, "Change that, or make it a User pool.", "AKS rejects a System pool %s.", refusal)
+			in.predict(capiimport.EffectRejected, about, "Change that setting, or set the pool's mode to User.", "AKS rejects a System pool %s.", refusal)
 		}
 	}
 	if live.Mode == "System" && text(sent, "mode") == "User" &&

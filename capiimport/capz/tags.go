@@ -32,7 +32,7 @@ func (c *cluster) checklist(api API, clusterName string) []capiimport.Tag {
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		tag := capiimport.Tag{
 			Resource: c.snapshot.Cluster.ID, Kind: "ManagedCluster", Name: c.id.name, Key: key, Value: wanted[key],
-			Need: capiimport.TagWrittenAnyway, Reason: "the legacy API writes it on its first pass",
+			Need: capiimport.TagWrittenAnyway, Reason: "the legacy API would set it on its first reconcile",
 		}
 		if api == ASO {
 			if key == "Name" {
@@ -64,12 +64,12 @@ func (c *cluster) checkTagLimits(added int) []daytwo.Finding {
 	case added > 0 && total > maxTags:
 		return []daytwo.Finding{finding.Blocker(CodeTagLimit, c.object(),
 			fmt.Sprintf("With CAPZ's tags the cluster would have %d, and Azure allows %d.", total, maxTags),
-			fmt.Sprintf("Remove %d of its tags.\nOr use the ASO API, which needs none.", total-maxTags))}
+			fmt.Sprintf("Remove %d of its tags.\nOr use --api aso, which needs no tags.", total-maxTags))}
 	case added > 0 && private && total > maxZoneTags:
 		return []daytwo.Finding{finding.Warning(CodeTagLimit, c.object(),
 			fmt.Sprintf("The cluster would have %d tags. AKS copies them to a private DNS zone, which takes %d.",
 				total, maxZoneTags),
-			"Remove some of its tags.\nOr use the ASO API, which needs none.")}
+			"Remove some of its tags.\nOr use --api aso, which needs no tags.")}
 	}
 	return nil
 }

@@ -77,15 +77,15 @@ func (c *aksCommand) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !c.chosen() {
-		return cli.Finish(c.app, aksReport{plan}, nil)
+		return cli.Finish(c.app, plan, nil)
 	}
-	return cli.Finish(c.app, aksReport{plan}, func(approved aksReport) error {
+	return cli.Finish(c.app, plan, func(approved capz.ImportPlan) error {
 		approved.Options.Allow = plan.Options.Allow
 		if err := cmp.Or(apply.Same("the cluster", strings.ToLower(approved.ID), strings.ToLower(plan.ID)),
 			apply.Same("the options", approved.Options, plan.Options)); err != nil {
 			return err
 		}
-		return cloud.Apply(ctx, approved.ImportPlan)
+		return cloud.Apply(ctx, approved)
 	})
 }
 
@@ -152,29 +152,4 @@ func (c *aksCommand) save(plan daytwo.Plan, manifests string) error {
 		manifests = ""
 	}
 	return save(c.app, c.write, manifests)
-}
-
-type aksReport struct{ capz.ImportPlan }
-
-func (r aksReport) String() string {
-	apis := [][]string{{"API", "CAN ADOPT"}}
-	for _, support := range r.APIs {
-		verdict := "yes"
-		if len(support.Obstacles) > 0 {
-			verdict = "no:"
-		}
-		for _, obstacle := range support.Obstacles {
-			verdict += " " + obstacle.Message
-		}
-		apis = append(apis, []string{string(support.API), verdict})
-	}
-	tags := [][]string{{"TAG", "VALUE", "STATE", "NEED"}}
-	for _, tag := range r.Checklist {
-		state := "missing"
-		if tag.Satisfied() {
-			state = "set"
-		}
-		tags = append(tags, []string{tag.Key, tag.Value, state, string(tag.Need)})
-	}
-	return cli.Table(apis) + "\n" + cli.Table(tags) + "\n" + r.ImportPlan.String()
 }
