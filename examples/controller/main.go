@@ -41,7 +41,7 @@ func main() {
 		// A replica fills its caches before it leads. If it cannot, it stays up and is not ready.
 		Controller: config.Controller{EnableWarmup: new(true), CacheSyncTimeout: 24 * time.Hour},
 	}}
-	o.keeper.ReadyCheck = true
+	o.keeper.ReadyCheck, o.guard.ReadyCheck = true, true
 	cmd := cli.Program("controller", "Run as an operator that keeps Node labels and taints, and watches Rancher's init nodes. It makes changes without asking.")
 	cmd.Example = `  controller --own-nodes --rules rules.yaml
   controller --workload-nodes --remediate

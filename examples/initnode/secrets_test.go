@@ -34,6 +34,8 @@ func keepsSecretsWhenLive(t *testing.T, server *kubetest.Server, user kubetest.U
 			refusing+"move --cluster planted/c --save-plan move.json --apply",
 			live+"move --cluster planted/c --plan move.json --apply --poll-interval 10ms",
 			live+"repair --cluster planted/c --apply",
-			live+"retire --cluster planted/c --save-plan retire.json")
+			live+"retire --cluster planted/c --save-plan retire.json",
+			refusing+"retire --cluster planted/c --plan retire.json --allow DeletesMachines --allow FewMembers --apply",
+			live+"retire --cluster planted/c --plan retire.json --allow DeletesMachines --allow FewMembers --apply --poll-interval 10ms")
 	})
 }

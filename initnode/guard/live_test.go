@@ -2,8 +2,10 @@ package guard
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -87,4 +90,33 @@ func TestLive(t *testing.T) {
 
 	c.Kill(t, "p") // only the watch on Machines can tell the guard
 	wantEvent("DeadInitNode")
+
+	for role, ready := range map[string]bool{"guard": true, "move": false} { // the second may not list or watch
+		mgr, err := ctrl.NewManager(initnodetest.User(t, api, "ns", "read", role).Config, ctrl.Options{
+			Metrics: server.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
+			Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{"ns": {}}},
+		})
+		testkit.NoError(t, err)
+		probed := &probedManager{Manager: mgr}
+		testkit.NoError(t, Reconciler{ReadyCheck: true, Namespace: "ns", Metrics: registry}.SetupWithManager(probed))
+		probe := func() error { return probed.ready(httptest.NewRequestWithContext(t.Context(), "", "/readyz", nil)) }
+		testkit.Contains(t, fmt.Sprint(probe()), "has not synced")
+		go func() { _ = mgr.GetCache().Start(t.Context()) }()
+		kubetest.Eventually(t, func() error {
+			if err := probe(); (err == nil) != ready || !ready && !strings.Contains(err.Error(), "RKEControlPlane") {
+				return fmt.Errorf("with the role %s, the check returns: %w", role, err)
+			}
+			return nil
+		})
+	}
+}
+
+type probedManager struct {
+	ctrl.Manager
+	ready healthz.Checker
+}
+
+func (m *probedManager) AddReadyzCheck(_ string, check healthz.Checker) error {
+	m.ready = check
+	return nil
 }

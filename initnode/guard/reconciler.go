@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,9 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/daytwo/daytwo"
@@ -27,6 +31,7 @@ import (
 	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/live"
+	"github.com/daytwo/daytwo/internal/secret"
 )
 
 // OptInLabel puts a provisioning Cluster under the guard when it is "true".
@@ -70,6 +75,8 @@ type Reconciler struct {
 	Name string
 	// ControllerOptions are the controller's, but for the Reconciler.
 	ControllerOptions controller.Options
+	// ReadyCheck makes the manager's /readyz fail until the guard's caches have synced.
+	ReadyCheck bool
 
 	// Client and Recorder serve [Reconciler.Reconcile] alone, which needs the first.
 	// A manager's client will do: its cache is passed by.
@@ -106,11 +113,27 @@ func (r Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	})
 	options := r.ControllerOptions
 	options.Reconciler = nil
-	return ctrl.NewControllerManagedBy(mgr).Named(r.controllerName()).WithOptions(options).
-		For(metadata(rke.Cluster.WithVersion("v1"))).
-		Watches(metadata(rke.ControlPlane.WithVersion("v1")), toCluster).
-		Watches(metadata(machine), toCluster).
+	cluster, controlPlane := rke.Cluster.WithVersion("v1"), rke.ControlPlane.WithVersion("v1")
+	err = ctrl.NewControllerManagedBy(mgr).Named(r.controllerName()).WithOptions(options).
+		For(metadata(cluster)).Watches(metadata(controlPlane), toCluster).Watches(metadata(machine), toCluster).
 		Complete(newGuard(r, mgr.GetCache(), direct, reporter))
+	if err != nil || !r.ReadyCheck {
+		return err
+	}
+	// The name is part of a URL's path, and a selector can hold slashes.
+	return mgr.AddReadyzCheck(strings.ReplaceAll(r.controllerName(), "/", "-"), synced(mgr.GetCache(), cluster, controlPlane, machine))
+}
+
+// synced asks for each kind, since a cache that has no informer yet counts as synced.
+func synced(informers cache.Informers, kinds ...schema.GroupVersionKind) healthz.Checker {
+	return func(probe *http.Request) (failed error) {
+		for _, kind := range kinds {
+			if informer, err := informers.GetInformer(probe.Context(), metadata(kind), cache.BlockUntilSynced(false)); err != nil || !informer.HasSynced() {
+				failed = errors.Join(failed, err, fmt.Errorf("the cache of %s has not synced", kind.GroupKind()))
+			}
+		}
+		return failed
+	}
 }
 
 // controllerName lets one manager run a guard for each set of clusters.
@@ -150,7 +173,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 func (r Reconciler) validate() error {
 	if r.Prefer.Machine != "" || r.Cooldown < 0 || r.MaxMoves < 0 || r.PollInterval < 0 {
-		return input.Errorf("the guard takes no preferred Machine, and no negative cooldown, cap or interval")
+		return input.Errorf("the guard's Prefer.Machine must be empty, and its Cooldown, MaxMoves and PollInterval must not be negative")
 	}
 	_, err := initnode.PlanMove(initnode.Snapshot{Namespace: name, Name: name},
 		initnode.MoveOptions{To: r.Prefer, RancherVersion: r.RancherVersion})
@@ -173,13 +196,13 @@ type guard struct {
 	starting sync.Mutex
 }
 
-func newGuard(r Reconciler, cache client.Reader, direct client.Client, reporter *reporter) *guard {
+func newGuard(r Reconciler, cached client.Reader, direct client.Client, reporter *reporter) *guard {
 	r.Cooldown, r.PollInterval = cmp.Or(r.Cooldown, time.Hour), cmp.Or(r.PollInterval, 10*time.Second)
 	r.MaxMoves = cmp.Or(r.MaxMoves, 1)
 	if r.Selector == nil {
 		r.Selector = labels.SelectorFromSet(labels.Set{OptInLabel: "true"})
 	}
-	return &guard{Reconciler: r, cache: cache, client: direct, reporter: reporter}
+	return &guard{Reconciler: r, cache: cached, client: direct, reporter: reporter}
 }
 
 // Reconcile never waits. While Rancher works, it asks to be called again.
@@ -234,7 +257,8 @@ func (g *guard) observe(ctx context.Context, key client.ObjectKey) (*cluster, er
 	}
 	s, err := mover.Mover{Client: g.client}.Observe(ctx, key)
 	if apierrors.IsNotFound(err) || errors.Is(err, daytwo.ErrInvalidInput) {
-		return nil, nil // it is gone, or has no init node
+		ctrl.LoggerFrom(ctx).Info("This Cluster is not guarded", "reason", secret.Text(err.Error())) // it is gone, or has no init node
+		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
