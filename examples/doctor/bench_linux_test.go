@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -46,6 +48,7 @@ func BenchmarkDoctor(b *testing.B) {
 	}
 	managed := kubeconfigFile(b, serve(b, slow.to(b, management.User)))
 
+	late := 0
 	doctor := func(args ...string) (seconds, peakMiB float64) {
 		cmd := exec.CommandContext(b.Context(), "doctor", append(args, "--kubeconfig", managed, "--cluster-timeout", "5s", "-o", "json")...)
 		start := time.Now()
@@ -55,8 +58,12 @@ func BenchmarkDoctor(b *testing.B) {
 		testkit.NoError(b, json.Unmarshal(out, &report))
 		testkit.Equal(b, len(report.Clusters), clusters+1)
 		for _, c := range report.Clusters {
-			if (c.Result == checkup.Unchecked) != never[c.Name] {
-				b.Fatalf("%s is %s\n%s", c.Name, c.Result, failures(report, c.Name))
+			switch why := failures(report, c.Name); {
+			case (c.Result == checkup.Unchecked) == never[c.Name]:
+			case strings.Contains(why, context.DeadlineExceeded.Error()): // a busy machine can need more than 5 s
+				late++
+			default:
+				b.Fatalf("%s is %s\n%s", c.Name, c.Result, why)
 			}
 		}
 		return seconds, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
@@ -68,6 +75,7 @@ func BenchmarkDoctor(b *testing.B) {
 	b.ReportMetric(float64(slow.reads.Load())/float64(b.N), "requests")
 	sequence, _ := doctor("--concurrency", "1")
 	testkit.Equal(b, slow.writes.Load(), 0)
+	b.ReportMetric(float64(late), "timed-out") // unless this is 0, the times are too low
 	b.ReportMetric(peak, "peak-MiB")
 	b.ReportMetric(sequence, "sequence-s")
 	b.ReportMetric(ours/sequence, "of-sequence")

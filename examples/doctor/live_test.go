@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,14 +12,22 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/checkup"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 	"github.com/daytwo/daytwo/internal/testkit/planted"
 	"github.com/daytwo/daytwo/internal/testkit/script"
+	"github.com/daytwo/daytwo/rancherapi"
+	"github.com/daytwo/daytwo/rancherapi/ranchertest"
 )
 
 const token = "plain" + planted.Canary
@@ -40,6 +49,26 @@ func machineOf(namespace, cluster string) string {
 	return fmt.Sprintf(`{apiVersion: cluster.x-k8s.io/v1beta1, kind: Machine,
   metadata: {namespace: %s, name: %s-1, labels: {cluster.x-k8s.io/cluster-name: %[2]s}}, spec: {clusterName: %[2]s, providerID: "rke2://server-1"}}`,
 		namespace, cluster)
+}
+
+func rancherCluster(name string) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "provisioning.cattle.io/v1", "kind": "Cluster", "metadata": map[string]any{"namespace": "fleet-default", "name": name},
+	}}
+}
+
+// rancherWith returns the URL of a fake Rancher with one running cluster.
+func rancherWith(t *testing.T, name string) string {
+	fake, key := &ranchertest.Server{}, types.NamespacedName{Namespace: "fleet-default", Name: name}
+	server := httptest.NewServer(fake)
+	t.Cleanup(server.Close)
+	cluster := rancherCluster(name).Object
+	cluster["spec"] = map[string]any{"kubernetesVersion": "v1.30.5+rke2r1", "rkeConfig": map[string]any{}}
+	fake.Put(cluster)
+	fake.Settle()
+	testkit.NoError(t, fake.RegisterNode(key, rancherapi.NodeOptions{Etcd: true, ControlPlane: true, Worker: true}))
+	fake.Settle()
+	return server.URL
 }
 
 func results(report checkup.Report) map[string]checkup.Result {
@@ -89,10 +118,10 @@ func TestLive(t *testing.T) {
 	}{
 		"no-secret": {nil, "not found"},
 		"garbage":   {[]byte("token: [" + token), "no valid kubeconfig"},
-		"down":      {withToken(down(t)), "by the Secret lost/down-kubeconfig"},
+		"down":      {withToken(down(t)), "in the Secret lost/down-kubeconfig"},
 		"forbidden": {withToken(serve(t, counted.to(t, userWith(t, workload, "nobody")))), "nodes is forbidden"},
 		"half":      {withToken(serve(t, counted.to(t, userWith(t, workload, "half", "nodes")))), "persistentvolumes is forbidden"},
-		"redirects": {withToken(serve(t, http.RedirectHandler(elsewhere, http.StatusFound))), "by the Secret"},
+		"redirects": {withToken(serve(t, http.RedirectHandler(elsewhere, http.StatusFound))), "in the Secret"},
 		"echoes": {withToken(serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if strings.HasSuffix(r.URL.Path, "/pods") || strings.HasSuffix(r.URL.Path, "/csinodes") {
 				http.Error(w, "who is "+token, http.StatusForbidden)
@@ -120,6 +149,11 @@ func TestLive(t *testing.T) {
 	}
 	initnodetest.Create(t, management.Client, initnodetest.Small("fleet-default", "prod"))
 	storeKubeconfig(t, management.Client, "fleet-default", "prod", withToken(good))
+	initnodetest.Create(t, management.Client, initnodetest.Mixed("fleet-default", "dead")).Kill(t, "a")
+	storeKubeconfig(t, management.Client, "fleet-default", "dead", withToken(good))
+	// The settings of prod call for a CSI driver, and only the running cluster shows whether one is needed and there.
+	testkit.NoError(t, management.Client.Patch(t.Context(), rancherCluster("prod"), client.RawPatch(types.MergePatchType,
+		[]byte(`{"spec":{"kubernetesVersion":"v1.25.9+rke2r1","rkeConfig":{"machineGlobalConfig":{"cloud-provider-name":"aws"}}}}`))))
 	create(t, management.Client, `{apiVersion: provisioning.cattle.io/v1, kind: Cluster,
   metadata: {namespace: fleet-default, name: imported}, status: {clusterName: c-m-abc}}`)
 	storeKubeconfig(t, management.Client, "fleet-default", "imported", withToken(down(t)))
@@ -128,15 +162,21 @@ func TestLive(t *testing.T) {
 		status, report, output := run(t, "doctor", "--kubeconfig", managed)
 		want := map[string]checkup.Result{
 			"this cluster": checkup.Healthy, "shop/old": checkup.Healthy, "shop/new": checkup.Healthy,
-			"fleet-default/prod": checkup.Warned, "fleet-default/imported": checkup.Unchecked,
+			"fleet-default/prod": checkup.Warned, "fleet-default/dead": checkup.Blocked, "fleet-default/imported": checkup.Unchecked,
 		}
 		for name, c := range unreadable {
 			want["lost/"+name] = checkup.Unchecked
 			testkit.Contains(t, failures(report, "lost/"+name), c.why)
 		}
 		testkit.Equal(t, results(report), want)
+		testkit.Equal(t, status, 2)
+		driver := slices.IndexFunc(report.Findings, func(f checkup.Finding) bool { return f.Code == cloudprovider.CodeDriverRequired })
+		testkit.Between(t, driver, 0, len(report.Findings))
+		testkit.Equal(t, report.Findings[driver].Severity, daytwo.Info)
+		status, _, lost := run(t, "doctor", "--kubeconfig", managed, "-n", "lost")
 		testkit.Equal(t, status, 1)
-		testkit.Contains(t, output, "10 of 14 clusters could not be checked", "Rancher's Secrets work only inside")
+		testkit.Contains(t, lost, "9 of 9 clusters could not be checked")
+		testkit.Contains(t, output, "works only from inside Rancher's")
 		testkit.Lacks(t, output, planted.Canary)
 		_, err := os.Stat(ran)
 		testkit.ErrorIs(t, err, os.ErrNotExist)
@@ -147,17 +187,19 @@ func TestLive(t *testing.T) {
 		testkit.Equal(t, status, 2)
 		old := report.Clusters[slices.IndexFunc(report.Clusters, func(c *checkup.Cluster) bool { return c.Name == "shop/old" })]
 		testkit.Equal(t, old.Result, checkup.Blocked) // by its templates
-		dir := t.TempDir()
-		commands := []string{old.Kubeconfig, "cp shop_old.kubeconfig fleet-default_prod.kubeconfig"} // in place of Rancher's
+		dir, rancher := t.TempDir(), rancherWith(t, "prod")
+		prod := report.Clusters[slices.IndexFunc(report.Clusters, func(c *checkup.Cluster) bool { return c.Name == "fleet-default/prod" })]
+		commands := []string{old.Kubeconfig, prod.Kubeconfig, "grep -q token: fleet-default_prod.kubeconfig",
+			"cp shop_old.kubeconfig fleet-default_prod.kubeconfig", "cp shop_old.kubeconfig fleet-default_dead.kubeconfig"} // the fake Rancher's leads to no Nodes
 		for _, f := range report.Findings {
-			if !strings.HasPrefix(f.Cluster, "lost/") && f.Cluster != "shop/new" && !strings.HasPrefix(f.Command, "kubectl edit") && !slices.Contains(commands, f.Command) {
+			if !strings.HasPrefix(f.Cluster, "lost/") && f.Cluster != "shop/new" && !slices.Contains(commands, f.Command) {
 				commands = append(commands, f.Command)
 			}
 		}
-		testkit.Contains(t, strings.Join(commands, "\n"), "initnode move", "nodeprops sync --kubeconfig fleet", "cloudprovider check", "doctor --cluster")
+		testkit.Contains(t, strings.Join(commands, "\n"), "initnode move", "initnode repair", "kubectl edit", "rancherapi kubeconfig", "nodeprops sync --kubeconfig fleet", "cloudprovider check", "doctor --cluster")
 		for _, command := range commands {
 			cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + path, "HOME=" + dir}
+			cmd.Dir, cmd.Env = dir, []string{"PATH=" + path, "HOME=" + dir, "KUBE_EDITOR=true", "RANCHER_URL=" + rancher, "RANCHER_TOKEN_KEY=" + ranchertest.AdminToken}
 			if out, err := cmd.CombinedOutput(); err != nil && cmd.ProcessState.ExitCode() != 2 {
 				t.Errorf("%s: %v\n%s", command, err, out)
 			}
@@ -176,6 +218,16 @@ func TestLive(t *testing.T) {
 		testkit.Equal(t, results(report), map[string]checkup.Result{"this cluster": checkup.Unchecked})
 		testkit.Contains(t, failures(report, "this cluster"), "its workload clusters", "forbidden")
 		testkit.Equal(t, status, 1)
+	})
+	t.Run("no planted secret comes out", func(t *testing.T) {
+		planted.Check(t, 1, func(t *planted.Trial) {
+			t.Annotate(management.Client, "fleet-default", "v1 Secret", "cluster.x-k8s.io/v1beta1 Machine", "provisioning.cattle.io/v1 Cluster")
+			plane := rancherCluster("dead")
+			plane.SetGroupVersionKind(schema.FromAPIVersionAndKind("rke.cattle.io/v1", "RKEControlPlane"))
+			testkit.NoError(t, management.Client.Status().Patch(t.Context(), plane, client.RawPatch(types.MergePatchType, fmt.Appendf(nil,
+				`{"status":{"conditions":[{"type":"Ready","status":"False","reason":"Error","message":%s}]}}`, testkit.JSON(t, t.Refusal())))))
+			t.Runs(nil, "", t.Kubeconfig(management.Config)+" doctor --verbose --cluster fleet-default/dead")
+		})
 	})
 	t.Run("the manual", func(t *testing.T) {
 		script.Run(t, "testdata/manual", "KUBECONFIG="+kubeconfigFile(t, good), "MANAGEMENT="+managed, "PATH="+path)

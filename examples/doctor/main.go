@@ -30,7 +30,7 @@ type doctor struct {
 
 func main() {
 	d := &doctor{app: cli.New("doctor", "Check init nodes, Node roles and taints, cloud and storage, and an upgrade, on a cluster\n"+
-		"and on every cluster that it manages. It only reads. A cluster that cannot be read is a failure.")}
+		"and on every cluster that it manages. It only reads. If a cluster cannot be checked, the exit status is not 0.")}
 	d.cmd = d.app.Command("", "", d.run)
 	name := d.cmd.DisplayName()
 	d.cmd.Example = "  " + name + "\n  " + name + " --upgrade-to 1.33 -o markdown\n  " + name + " --cluster fleet-default/prod\n  " + name + " -f dump.yaml"
@@ -38,12 +38,12 @@ func main() {
 	d.app.FileFlag(d.cmd, "check dumps or manifests instead of a live cluster")
 	d.app.AllowFlag(d.cmd)
 	flags, o := d.cmd.Flags(), &d.options
-	flags.StringVar(&o.UpgradeTo, "upgrade-to", "", "also judge every minor up to this `VERSION`")
+	flags.StringVar(&o.UpgradeTo, "upgrade-to", "", "also check what an upgrade to this Kubernetes `VERSION` would break, at each minor version on the way")
 	flags.StringVar(&d.cluster, "cluster", "", "check only this workload cluster, as `NAMESPACE/NAME`")
 	flags.StringVarP(&o.Only.Namespace, "namespace", "n", "", "check only the workload clusters of this namespace")
-	flags.IntVar(&o.Concurrency, "concurrency", 16, "how many clusters are read at once")
-	flags.DurationVar(&o.ClusterTimeout, "cluster-timeout", time.Minute, "how long reading one cluster may take")
-	flags.BoolVar(&d.verbose, "verbose", false, "print every finding in full, and the reason for all that was not checked")
+	flags.IntVar(&o.Concurrency, "concurrency", 16, "read this many clusters at once")
+	flags.DurationVar(&o.ClusterTimeout, "cluster-timeout", time.Minute, "give up on a cluster that takes longer than this to read")
+	flags.BoolVar(&d.verbose, "verbose", false, "print every finding in full, and the reason for every check that was not made")
 	d.cmd.MarkFlagsMutuallyExclusive("cluster", "namespace")
 	d.cmd.MarkFlagsMutuallyExclusive("filename", "kubeconfig")
 	d.cmd.MarkFlagsMutuallyExclusive("filename", "context")

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/daytwo/daytwo/internal/checkup"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/script"
+	"github.com/daytwo/daytwo/nodeprops"
 )
 
 func TestMain(m *testing.M) {
@@ -25,6 +27,28 @@ func TestMain(m *testing.M) {
 func TestOffline(t *testing.T) {
 	t.Parallel()
 	script.Run(t, "testdata/offline")
+}
+
+func TestAHundredClustersFitAFewScreens(t *testing.T) {
+	t.Parallel()
+	var all checkup.Report
+	for i := range 100 {
+		name := fmt.Sprintf("fleet/c%d", i)
+		origin := checkup.Origin{Cluster: name, Check: "Nodes", Command: "nodeprops sync --cluster " + name}
+		all.Clusters = append(all.Clusters, &checkup.Cluster{Name: name})
+		all.Gaps = append(all.Gaps, checkup.Gap{Unchecked: daytwo.Unchecked{What: "cloud", Why: name + " is down"}, Cluster: name, Failed: true})
+		for n := range 20 {
+			node := fmt.Sprintf("Node/w%d", n)
+			all.Findings = append(all.Findings, checkup.Finding{Origin: origin,
+				Finding: daytwo.Finding{Severity: daytwo.Warning, Code: "Common", Object: node, Message: node + " has a taint."}})
+			all.Steps = append(all.Steps, checkup.Step{Origin: origin, Step: daytwo.Step{Action: "patch", Object: node, Description: "add a label"}})
+		}
+	}
+	all.Findings = append(all.Findings, checkup.Finding{Origin: all.Findings[1999].Origin, Finding: daytwo.Finding{Severity: daytwo.Warning, Code: "Rare", Object: "Node/x"}})
+	text := report{all, false}.details()
+	testkit.Between(t, strings.Count(text, "\n"), 20, 80)
+	testkit.Contains(t, text, "fleet/c0: Node/w0 and 1999 more", "the first of 100 clusters", "Rare  Node/x  in fleet/c99", "1990 more changes", "and 85 more): --verbose")
+	testkit.Equal(t, strings.Count(report{all, true}.details(), "run: "), 4001)
 }
 
 // run returns a program's exit status, its JSON, and all that it printed.
@@ -60,6 +84,9 @@ func sameFindings(t *testing.T, bin string) {
 		testkit.Equal(t, doctorStatus, status)
 		compared += len(own.Findings)
 		for _, f := range own.Findings {
+			if f.Code == nodeprops.CodeInputUnknown && f.Severity == daytwo.Warning {
+				f.Severity = daytwo.Info
+			}
 			if !slices.ContainsFunc(all.Findings, func(other checkup.Finding) bool { return other.Finding == f.Finding && other.Command != "" }) {
 				t.Errorf("%s finds, and doctor does not: %s", command, daytwo.Plan{Findings: []daytwo.Finding{f.Finding}})
 			}
@@ -71,7 +98,7 @@ func sameFindings(t *testing.T, bin string) {
 // programs builds the programs that doctor's report names, and returns a PATH that has them.
 func programs(t *testing.T, kubectl string) (bin, path string) {
 	bin = t.TempDir()
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../initnode", "../nodeprops", "../cloudprovider").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "../initnode", "../nodeprops", "../cloudprovider", "../rancherapi").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return bin, strings.Join([]string{bin, filepath.Dir(kubectl), os.Getenv("PATH")}, string(os.PathListSeparator))

@@ -63,6 +63,6 @@ var initNodeCommands = map[daytwo.Code]string{
 	initnode.CodeDeadInitNode: "repair", initnode.CodeDeadServer: "repair", initnode.CodeStrayMark: "repair",
 	initnode.CodePinAmbiguous: "repair", initnode.CodePinLeftBehind: "repair", initnode.CodePinMatchesNone: "repair",
 	initnode.CodePinnedMachineDeleting: "repair", initnode.CodePinnedMachineUnfit: "repair",
-	initnode.CodeDeletionHeld: "repair", initnode.CodeOperationStalled: "repair",
+	initnode.CodeDeletionHeld: "repair", initnode.CodeOperationStalled: "repair", initnode.CodeElectionBlocked: "repair",
 	initnode.CodeUnmanagedInitNode: "move", initnode.CodeMoveUnderWay: "move",
 }

@@ -82,7 +82,7 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 		case m.provisioned() && initNodeErr != nil:
 			c.fail(checkInitNode, initNodeErr)
 		case m.provisioned():
-			c.skip(checkInitNode, "the files hold no RKEControlPlane; add what this saves: "+saveCommand)
+			c.skip(checkInitNode, "the files hold no RKEControlPlane; on Rancher's management cluster, save one more file with: "+saveCommand)
 		}
 		if c != own && o.selects(m.NamespacedName) {
 			c.skipRunning()
@@ -110,7 +110,8 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 		return Report{}, noneSelected(o)
 	}
 	return Report{}, input.Errorf("the files hold no Node, no Cluster of Rancher or Cluster API, and no kubeadm configuration or static pod\n"+
-		"make a dump with: %s\nor, on Rancher's management cluster: %s", dumpCommand, saveCommand)
+		"make a dump with: %s\nor, on Rancher's management cluster: %s\n"+
+		"to check the config.yaml of RKE2 or K3s, see the flag --config: cloudprovider check --help", dumpCommand, saveCommand)
 }
 
 func noneSelected(o Options) error {
@@ -118,7 +119,7 @@ func noneSelected(o Options) error {
 }
 
 func (c *Cluster) skipRunning() {
-	c.skip(running, "the files hold none of this cluster's Nodes; check it live, or add the output of: "+dumpCommand)
+	c.skip(running, "the files hold none of this cluster's Nodes; run doctor without -f, or add the output of: "+dumpCommand)
 }
 
 func (c *Cluster) checkFiles(judge judge, hasNodes bool, o Options) {

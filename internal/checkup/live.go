@@ -27,7 +27,7 @@ import (
 // Live checks a cluster and, if it manages others, those too. It only reads.
 func Live(ctx context.Context, config *rest.Config, o Options) (Report, error) {
 	if o.Concurrency < 1 || o.ClusterTimeout <= 0 {
-		return Report{}, input.Errorf("the concurrency and the time for a cluster must be more than 0")
+		return Report{}, input.Errorf("--concurrency and --cluster-timeout must be more than 0")
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -90,7 +90,7 @@ type fleet struct {
 }
 
 func (f *fleet) deadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, f.ClusterTimeout, fmt.Errorf("no answer within %s: %w", f.ClusterTimeout, context.DeadlineExceeded))
+	return context.WithTimeoutCause(ctx, f.ClusterTimeout, fmt.Errorf("no answer within %s (--cluster-timeout): %w", f.ClusterTimeout, context.DeadlineExceeded))
 }
 
 func (f *fleet) open(ctx context.Context) error {
@@ -143,8 +143,8 @@ func (f *fleet) check(ctx context.Context, m *member) *Cluster {
 func (f *fleet) enter(ctx context.Context, m *member) (_ client.Client, credentials []string, failed error) {
 	var advice string
 	if m.rancher != nil {
-		advice = "\nRancher's Secrets work only inside its own cluster; elsewhere, use a kubeconfig from Rancher for the cluster local, " +
-			"with a token that is not limited to one cluster"
+		advice = "\nThat kubeconfig normally works only from inside Rancher's own cluster. Elsewhere, give doctor a kubeconfig " +
+			"that Rancher made for the cluster local, with a token that is not limited to one cluster"
 		if config := reach.ThroughRancher(f.config, m.rancher.Status.ClusterName); config != nil {
 			c, err := connect(ctx, config)
 			if err == nil {
@@ -168,7 +168,7 @@ func (f *fleet) enter(ctx context.Context, m *member) (_ client.Client, credenti
 		}
 	}
 	return nil, nil, errors.Join(failed,
-		fmt.Errorf("by the Secret %s/%s: %s%s", m.Namespace, m.secretName(), secret.Without(err.Error(), credentials...), advice))
+		fmt.Errorf("with the kubeconfig in the Secret %s/%s: %s%s", m.Namespace, m.secretName(), secret.Without(err.Error(), credentials...), advice))
 }
 
 // hide takes credentials out of the texts that can quote a server's error.
@@ -191,7 +191,7 @@ func connect(ctx context.Context, config *rest.Config) (client.Client, error) {
 	if err := c.List(ctx, &nodes, client.Limit(1)); err != nil {
 		return nil, err
 	} else if len(nodes.Items) == 0 {
-		return nil, errors.New("the cluster has no Node")
+		return nil, errors.New("the cluster answers, but has no Node to check")
 	}
 	return c, nil
 }

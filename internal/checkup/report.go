@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/nodeprops"
 )
@@ -77,7 +78,7 @@ type Cluster struct {
 	steps    []Step
 	gaps     []Gap
 	details  []string
-	// partial is set if a whole check lacked its input, and upgraded once the upgrade was judged.
+	// partial is set if a check lacked its input, and upgraded once the upgrade was judged.
 	partial, upgraded bool
 	upgradeErr        error
 }
@@ -94,12 +95,6 @@ type Origin struct {
 type Finding struct {
 	daytwo.Finding
 	Origin
-}
-
-// LacksInput reports a warning about what a planner was not shown, and not about the cluster.
-// All planners have the same code for it.
-func (f Finding) LacksInput() bool {
-	return f.Code == nodeprops.CodeInputUnknown && f.Severity == daytwo.Warning
 }
 
 // Step is a change to a Node that nodeprops would make.
@@ -120,6 +115,13 @@ type Gap struct {
 func (c *Cluster) add(check string, plan daytwo.Plan, command func(daytwo.Code) string) {
 	c.Checked, c.details = append(c.Checked, check), append(c.details, plan.Checked...)
 	for _, f := range plan.Findings {
+		// All planners have this code. It warns of the input, not of the cluster, and a dump
+		// that was made for one check lacks the input of the others.
+		if f.Code == nodeprops.CodeInputUnknown && f.Severity == daytwo.Warning && !f.Accepted {
+			f.Severity, c.partial = daytwo.Info, true
+			fix, _, _ := strings.Cut(f.Fix, "\n")
+			c.gaps = append(c.gaps, Gap{Unchecked: daytwo.Unchecked{What: check + ", in part", Why: strings.ReplaceAll(f.Message, "\n", " ") + " " + fix}})
+		}
 		c.findings = append(c.findings, Finding{f, Origin{Check: check, Command: command(f.Code)}})
 	}
 	for _, u := range plan.Unchecked {
@@ -147,22 +149,30 @@ func (c *Cluster) failReads(what string, causes []string) {
 	}
 }
 
+func (c *Cluster) unchecked() bool { return c.failed() || len(c.Checked) == 0 }
+
 func (c *Cluster) failed() bool {
 	return slices.ContainsFunc(c.gaps, func(g Gap) bool { return g.Failed })
 }
 
 func (c *Cluster) has(severity daytwo.Severity) bool {
-	return slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Severity == severity && !f.LacksInput() })
+	return slices.ContainsFunc(c.findings, func(f Finding) bool { return f.Severity == severity })
 }
 
 // judge sets the result, and returns its rank.
 func (c *Cluster) judge() int {
+	for i, f := range c.findings {
+		// Settings cannot show whether a driver is installed. The running cluster has answered that.
+		if f.Code == cloudprovider.CodeDriverRequired && slices.Contains(c.Checked, checkCloud) {
+			c.findings[i].Severity = daytwo.Info
+		}
+	}
 	for rank, r := range []struct {
 		result Result
 		holds  bool
 	}{
-		{Blocked, c.has(daytwo.Blocker)}, {Unchecked, c.failed() || len(c.Checked) == 0}, {Warned, c.has(daytwo.Warning)},
-		{Drifted, len(c.steps) > 0}, {Partial, c.partial || slices.ContainsFunc(c.findings, Finding.LacksInput)}, {Healthy, true},
+		{Blocked, c.has(daytwo.Blocker)}, {Unchecked, c.unchecked()}, {Warned, c.has(daytwo.Warning)},
+		{Drifted, len(c.steps) > 0}, {Partial, c.partial}, {Healthy, true},
 	} {
 		if r.holds {
 			c.Result = r.result
@@ -213,22 +223,22 @@ func newReport(clusters []*Cluster) Report {
 	return r
 }
 
-// Incomplete returns an error unless the report can be taken as an answer: something was checked,
+// Incomplete returns an error unless the report can be taken as an answer: every cluster was checked,
 // no read or check failed, and an upgrade that was asked for was judged somewhere.
 func (r Report) Incomplete() error {
 	var failed []string
 	for _, c := range r.Clusters {
-		if c.failed() {
+		if c.unchecked() {
 			failed = append(failed, c.Name)
 		}
 	}
 	switch {
 	case !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return len(c.Checked) > 0 }):
-		return errors.New("nothing could be checked; the report says why")
+		return errors.New(`nothing could be checked; the report says why, under "Not checked"`)
 	case len(failed) > 0:
 		return fmt.Errorf("%d of %d clusters could not be checked in full: %s", len(failed), len(r.Clusters), Some(failed))
 	case r.upgradeErr != nil:
-		return fmt.Errorf("the upgrade was judged on no cluster: %w", r.upgradeErr)
+		return fmt.Errorf("--upgrade-to could not be checked for any cluster: %w", r.upgradeErr)
 	}
 	return nil
 }

@@ -25,22 +25,22 @@ const SecretKey = "value"
 func FromKubeconfig(data []byte) (*rest.Config, error) {
 	file, err := clientcmd.Load(data)
 	if err != nil {
-		return nil, errors.New("it holds no valid kubeconfig")
+		return nil, errors.New("the key " + SecretKey + " holds no valid kubeconfig")
 	}
 	current := file.Contexts[file.CurrentContext]
 	if current == nil || file.Clusters[current.Cluster] == nil || file.AuthInfos[current.AuthInfo] == nil {
-		return nil, errors.New("it holds no kubeconfig with a current context, its cluster and its user")
+		return nil, errors.New("the key " + SecretKey + " holds no kubeconfig with a current context, its cluster and its user")
 	}
 	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
 	server, serverErr := url.Parse(cluster.Server)
 	proxy, proxyErr := url.Parse(cluster.ProxyURL)
 	switch {
 	case user.Exec != nil || user.AuthProvider != nil:
-		return nil, errors.New("its kubeconfig needs an exec plugin or an auth provider, and one from a Secret is never run")
+		return nil, errors.New("it needs an exec plugin or an auth provider, and a program named in a Secret is never run")
 	case cluster.CertificateAuthority+user.ClientCertificate+user.ClientKey+user.TokenFile != "":
-		return nil, errors.New("its kubeconfig names local files, and those from a Secret are never read")
+		return nil, errors.New("it names local files, and files named in a Secret are never read")
 	case serverErr != nil || server.Scheme != "https" || server.Host == "" || server.User != nil || proxyErr != nil:
-		return nil, errors.New("its kubeconfig's server is not a plain https URL, or its proxy is no URL")
+		return nil, errors.New("its server is not a plain https URL, or its proxy-url is not a URL")
 	}
 	config := &rest.Config{
 		Host: cluster.Server, BearerToken: user.Token, Username: user.Username, Password: user.Password, QPS: -1,
