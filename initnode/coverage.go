@@ -23,10 +23,10 @@ func (s Snapshot) coverage(r rancher) finding.Coverage {
 	var c finding.Coverage
 	c.Check(checkElection, checkHealth, checkProbes, checkPause, checkOperations)
 	if s.PauseUnknown {
-		c.Skip(checkPause, cmp.Or(s.PauseError, "there is no Cluster API Cluster in the dump; save the cluster with: "+saveCommand))
+		c.Skip(checkPause, cmp.Or(s.PauseError, "the dump has no Cluster of cluster.x-k8s.io; save all that is needed with: "+saveCommand))
 	}
 	if s.any(func(m Machine) bool { return m.server() && m.Secret.MetadataOnly }) {
-		c.Skip(checkProbes, "only the plan secrets' metadata was read; a look at one live cluster reads them in full, and so does every apply")
+		c.Skip(checkProbes, "only the plan secrets' metadata was read; --cluster on the live management cluster reads their probes, and so does --apply")
 	}
 	if s.any(Machine.lacksSecret) {
 		for _, check := range []string{checkElection, checkHealth, checkProbes} {
@@ -39,8 +39,8 @@ func (s Snapshot) coverage(r rancher) finding.Coverage {
 		}
 	}
 	if r.mayRunOperations() {
-		c.Skip("operation.cattle.io resources", "Rancher has them from "+runsOperations+
-			", and they are not read; see that none is running")
+		c.Skip("operation.cattle.io resources", "from "+runsOperations+
+			" on, Rancher can run snapshots, restores and rotations through them, and they are not read; make sure that none is running")
 	}
 	return c
 }
@@ -49,7 +49,7 @@ func (s Snapshot) coverage(r rancher) finding.Coverage {
 func (s Snapshot) refused(r rancher, findings []daytwo.Finding, allow []daytwo.Allowance) daytwo.Plan {
 	c := s.coverage(r)
 	for _, check := range []string{checkQuorum, checkDrains} {
-		c.Skip(check, "it is not clear who would restart; see the findings")
+		c.Skip(check, "it is not known which machines would restart until the findings are mended")
 	}
 	return c.Plan(findings, nil, allow)
 }
@@ -63,7 +63,7 @@ func (s Snapshot) planned(r rancher, restarts []Machine, findings []daytwo.Findi
 		c.Check(checkQuorum, checkDrains)
 	}
 	if r.version == nil && s.mayDrain(restarts) {
-		c.Skip(checkDrains, "Rancher's version was not given, so the plan assumes that restarts drain")
+		c.Skip(checkDrains, "--rancher-version was not given, so the plan assumes that restarts drain")
 	}
 	return c.Plan(findings, stepsOf(operations), allow)
 }

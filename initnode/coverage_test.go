@@ -11,10 +11,10 @@ import (
 func TestAPauseThatCouldNotBeRead(t *testing.T) {
 	denied := func(c *cluster) { c.PauseUnknown, c.PauseError = true, "no right" }
 	run(t, planMove, moves{
-		"blocks a move":   {edit: denied, blockers: "InputUnknown?", steps: moveToP, says: "would go unseen: no right"},
+		"blocks a move":   {edit: denied, blockers: "InputUnknown?", steps: moveToP, says: "would stall every rollout: no right"},
 		"can be accepted": {edit: denied, options: initnode.MoveOptions{Allow: allow(initnode.CodeInputUnknown)}, steps: moveToP},
 		"does not block a plan from a dump": {
-			edit: func(c *cluster) { c.PauseUnknown = true }, steps: moveToP, says: "Not checked: pause: there is no Cluster API Cluster",
+			edit: func(c *cluster) { c.PauseUnknown = true }, steps: moveToP, says: "Not checked: pause: the dump has no Cluster of cluster.x-k8s.io",
 		},
 		"does not keep a pin in place": {
 			edit: func(c *cluster) { denied(c); c.start("q"); c.lead("q") }, steps: "unpin, unlabel q", says: "Not checked: pause: no right",

@@ -16,7 +16,7 @@ import (
 const (
 	saveCommand = "initnode status --save FILE"
 	// The pipe keeps the plan secrets' tokens off the disk.
-	dumpCommand = saveCommand + ", run against Rancher's management cluster (local)\nor, with that cluster's kubeconfig: " +
+	dumpCommand = saveCommand + "\nrun that against Rancher's management cluster (local); or, with that cluster's kubeconfig: " +
 		"kubectl get -n fleet-default -o yaml clusters.provisioning.cattle.io,clusters.cluster.x-k8s.io," +
 		"rkecontrolplanes.rke.cattle.io,machines.cluster.x-k8s.io,secrets | initnode status -f - --save FILE"
 )

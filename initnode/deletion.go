@@ -8,6 +8,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // This file says why a deleting Machine is still there.
@@ -71,13 +72,14 @@ func (s Snapshot) delay(m Machine) (cause, remedy string) {
 	hooks := slices.DeleteFunc(slices.Clone(m.Deletion.Hooks), func(h string) bool { return !strings.HasPrefix(h, m.Deletion.Stage) })
 	switch {
 	case len(hooks) == 0:
-		return "The Machine does not show why", "Read its conditions and finalizers: " + s.kubectl("describe", m)
+		return "The Machine does not show why", "Read its conditions and finalizers: " + s.kubectlMachine("describe", m)
 	case hooks[0] == etcdHook:
-		return "Rancher's pre-terminate hook holds it until its etcd member has been removed or its Node is gone",
+		return "Rancher's pre-terminate hook keeps the Machine until its etcd member has been removed or its Node is gone",
 			"On another etcd machine, run etcdctl member list, and remove the member if it is there. " +
-				"Then, in the downstream cluster: kubectl delete node " + cmp.Or(m.Node.Name, "NAME")
+				"Then, in the downstream cluster: " + terminal.Command("kubectl", "delete", "node", cmp.Or(m.Node.Name, "NAME"))
 	default:
-		return "It is held by the hook " + hooks[0], "See to the controller that set that annotation. If it is gone, remove the annotation."
+		return "Cluster API is waiting for the hook " + hooks[0],
+			"Read the log of the controller that set that annotation. If that controller is gone, remove the annotation from the Machine."
 	}
 }
 
@@ -88,11 +90,11 @@ func (s Snapshot) slowDeletions() []daytwo.Finding {
 		cause, remedy := s.delay(m)
 		severity, since := daytwo.Warning, m.Deletion.Since
 		if !s.lasted(since, normalWait) {
-			remedy = "Wait for it to go.\nIf it takes longer: " + remedy
+			remedy = "Wait for the deletion to finish.\n" + otherwise("If it takes longer", remedy)
 			severity = choose(since.IsZero() || s.Time.IsZero(), daytwo.Warning, daytwo.Info)
 		}
 		found = append(found, finding.New(severity, CodeStillDeleting, s.machineObject(m),
-			fmt.Sprintf("Its deletion%s has not finished, and one normally takes under %.0f minutes. %s.",
+			fmt.Sprintf("The deletion of this Machine%s has not finished, and one normally takes under %.0f minutes. %s.",
 				choose(since.IsZero(), "", ", begun at "+clock(since)+","), normalWait.Minutes(), cause), remedy))
 	}
 	return found
@@ -116,16 +118,16 @@ func (s Snapshot) heldDeletions() []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, m := range s.where(func(m Machine) bool { return m.Deleting }) {
 		holders := s.holders(m)
-		message := "Rancher holds its deletion while these are joined to it: " + list(holders) + "."
-		fix := s.patience("them to restart", "Repair the cluster.")
+		message := "Rancher does not let this Machine's deletion finish while other machines are joined to it: " + list(holders) + "."
+		fix := s.patience("them to restart", s.repair("clears what stalls the restarts"))
 		switch leaving := slices.DeleteFunc(slices.Clone(holders), func(m Machine) bool { return !m.Deleting }); {
 		case len(holders) == 0:
 			continue
 		case m.Secret.JoinURL == "":
-			message = "It has no join URL, so Rancher takes " + list(holders) + " to be joined to it and holds its deletion for ever."
-			fix = "Repair the cluster. Once the Machine is neither marked nor pinned, that gives it a URL that nobody is joined to."
+			message = "This Machine has no join URL, so Rancher wrongly counts " + list(holders) + " as joined to it, and will never let its deletion finish."
+			fix = s.repair("gives it a join URL that no machine uses, once it is no longer the init node or pinned")
 		case len(leaving) > 0:
-			fix = "A deleting machine is sent to no other server, so first see to the deletion of " + list(leaving) + "."
+			fix = "First get the deletion of " + list(leaving) + " to finish: Rancher does not join a machine that is being deleted to another server."
 		}
 		found = append(found, finding.Warning(CodeDeletionHeld, s.machineObject(m), message, fix))
 	}

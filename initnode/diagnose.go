@@ -124,22 +124,28 @@ func (s Snapshot) pinNotes() []daytwo.Finding {
 	var found []daytwo.Finding
 	if s.Pin != s.ControlPlane.Pin {
 		found = append(found, finding.Warning(CodePinNotCopied, s.object(),
-			"The pin on the RKEControlPlane, which Rancher acts on, differs from the one on the Cluster.",
-			"Rancher normally overwrites it with the Cluster's within seconds.\nIf it does not: "+readRancher))
+			"The label "+rke.PinLabel+", which pins the init node, differs between the Cluster and its RKEControlPlane. "+
+				"Rancher acts on the RKEControlPlane's.",
+			"Wait a few seconds: Rancher normally copies the Cluster's label by itself.\n"+otherwise("If it does not", readRancher)))
 	}
 	switch {
 	case s.pinIsOurs():
-		found = append(found, finding.Warning(CodeMoveUnderWay, s.object(), "A move to "+s.Move.Target+" has not finished.",
-			"If nothing is running it, run the move again."))
+		found = append(found, s.unfinishedMove(daytwo.Warning))
 	case s.Pin != "" && s.pinFaults(s.Pin) == nil:
-		pinned, fix := s.matching(s.Pin)[0], "Repair the cluster, which removes the pin."
+		pinned, fix := s.matching(s.Pin)[0], s.repair("removes the pin")
 		if pinned.marked() && len(s.where(Machine.marked)) == 1 { // otherwise unpinning starts an election
-			fix += "\nRemove the label " + rke.PinLabel + " from the Cluster."
+			fix += "\nOr remove it yourself, which restarts nothing: " + s.kubectl("label", "clusters."+rke.Cluster.Group, s.Name, rke.PinLabel+"-")
 		}
 		found = append(found, finding.Warning(CodePinLeftBehind, s.object(),
-			"The init node is pinned to "+pinned.Name+". Deleting or rolling that Machine will hang.", fix))
+			"The init node is pinned to "+pinned.Name+" by "+thePin+". Deleting that Machine, or rolling its pool, will hang.", fix))
 	}
 	return found
+}
+
+func (s Snapshot) unfinishedMove(severity daytwo.Severity) daytwo.Finding {
+	return finding.New(severity, CodeMoveUnderWay, s.object(),
+		"A move of the init node to "+s.Move.Target+" has not finished. Until it does, the init node stays pinned, and deleting that Machine would hang.",
+		"Unless the move is still running, finish it by running this with --apply: "+s.moveTo(s.Move.Target))
 }
 
 // pinIsOurs reports whether the pin was set by a move that has not finished.
@@ -153,12 +159,13 @@ func (s Snapshot) strayMarks(pin string) []daytwo.Finding {
 		case m.Name == result.winner.Name:
 		case result.decided && contains(result.marked, m):
 			found = append(found, finding.Blocker(CodeStrayMark, s.machineObject(m),
-				"It is marked beside the pinned "+result.winner.Name+". Rancher keeps both, and re-elects once unpinned.",
-				"Repair the cluster, which removes this mark before the pin."))
+				"This Machine's plan secret has "+initNodeMark+", although the init node is pinned to "+result.winner.Name+
+					". Rancher keeps the label on both, and once the pin is removed it elects again, which can restart every server.",
+				s.repair("removes this label and then the pin")))
 		case len(marked) > 1:
 			found = append(found, finding.Warning(CodeStrayMark, s.machineObject(m),
-				"It is one of several marked machines. Rancher will clear them and choose again.",
-				"Move the init node to choose it yourself, or let Rancher finish."))
+				"The plan secrets of this and another Machine have "+initNodeMark+". Rancher will remove the labels and elect again, by name.",
+				"Let Rancher finish, or choose the init node yourself: "+s.command("move")))
 		}
 	}
 	return found
@@ -170,7 +177,7 @@ func (s Snapshot) rolloutIncomplete(severity daytwo.Severity, result election) [
 		return nil
 	}
 	return one(finding.New(severity, CodeRolloutIncomplete, s.object(),
-		"Rancher has yet to settle on "+result.winner.Name+" as the init node. Still to restart: "+list(servers)+".",
+		"Rancher has not finished making "+result.winner.Name+" the init node. Servers that must still restart: "+list(servers)+".",
 		s.patience("the servers to restart", s.ControlPlane.remedy())))
 }
 
@@ -179,10 +186,12 @@ func (s Snapshot) unmanagedInitNode() []daytwo.Finding {
 	if !found || current.managed() || current.Deleting {
 		return nil
 	}
-	const message = "The init node is a custom machine. If its instance ends, Rancher will not notice or re-elect."
+	const message = "The init node is a custom machine, whose instance Rancher does not manage. " +
+		"If that instance is terminated, Rancher elects no other, and new servers cannot join."
 	if s.any(func(m Machine) bool { return m.managed() && s.unfit(m) == "" }) {
-		return one(finding.Warning(CodeUnmanagedInitNode, s.machineObject(current), message, "Move it to a machine pool."))
+		return one(finding.Warning(CodeUnmanagedInitNode, s.machineObject(current), message,
+			"Move the init node to a machine pool: "+s.command("move")))
 	}
 	return one(finding.New(daytwo.Info, CodeUnmanagedInitNode, s.machineObject(current), message,
-		"Protect it from scale-in, or add an etcd machine pool and move it there."))
+		"Protect the instance from scale-in. Or add a machine pool with the etcd role, and then move the init node there: "+s.command("move")))
 }

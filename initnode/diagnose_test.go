@@ -22,9 +22,9 @@ func TestDiagnoseTellsFaultsApart(t *testing.T) {
 		"dead behind its probes": {edit: func(c *cluster) { c.kill("a") }, blockers: "DeadInitNode", says: "look healthy"},
 		"another server dead":    {edit: func(c *cluster) { c.kill("q") }, blockers: "DeadServer"},
 		"pinned but unlabelled": {
-			edit: func(c *cluster) { c.pin("p") }, blockers: "PinMatchesNone", says: "Move the init node to p, which labels",
+			edit: func(c *cluster) { c.pin("p") }, blockers: "PinMatchesNone", says: "adds the label: initnode move --cluster ns/c --to p",
 		},
-		"a mistyped pin": {edit: func(c *cluster) { c.pin("typo") }, blockers: "PinMatchesNone", says: "No machine has"},
+		"a mistyped pin": {edit: func(c *cluster) { c.pin("typo") }, blockers: "PinMatchesNone", says: "no machine has that ID"},
 		"two secrets with the pinned ID": {
 			edit: func(c *cluster) { c.pin("a"); c.m("p").Secret.MachineID = "id-a" }, blockers: "PinAmbiguous", says: "a, p",
 		},
@@ -33,18 +33,18 @@ func TestDiagnoseTellsFaultsApart(t *testing.T) {
 			blockers: "PinnedMachineDeleting", says: "joined to it: b, p, q, r, w.",
 		},
 		"deleting with no join URL": {
-			edit: func(c *cluster) { c.m("q").Deleting, c.m("q").Secret.JoinURL = true, "" }, says: "takes a to be joined",
+			edit: func(c *cluster) { c.m("q").Deleting, c.m("q").Secret.JoinURL = true, "" }, says: "wrongly counts a as joined",
 		},
 		"a pinned worker":   {edit: func(c *cluster) { c.pin("w") }, blockers: "PinnedMachineUnfit"},
 		"a pin left behind": {edit: func(c *cluster) { c.pin("a") }, says: "PinLeftBehind"},
 		"a pin on its way":  {edit: func(c *cluster) { c.Pin = "id-b" }, says: "PinNotCopied"},
-		"a move under way":  {edit: func(c *cluster) { c.start("p") }, says: "A move to p has not finished"},
+		"a move under way":  {edit: func(c *cluster) { c.start("p") }, says: "A move of the init node to p has not finished"},
 		"a stray mark under a pin": {
 			edit: func(c *cluster) { c.pin("a"); c.m("b").Secret.Marked = true }, blockers: "StrayMark", says: "Machine/ns/b",
 		},
-		"two marks and no pin": {edit: func(c *cluster) { c.m("b").Secret.Marked = true }, says: "choose again"},
+		"two marks and no pin": {edit: func(c *cluster) { c.m("b").Secret.Marked = true }, says: "elect again"},
 		"a server on the old URL": {
-			edit: func(c *cluster) { c.lead("p"); c.m("q").Secret.JoinedTo = "url-a" }, says: "Still to restart: q.",
+			edit: func(c *cluster) { c.lead("p"); c.m("q").Secret.JoinedTo = "url-a" }, says: "must still restart: q.",
 		},
 		"no worker and no mark": {
 			machines: "a:ec b:ec", edit: func(c *cluster) { c.m("a").Secret.Marked = false },
@@ -74,7 +74,7 @@ func TestDiagnoseAdvisesUnpinningByHandOnlyWhereThatIsSafe(t *testing.T) {
 		test.edit(c)
 		plan, err := diagnose(c.Snapshot, initnode.DiagnoseOptions{})
 		testkit.NoError(t, err)
-		testkit.Equal(t, strings.Contains(plan.String(), "Remove the label"), test.safe)
+		testkit.Equal(t, strings.Contains(plan.String(), "remove it yourself"), test.safe)
 	}
 }
 

@@ -2,14 +2,15 @@
 // Rancher provisions.
 //
 // The init node is the etcd machine that every other server is configured to
-// join. Rancher shows its choice with a label on the machine's plan secret (the
-// mark), and can be told whom to choose with a label on the cluster (the pin).
+// join. Rancher shows its choice with the label rke.cattle.io/init-node on the
+// machine's plan secret (the mark, in this package's names), and can be told whom to choose
+// with the label rke.cattle.io/init-node-machine-id on the Cluster (the pin).
 // Its election ignores health, and a pin that is left behind hangs the deletion
 // of the pinned machine.
 //
 // A [Snapshot] comes from a dump or from a file that [EncodeSnapshots] wrote
 // ([DecodeSnapshot], [DecodeSnapshots]), from
-// objects in hand ([Collector]) or from the management cluster
+// objects in hand ([NewSnapshot], or a [Collector] for one at a time) or from the management cluster
 // ([github.com/daytwo/daytwo/initnode/mover]). [Diagnose], [Rank] and
 // [Predict] judge it, and [PredictTurnover] says what replacing servers sets off.
 // [PlanMove], [PlanRepair] and [PlanRetire] plan changes to

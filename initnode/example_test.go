@@ -34,14 +34,14 @@ func ExamplePlanMove() {
 	fmt.Println(plan)
 	// Output:
 	// STEP  ACTION   DISRUPTION  WHAT
-	// 1     label    none        Secret/fleet-default/ec2-1-machine-plan: add its machine ID
-	// 2     pin      restart     Cluster/fleet-default/prod: pin ec2-1
+	// 1     label    none        Secret/fleet-default/ec2-1-machine-plan: add the machine ID, so that a pin can select it
+	// 2     pin      restart     Cluster/fleet-default/prod: pin the init node to ec2-1
 	// 3     restart  restart     Machine/fleet-default/ec2-1: becomes the init node
 	// 4     restart  restart     Machine/fleet-default/custom-1: joins the new init node
 	// 5     restart  restart     Machine/fleet-default/custom-2: joins the new init node
-	// 6     wait     none        Cluster/fleet-default/prod: until every server has settled
+	// 6     wait     none        Cluster/fleet-default/prod: until every server has restarted and is healthy
 	// 7     unpin    none        Cluster/fleet-default/prod: remove the pin; nothing restarts
-	// 8     unlabel  none        Secret/fleet-default/ec2-1-machine-plan: remove the added ID
+	// 8     unlabel  none        Secret/fleet-default/ec2-1-machine-plan: remove the machine ID that was added
 	//
 	// Checked: drains; etcd quorum; init node and pin; pause; probes; server health; snapshots, restores and rotations.
 }

@@ -22,28 +22,30 @@ func (s Snapshot) gaps() []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, annotation := range s.UnreadableRecords {
 		found = append(found, finding.Blocker(CodeUnreadableRecord, s.object(),
-			"The annotation "+annotation+" is in a format that this version does not know.",
-			"Finish the move with the version that started it.\nRemove the annotation."))
+			"The annotation "+annotation+" records an init node move in a format that this version of daytwo does not know. "+
+				"Nothing is changed while it is there.",
+			"Finish the move with the version that started it.\nIf no move is running, remove the annotation."))
 	}
 	if s.PauseUnknown && s.PauseError == "" {
 		found = append(found, finding.Warning(CodeInputUnknown, s.object(),
-			"The Cluster API Cluster was not found, so a pause would go unseen.",
-			"Save the cluster with: "+saveCommand))
+			"The input has no Cluster of cluster.x-k8s.io, so it is not known whether the cluster is paused.",
+			"On Rancher's management cluster, save all that is needed with: "+saveCommand))
 	}
 	if s.any(func(m Machine) bool { return m.server() && m.Secret.MetadataOnly }) {
 		found = append(found, info(CodeInferred, s.object(),
-			"Health is inferred from metadata. A probe that failed after it first passed would go unseen."))
+			"Only the labels and annotations of the plan secrets were read, and the servers' health was inferred from those. "+
+				"A probe that passed once and fails now does not show there."))
 	}
 	for _, name := range s.Orphans {
 		found = append(found, finding.Warning(CodeObjectMissing, daytwo.ObjectName("Secret", s.Namespace, name),
-			"This plan secret's Machine was not found, so it counts for nothing here, not even for quorum.",
+			"The Machine of this plan secret was not found, so that machine is left out of every check, including the count of etcd members.",
 			"Unless the Machine has just been deleted, save the cluster again with: "+saveCommand))
 	}
 	for _, m := range s.Machines {
 		if m.lacksSecret() {
 			found = append(found, finding.Blocker(CodeObjectMissing, s.machineObject(m),
-				"Its plan secret "+m.Secret.Name+" was not found, so its roles and mark are unknown.",
-				"Save the cluster again with: "+saveCommand+"\nWait for Rancher to create it again."))
+				"The plan secret "+m.Secret.Name+" was not found, so this Machine's roles are unknown, and so is whether it is the init node.",
+				"If this is a saved file, save it again with: "+saveCommand+"\nOtherwise wait for Rancher to create the Secret again."))
 		}
 	}
 	return found
@@ -56,7 +58,7 @@ func (s Snapshot) unreadPause() []daytwo.Finding {
 		return nil
 	}
 	return one(finding.Risk(CodeInputUnknown, s.object(),
-		"The Cluster API Cluster could not be read, so a pause, which stalls every rollout, would go unseen: "+s.PauseError,
+		"The Cluster of cluster.x-k8s.io could not be read, so it is not known whether the cluster is paused, which would stall every rollout: "+s.PauseError,
 		"Grant get and list on clusters.cluster.x-k8s.io.\nIf the object is missing, wait for Rancher to create it."))
 }
 
@@ -65,28 +67,33 @@ func (s Snapshot) faults() []daytwo.Finding {
 	hasRun := s.any(func(m Machine) bool { return m.Secret.JoinURL != "" || m.Secret.JoinedTo != "" })
 	switch missing := s.missingRoles(); {
 	case s.Deleting:
-		return one(finding.Blocker(CodeDeleting, s.object(), "The cluster is being deleted.", "Leave it alone."))
+		return one(finding.Blocker(CodeDeleting, s.object(), "The cluster is being deleted, so Rancher no longer elects an init node.", "Let the deletion finish."))
 	case !s.ControlPlane.Found:
-		return one(finding.Blocker(CodeObjectMissing, s.object(), "Its RKEControlPlane was not found.",
-			"Save the cluster again with: "+saveCommand+"\nWait for Rancher to create it."))
+		return one(finding.Blocker(CodeObjectMissing, s.object(), "The cluster's RKEControlPlane was not found, so what Rancher is doing is unknown.",
+			"If this is a saved file, save it again with: "+saveCommand+"\nOtherwise wait for Rancher to create it."))
 	case len(missing) > 0:
 		return one(finding.Blocker(CodeRoleMissing, s.object(),
-			"No machine has the "+strings.Join(missing, " or ")+" role, so Rancher holds no election and sends no plans.",
+			"No machine has the "+strings.Join(missing, " or ")+" role, so Rancher elects no init node and configures no machine.",
 			"Register a machine with each missing role. Moving the init node does not help."))
 	case hasRun && !s.any(func(m Machine) bool { return m.Secret.Etcd && m.Secret.State != PlanNone }):
 		return one(finding.Blocker(CodeEtcdReplaced, s.object(),
 			"Every etcd machine is new, so the cluster's data is on none of them.",
-			"Remove any pin, then restore an etcd snapshot."))
+			"Remove the label "+rke.PinLabel+" from the Cluster if it has one, then restore an etcd snapshot in Rancher."))
 	default:
 		return nil
 	}
 }
 
-const fixByRepair = "Repair the cluster, which moves the init node and removes the pin."
+// The two labels, as a message first names them.
+const (
+	thePin       = "the Cluster's label " + rke.PinLabel
+	initNodeMark = "the label " + rke.MarkLabel
+)
 
 // pinFaults tells apart the ways in which a pin stalls a cluster.
 func (s Snapshot) pinFaults(pin string) []daytwo.Finding {
-	const stalled = ", so Rancher reconciles no node."
+	const stalled = " Until that is mended, Rancher configures no machine."
+	unpin, moveAndUnpin := s.repair("removes the pin"), s.repair("moves the init node and removes the pin")
 	matches := s.matching(pin)
 	meant, unlabelled := s.first(func(m Machine) bool { return m.ID == pin })
 	switch {
@@ -94,21 +101,22 @@ func (s Snapshot) pinFaults(pin string) []daytwo.Finding {
 		return nil
 	case len(matches) == 0 && unlabelled:
 		return one(finding.Blocker(CodePinMatchesNone, s.object(),
-			"The pin names "+meant.Name+", whose plan secret lacks that machine ID"+stalled,
-			"Move the init node to "+meant.Name+", which labels the secret.\nRepair the cluster, which removes the pin."))
+			"The init node is pinned to "+meant.Name+" by "+thePin+", but that Machine's plan secret lacks the label "+rke.MachineIDLabel+"."+stalled,
+			"To have the init node there, plan a move, which adds the label: "+s.moveTo(meant.Name)+"\n"+otherwise("If not", unpin)))
 	case len(matches) == 0:
-		return one(finding.Blocker(CodePinMatchesNone, s.object(), "No machine has the pinned ID "+pin+stalled,
-			"Repair the cluster, which removes the pin."))
+		return one(finding.Blocker(CodePinMatchesNone, s.object(),
+			"The init node is pinned to the machine ID "+pin+" by "+thePin+", but no machine has that ID."+stalled, unpin))
 	case len(matches) > 1:
 		return one(finding.Blocker(CodePinAmbiguous, s.object(),
-			"The plan secrets of "+list(matches)+" all carry the pinned ID"+stalled,
-			"Repair the cluster, which removes the pin. Then give each secret its own Machine's "+rke.MachineIDLabel+"."))
+			"The init node is pinned by "+thePin+" to a machine ID that the plan secrets of "+list(matches)+" all have."+stalled,
+			unpin+"\nThen set the label "+rke.MachineIDLabel+" of each plan secret to the value on its own Machine."))
 	case matches[0].Deleting:
 		return one(finding.Blocker(CodePinnedMachineDeleting, s.machineObject(matches[0]),
-			"It is pinned and being deleted. The servers stay joined to it, and that holds the deletion.", fixByRepair))
+			"This Machine is being deleted, but "+thePin+" pins the init node to it. The other servers stay joined to it, "+
+				"so Rancher will never let the deletion finish.", moveAndUnpin))
 	case matches[0].cannotLead() != "":
 		return one(finding.Blocker(CodePinnedMachineUnfit, s.machineObject(matches[0]),
-			"It is pinned as the init node, but "+matches[0].cannotLead()+".", fixByRepair))
+			"The init node is pinned to this Machine by "+thePin+", but "+matches[0].cannotLead()+". Servers cannot join it.", moveAndUnpin))
 	default:
 		return nil
 	}
@@ -118,14 +126,14 @@ func (s Snapshot) pinFaults(pin string) []daytwo.Finding {
 func (s Snapshot) deadServers(severity daytwo.Severity) []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, m := range s.where(func(m Machine) bool { return m.activeServer() && m.dead() }) {
-		code, effect := CodeDeadServer, "It will apply no plan, so a rollout stalls at it."
+		code, effect := CodeDeadServer, "The next upgrade or change of configuration will wait for it for ever."
 		if m.marked() {
 			code, effect = CodeDeadInitNode, "Rancher keeps it as the init node, so no new server can join."
 		}
 		stale := choose(m.Secret.State == PlanHealthy, ", although its last probes look healthy", "")
 		found = append(found, finding.New(severity, code, s.machineObject(m),
 			fmt.Sprintf("This server is dead: %s%s. %s", m.nodeTrouble(), stale, effect),
-			"Bring the node back.\nRepair the cluster, which deletes this Machine."))
+			"Bring the node back, if you can.\n"+s.repair("deletes this Machine")))
 	}
 	return found
 }
@@ -135,7 +143,7 @@ func (s Snapshot) troubledServers() []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, m := range s.where(func(m Machine) bool { return m.activeServer() && !m.dead() && m.trouble() != "" }) {
 		found = append(found, finding.Risk(CodeNotReady, s.machineObject(m),
-			"This server is not ready: "+m.trouble()+". A rollout may stall at it.", s.patience("it", m.remedy())))
+			"This server is not ready: "+m.trouble()+". A rollout may stall at it.", s.patience("it to become ready", s.machineRemedy(m))))
 	}
 	return found
 }
@@ -145,8 +153,8 @@ func (s Snapshot) deadWorkers(restarts []Machine) []daytwo.Finding {
 	for _, m := range restarts {
 		if m.deadWorker() {
 			found = append(found, finding.Risk(CodeDeadWorker, s.machineObject(m),
-				"This worker must join another server, but "+m.nodeTrouble()+". Other workers may queue behind it.",
-				"Bring it back, or delete its Machine first."))
+				"This worker must join another server, but "+m.nodeTrouble()+". Rancher may wait for it before it updates the other workers.",
+				"Bring the node back, or delete its Machine first: "+s.kubectlMachine("delete", m)))
 		}
 	}
 	return found
@@ -165,7 +173,7 @@ func advisory(findings []daytwo.Finding) []daytwo.Finding {
 // mended reports faults that the plan itself puts right.
 func mended(findings []daytwo.Finding) []daytwo.Finding {
 	for i := range findings {
-		findings[i].Fix = "Apply this plan."
+		findings[i].Fix = "This plan mends it. To carry the plan out, add --apply."
 	}
 	return advisory(findings)
 }

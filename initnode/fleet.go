@@ -56,7 +56,7 @@ type FleetPlan struct {
 // PlanFleet plans the same move for each cluster.
 func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 	if o.To.Machine != "" {
-		return FleetPlan{}, input.Errorf("Machine %q can be the target in one cluster only; choose by kind, pool or labels",
+		return FleetPlan{}, input.Errorf("Machine %q can be the target in one cluster only; for several, choose with --to-kind, --to-pool or --to-selector",
 			o.To.Machine)
 	}
 	plan := FleetPlan{Moves: []MovePlan{}, Skipped: []MovePlan{}, InPlace: []MovePlan{}}
@@ -92,7 +92,7 @@ func PlanFleet(fleet []Snapshot, o MoveOptions) (FleetPlan, error) {
 		coverage.Include(move.Plan)
 	}
 	if len(plan.Skipped) > 0 {
-		coverage.Skip("skipped clusters", "plan each alone to see what was checked in it")
+		coverage.Skip("skipped clusters", "plan each with --cluster to see what was checked in it")
 	}
 	plan.Plan = coverage.Plan(condensed(findings), steps, nil)
 	return plan, nil
@@ -131,7 +131,7 @@ func skipped(s Snapshot, move MovePlan) daytwo.Finding {
 			fixes = append(fixes, f.Fix)
 		}
 	}
-	return finding.Warning(CodeClusterSkipped, s.object(), strings.Join(reasons, "\n"), fixes[0])
+	return finding.Warning(CodeClusterSkipped, s.object(), "This cluster is left out, because its own move is blocked.\n"+strings.Join(reasons, "\n"), fixes[0])
 }
 
 // condensed says once what would be said of the inputs of many clusters.
@@ -148,7 +148,7 @@ func condensed(findings []daytwo.Finding) []daytwo.Finding {
 	}
 	for i, f := range kept {
 		if repeats[f.Message] > 1 {
-			kept[i].Message += fmt.Sprintf(" That holds for %d clusters.", repeats[f.Message])
+			kept[i].Message += fmt.Sprintf(" The same is true of %d clusters in all.", repeats[f.Message])
 		}
 	}
 	return kept

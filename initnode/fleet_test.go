@@ -52,7 +52,7 @@ func TestFleetDiagnosisSaysOnceWhatIsInferred(t *testing.T) {
 	diagnosis, err := initnode.DiagnoseFleet(fleet(), initnode.DiagnoseOptions{})
 	testkit.NoError(t, err)
 	testkit.Equal(t, testkit.Codes(diagnosis.Plan, daytwo.Info), []daytwo.Code{initnode.CodeInferred})
-	contains(t, diagnosis.String(), "That holds for 5 clusters.")
+	contains(t, diagnosis.String(), "The same is true of 5 clusters in all.")
 	testkit.Equal(t, diagnosis.Clusters[1].Problems, []daytwo.Code{initnode.CodeDeadInitNode, initnode.CodeUnmanagedInitNode})
 	testkit.Equal(t, diagnosis.Clusters[2].Successors, []string{"q", "r", "a", "b"})
 }

@@ -60,7 +60,7 @@ func newHandover(s Snapshot, r rancher, target Machine, doomed ...Machine) hando
 		h.restarts = nil // workers that are none of our doing, or dead ones that will never restart
 	}
 	if s.Pin != s.ControlPlane.Pin {
-		h.pending = append([]string{"the RKEControlPlane has not caught up with the Cluster's pin"}, h.pending...)
+		h.pending = append([]string{"Rancher has not yet copied " + thePin + " to the RKEControlPlane"}, h.pending...)
 	}
 	return h
 }
@@ -69,15 +69,15 @@ func newHandover(s Snapshot, r rancher, target Machine, doomed ...Machine) hando
 func (h handover) opening() []Operation {
 	var all []Operation
 	if h.labels {
-		all = append(all, h.onSecret(ActionLabel, h.target, "add its machine ID").changing("", h.target.ID))
+		all = append(all, h.onSecret(ActionLabel, h.target, "add the machine ID, so that a pin can select it").changing("", h.target.ID))
 	}
 	if h.pins {
-		all = append(all, h.onCluster(ActionPin, "pin "+h.target.Name).changing(h.Pin, h.target.pinValue()))
+		all = append(all, h.onCluster(ActionPin, "pin the init node to "+h.target.Name).changing(h.Pin, h.target.pinValue()))
 	} else if !h.holds && h.Pin != "" {
-		all = append(all, h.onCluster(ActionUnpin, "remove the broken pin; "+h.target.Name+" stays").changing(h.Pin, ""))
+		all = append(all, h.onCluster(ActionUnpin, "remove the broken pin; "+h.target.Name+" stays the init node").changing(h.Pin, ""))
 	}
 	for _, m := range h.strays {
-		all = append(all, h.onSecret(ActionUnmark, m, "remove the stray init node mark"))
+		all = append(all, h.onSecret(ActionUnmark, m, "remove "+initNodeMark+", as this is not the init node"))
 	}
 	for _, m := range h.doomed {
 		all = append(all, h.deletion(m))
@@ -99,11 +99,11 @@ func (h handover) operations() []Operation {
 	// Until the pin has reached Rancher's planner, it would answer other writes
 	// with an election of its own.
 	if len(all) > 0 && h.holds && !h.labels && h.Pin != h.ControlPlane.Pin {
-		all = slices.Insert(all, 0, h.onCluster(ActionWait, "until Rancher has the pin"))
+		all = slices.Insert(all, 0, h.onCluster(ActionWait, "until Rancher has copied the pin to the RKEControlPlane"))
 	}
 	all = append(all, restarts...)
 	if len(all)+len(h.pending) > 0 {
-		all = append(all, h.onCluster(ActionWait, "until every server has settled"))
+		all = append(all, h.onCluster(ActionWait, "until every server has restarted and is healthy"))
 	}
 	if h.pins || h.holds || h.Pin == "" && h.Move != (MoveRecord{}) {
 		pin := choose(h.pins || h.holds, h.target.pinValue(), h.Move.Pin)
@@ -111,12 +111,12 @@ func (h handover) operations() []Operation {
 	}
 	for _, m := range h.Machines {
 		if m.Secret.Labelled || h.labels && m.Name == h.target.Name {
-			all = append(all, h.onSecret(ActionUnlabel, m, "remove the added ID").changing(m.pinValue(), ""))
+			all = append(all, h.onSecret(ActionUnlabel, m, "remove the machine ID that was added").changing(m.pinValue(), ""))
 		}
 	}
 	// This comes last, so that a worker that is stuck cannot keep the pin in place.
 	if len(h.busyWorkers()) > 0 {
-		all = append(all, h.onCluster(ActionWait, "until the workers have settled"))
+		all = append(all, h.onCluster(ActionWait, "until the workers have applied their plans"))
 	}
 	return all
 }
@@ -135,7 +135,7 @@ func (h handover) findings() []daytwo.Finding {
 		// Servers are busy because of the pin, but the deletion frees the rest of the rollout.
 		return slices.Concat(found, stalls, h.quorumLoss(h.target, h.restarts))
 	case h.ours:
-		resumed := info(CodeMoveUnderWay, h.object(), "This goes on with the move to "+h.target.Name+".")
+		resumed := info(CodeMoveUnderWay, h.object(), "This plan continues an unfinished move to "+h.target.Name+".")
 		return slices.Concat(found, advisory(stalls), one(resumed))
 	case !h.moving:
 		return slices.Concat(found, advisory(stalls), advisory(risks))
@@ -154,13 +154,15 @@ func (h handover) pinOwner() []daytwo.Finding {
 	case h.Pin == "" || h.pinIsOurs() && !overrules:
 		return nil
 	case h.pinIsOurs():
-		return one(finding.Risk(CodeMoveUnderWay, h.object(), "A move to "+h.Move.Target+" has not finished.",
-			"Finish it first, by moving to "+h.Move.Target+"."))
+		return one(finding.Risk(CodeMoveUnderWay, h.object(),
+			"A move of the init node to "+h.Move.Target+" has not finished. Choosing another machine now restarts the servers again.",
+			"Finish that move first: "+h.moveTo(h.Move.Target)+"\nTo change the target anyway, "+accepting(CodeMoveUnderWay, h.object())))
 	case overrules:
-		return one(finding.Risk(CodeForeignPin, h.object(), "Someone else pinned the init node to "+list(h.matching(h.Pin))+".",
-			"Find out why. If the pin is in Git or Terraform, remove it there first."))
+		return one(finding.Risk(CodeForeignPin, h.object(),
+			"Someone else pinned the init node to "+list(h.matching(h.Pin))+", with "+thePin+". This plan replaces that pin, and removes it at the end.",
+			"Find out why it was set, and if it is in Git or Terraform, remove it there. Then "+accepting(CodeForeignPin, h.object())))
 	default:
-		return one(finding.Warning(CodeForeignPin, h.object(), "The plan removes a pin that someone else set.",
-			"If the pin is in Git or Terraform, remove it there too, or it may come back."))
+		return one(finding.Warning(CodeForeignPin, h.object(), "The plan removes "+thePin+", which someone else set.",
+			"If the label is in Git or Terraform, remove it there too, or it may come back."))
 	}
 }

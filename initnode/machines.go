@@ -35,11 +35,11 @@ func (m Machine) nodeTrouble() string {
 	case m.Node.State == NodeHealthy:
 		return ""
 	case m.Node.State == NodeGone:
-		return "its Node is gone"
+		return "its Node has been deleted"
 	case m.Node.State == NodeDown:
-		return "its Node is down"
+		return "its Node is not ready or has stopped reporting"
 	case m.Node.State == NodeDegraded:
-		return "its Node is under pressure"
+		return "its Node is short of memory, disk or PIDs"
 	case m.Node.Name == "":
 		return "it has no Node yet"
 	default:
@@ -51,17 +51,17 @@ func (m Machine) nodeTrouble() string {
 func (m Machine) planTrouble() string {
 	switch secret := m.Secret; {
 	case secret.State == PlanFailed:
-		return "its plan failed"
+		return "it failed to apply Rancher's plan"
 	case secret.State == PlanPending:
-		return "it has not applied its plan"
+		return "it has not yet applied Rancher's plan"
 	case secret.State == PlanProbing && len(secret.FailingProbes) > 0:
 		return "its probes fail (" + strings.Join(secret.FailingProbes, ", ") + ")"
 	case secret.State == PlanProbing:
 		return "its probes have not reported"
 	case secret.State == PlanNone:
-		return "it has no plan yet"
+		return "Rancher has not yet sent it a plan"
 	case secret.State != PlanHealthy:
-		return "the state of its plan is unknown"
+		return "it is not known whether it has applied Rancher's plan"
 	case secret.Draining:
 		return "it is being drained or uncordoned"
 	default:

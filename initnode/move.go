@@ -78,7 +78,7 @@ func PlanMove(s Snapshot, o MoveOptions) (MovePlan, error) {
 		plan.To, plan.ToUID, findings = "", "", append(findings, s.noTarget(Machine.managed))
 	} else if len(plan.Operations) == 0 {
 		findings = append(findings, info(CodeAlreadyInPlace, s.machineObject(target),
-			"The init node is on this "+target.Kind+" already."))
+			"The init node is on this "+target.Kind+" already, so there is nothing to move."))
 	}
 	plan.Plan, plan.Pending = s.planned(rancher, h.restarts, findings, plan.Operations, o.Allow), h.awaited()
 	return plan, nil
@@ -105,8 +105,8 @@ func (s Snapshot) moveTarget(p Preference, preferred func(Machine) bool) (Machin
 		return m, nil // pinned by hand, and perhaps only restarting; it blocks as a dead init node
 	}
 	return m, one(finding.Blocker(CodeTargetUnfit, s.machineObject(m),
-		"It cannot be the init node: "+cmp.Or(s.unfit(m), "it is not of the kind, pool or labels asked for")+".",
-		"Choose a healthy etcd machine."))
+		"This Machine cannot be the init node: "+cmp.Or(s.unfit(m), "it is not of the kind, pool or labels asked for")+".",
+		"Choose a healthy etcd machine from the successors that this lists: "+s.command("status")))
 }
 
 // recordedTarget returns the target of an unfinished move, if it can go on.
@@ -137,9 +137,9 @@ func (s Snapshot) noTarget(preferred func(Machine) bool) daytwo.Finding {
 	var reasons []string
 	for _, m := range s.ranked(preferred) {
 		reasons = append(reasons, fmt.Sprintf("%s (%s): %s", m.Name, strings.TrimSuffix(m.Kind+", "+m.Pool, ", "),
-			cmp.Or(s.unfit(m), "not preferred")))
+			cmp.Or(s.unfit(m), "could be, but was not asked for")))
 	}
 	return finding.Blocker(CodeNoTarget, s.object(),
-		strings.Join(append([]string{"No preferred etcd machine can be the init node."}, reasons...), "\n"),
-		"Add or mend an etcd machine, or prefer one of these.")
+		strings.Join(append([]string{"None of the etcd machines that were asked for can be the init node."}, reasons...), "\n"),
+		"Add or mend an etcd machine, or choose another with --to, --to-kind, --to-pool or --to-selector.")
 }

@@ -34,9 +34,9 @@ func TestMoveChoosesItsTarget(t *testing.T) {
 	run(t, planMove, moves{
 		"a pool machine by default": {steps: moveToP},
 		"by kind, in any case":      {options: prefer(initnode.Preference{Kind: "amazonEC2machine"}), steps: moveToP},
-		"by pool":                   {options: prefer(initnode.Preference{Pool: "pool-q"}), steps: "-", says: "pin q"},
-		"by labels":                 {options: prefer(initnode.Preference{Selector: "zone=r"}), steps: "-", says: "pin r"},
-		"by its Node's name":        {options: to("node-q"), steps: "-", says: "pin q"},
+		"by pool":                   {options: prefer(initnode.Preference{Pool: "pool-q"}), steps: "-", says: "pin the init node to q"},
+		"by labels":                 {options: prefer(initnode.Preference{Selector: "zone=r"}), steps: "-", says: "pin the init node to r"},
+		"by its Node's name":        {options: to("node-q"), steps: "-", says: "pin the init node to q"},
 		"a custom machine needs no label": {
 			options: to("b"), steps: "pin, restart b, restart a, restart p, restart q, restart r, wait, unpin",
 		},
@@ -85,7 +85,7 @@ func TestMoveSaysWhoRestartsAndWhoIsDrained(t *testing.T) {
 		"etcd goes before the control plane, and workers leave an etcd-only init node": {
 			machines: "c:e a:c d:e p:e w:w", edit: func(c *cluster) { c.ControlPlane.Concurrency = "50%" },
 			steps: "label p, pin, restart p, restart c, restart d, restart a, restart w, wait, unpin, unlabel p",
-			says:  "50% of its tier at a time",
+			says:  "50% control-plane-only at a time",
 		},
 		"servers whose join is unknown": {
 			edit: func(c *cluster) { c.m("b").Secret.JoinedTo, c.m("b").Secret.JoinedToUnknown = "", true }, steps: moveToP,
@@ -185,7 +185,7 @@ func TestMoveResumes(t *testing.T) {
 			edit: func(c *cluster) { moved(c); c.Pin, c.Move = "", initnode.MoveRecord{} }, steps: "wait, unlabel q",
 		},
 		"after the pin was dropped": {
-			edit: func(c *cluster) { c.start("q"); c.Pin, c.ControlPlane.Pin = "", "" }, steps: "-", says: "pin q",
+			edit: func(c *cluster) { c.start("q"); c.Pin, c.ControlPlane.Pin = "", "" }, steps: "-", says: "pin the init node to q",
 		},
 		"towards another target only if that is accepted": {
 			edit: func(c *cluster) { c.start("q") }, options: to("p"), blockers: "MoveUnderWay?", steps: "-",
@@ -207,10 +207,10 @@ func TestMoveResumes(t *testing.T) {
 
 func TestMoveRefusesBadOptions(t *testing.T) {
 	for want, options := range map[string]initnode.MoveOptions{
-		`no Machine "x"`:         to("x"),
-		"write one like v2.12.3": on("newest"),
-		"from 2.7 on":            on("v1.30.5+rke2r1"),
-		"machine selector":       {To: initnode.Preference{Selector: "a in"}},
+		`no Machine "x"`:        to("x"),
+		"write it like v2.12.3": on("newest"),
+		"supported is 2.7":      on("v1.30.5+rke2r1"),
+		"machine selector":      {To: initnode.Preference{Selector: "a in"}},
 	} {
 		_, err := initnode.PlanMove(build(mixed).Snapshot, options)
 		invalid(t, err, want)
@@ -234,6 +234,6 @@ func TestRankGivesReasons(t *testing.T) {
 		"r: preferred, healthy, managed by Rancher, etcd only",
 		"q: preferred, its probes fail (etcd), managed by Rancher",
 		"b: not preferred, healthy, not managed by Rancher",
-		"p: unfit: its Node is gone",
+		"p: cannot be the init node: its Node has been deleted",
 	})
 }

@@ -33,8 +33,13 @@ func (s Snapshot) patience(what, remedy string) string {
 		return fmt.Sprintf("Rancher has reported no progress since %s, and a step normally takes under %.0f minutes. %s",
 			clock(s.ControlPlane.Since), normalWait.Minutes(), remedy)
 	}
-	return fmt.Sprintf("Wait for %s: each step normally takes under %.0f minutes.\nIf one takes longer: %s",
-		what, normalWait.Minutes(), remedy)
+	return fmt.Sprintf("Wait for %s: each step normally takes under %.0f minutes.\n", what, normalWait.Minutes()) +
+		otherwise("If one takes longer", remedy)
+}
+
+// otherwise puts a condition before a remedy, which starts with an imperative or with "On" or "In".
+func otherwise(condition, remedy string) string {
+	return condition + ", " + strings.ToLower(remedy[:1]) + remedy[1:]
 }
 
 // behind keeps findings from advising a wait where a blocker means that it will not end.
@@ -42,7 +47,7 @@ func behind(causes, waits []daytwo.Finding) []daytwo.Finding {
 	for _, cause := range causes {
 		if cause.Severity == daytwo.Blocker {
 			for i := range waits {
-				waits[i].Fix = fmt.Sprintf("See to %s on %s first: this may not end until then.", cause.Code, cause.Object)
+				waits[i].Fix = fmt.Sprintf("Mend %s on %s first. Until then, waiting may not help.", cause.Code, cause.Object)
 			}
 			break
 		}
@@ -66,7 +71,7 @@ func (c ControlPlane) remedy() string {
 		{"draining ", freeDrain},
 		{"waiting for probes", readService},
 		{"waiting for kubelet", readService},
-		{"join url", "Rancher takes the join URL from the init node's Node, so see that it registers. " + readService},
+		{"join url", "Make sure that the init node's Node registers, since Rancher takes the join URL from it. " + readService},
 		{"plan to be applied", readAgent},
 		{"failure while applying plan", readAgent},
 		{"agent to check in", readAgent},
@@ -78,14 +83,14 @@ func (c ControlPlane) remedy() string {
 	return readRancher
 }
 
-func (m Machine) remedy() string {
+func (s Snapshot) machineRemedy(m Machine) string {
 	switch {
 	case m.Secret.State == PlanProbing:
 		return readService
 	case m.Secret.State == PlanHealthy && m.Secret.Draining:
 		return freeDrain
 	case m.Secret.State == PlanHealthy:
-		return "Read its conditions: kubectl describe machines.cluster.x-k8s.io " + m.Name
+		return "Read its conditions: " + s.kubectlMachine("describe", m)
 	default:
 		return readAgent
 	}
@@ -98,18 +103,18 @@ func (s Snapshot) standstills() []daytwo.Finding {
 	severity := choose(s.stuck(), daytwo.Blocker, daytwo.Warning) // Rancher and its agents try again
 	for _, m := range s.where(func(m Machine) bool { return m.activeServer() && !m.dead() && m.Secret.State == PlanFailed }) {
 		found = append(found, finding.New(severity, CodeRolloutStalled, s.machineObject(m),
-			"Its plan failed. Until it succeeds, Rancher sends no plan to the machines that come after it.", readAgent))
+			"rancher-system-agent failed to apply Rancher's plan on this server. Until it succeeds, Rancher updates no machine that comes after it.", readAgent))
 	}
 	// A lookup that fails is explained with its operation.
 	if (c.Failing || strings.Contains(c.Message, noRelease)) && (len(s.activeOperations()) == 0 || s.lookupFault() == "") {
 		found = append(found, finding.New(severity, CodeRolloutStalled, s.object(),
-			"Each pass of Rancher's planner ends early: "+cmp.Or(c.Message, "it gives no reason")+".", c.remedy()))
+			"Rancher stops at the same error each time that it reconciles the cluster, so no machine is updated: "+cmp.Or(c.Message, "it gives no reason")+".", c.remedy()))
 	}
 	holdsDeletion := s.any(func(m Machine) bool { return m.Deleting && s.heldByWorkers(m) })
 	for _, m := range s.where(func(m Machine) bool { return !m.server() && !m.Deleting && s.lost(m) && m.owesPlan() }) {
 		found = append(found, finding.New(choose(holdsDeletion, daytwo.Blocker, daytwo.Warning), CodeDeadWorker, s.machineObject(m),
-			"Rancher expects this worker to apply its plan, but "+m.nodeTrouble()+". Other workers queue behind it, and the "+
-				"cluster does not become ready.", "Bring the node back.\nRun: "+s.kubectl("delete", m)))
+			"Rancher is waiting for this worker to apply its plan, but "+m.nodeTrouble()+". The other workers are not updated, and the "+
+				"cluster does not become ready.", "Bring the node back, or delete its Machine: "+s.kubectlMachine("delete", m)))
 	}
 	return found
 }
@@ -119,8 +124,4 @@ func (m Machine) owesPlan() bool { return m.Secret.State == PlanPending || m.Sec
 // lost reports a dead machine that is not known to be only restarting.
 func (s Snapshot) lost(m Machine) bool {
 	return m.dead() && (m.Node.State == NodeGone || s.Time.IsZero() || m.Node.Since.IsZero() || s.lasted(m.Node.Since, deadAfter))
-}
-
-func (s Snapshot) kubectl(verb string, m Machine) string {
-	return "kubectl -n " + s.Namespace + " " + verb + " machines.cluster.x-k8s.io " + m.Name
 }

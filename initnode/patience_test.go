@@ -26,13 +26,13 @@ func (c *cluster) says(message string, since time.Duration) {
 
 func TestAFailedLookupNeverEndsAndAPinCuresIt(t *testing.T) {
 	for fault, edit := range map[string]func(*cluster){
-		"its infrastructure is not ready": func(c *cluster) { c.m("a").InfrastructureReady = false },
-		"its Machine has failed":          func(c *cluster) { c.m("a").Failed = true },
-		"it is being deleted":             func(c *cluster) { c.m("a").Deleting = true },
-		"it has no join URL":              func(c *cluster) { c.m("a").Secret.JoinURL = "" },
-		"no machine is labelled":          func(c *cluster) { c.m("a").Secret.Marked = false },
-		"several machines are labelled":   func(c *cluster) { c.m("b").Secret.Marked = true },
-		"the pin does not match":          func(c *cluster) { c.pin("typo") },
+		"its infrastructure is not ready":    func(c *cluster) { c.m("a").InfrastructureReady = false },
+		"its Machine has failed":             func(c *cluster) { c.m("a").Failed = true },
+		"it is being deleted":                func(c *cluster) { c.m("a").Deleting = true },
+		"it has no join URL":                 func(c *cluster) { c.m("a").Secret.JoinURL = "" },
+		"no machine is labelled":             func(c *cluster) { c.m("a").Secret.Marked = false },
+		"several machines are labelled":      func(c *cluster) { c.m("b").Secret.Marked = true },
+		"does not match exactly one machine": func(c *cluster) { c.pin("typo") },
 	} {
 		for _, operation := range []string{snapshot, certificates, keys} {
 			t.Run(operation+", "+fault, func(t *testing.T) {
@@ -74,7 +74,7 @@ func TestDiagnoseTellsSoonFromNever(t *testing.T) {
 	noEtcd := func(c *cluster) { failing(c, "p", "etcd") }
 	const pair = "a:ec p:ec w:w"
 	run(t, diagnose, map[string]scenario[initnode.DiagnoseOptions]{
-		"a rotation with a fit init node": {edit: func(c *cluster) { c.ask(certificates) }, says: "Wait for it: each step normally"},
+		"a rotation with a fit init node": {edit: func(c *cluster) { c.ask(certificates) }, says: "Wait for it to finish: each step normally"},
 		"one that is overdue": {
 			edit: func(c *cluster) { c.ask(certificates); c.says("waiting", time.Hour) }, says: `"rotateCertificates":null`,
 		},
@@ -90,7 +90,7 @@ func TestDiagnoseTellsSoonFromNever(t *testing.T) {
 		"a snapshot and a dead worker": {edit: func(c *cluster) { c.ask(snapshot); c.kill("w") }},
 		"a snapshot and a dead member": {edit: func(c *cluster) { c.ask(snapshot); c.kill("b") }, blockers: "DeadServer OperationStalled"},
 		"a pause with an election due": {
-			edit: func(c *cluster) { c.Paused, c.m("a").Failed = true, true }, blockers: "Paused", says: "See to Paused",
+			edit: func(c *cluster) { c.Paused, c.m("a").Failed = true, true }, blockers: "Paused", says: "Mend Paused",
 		},
 		"a plan that has just failed": {
 			edit: func(c *cluster) { c.m("b").Secret.State = initnode.PlanFailed }, says: "warning  RolloutStalled",
@@ -115,7 +115,7 @@ func TestDiagnoseTellsSoonFromNever(t *testing.T) {
 			edit: func(c *cluster) { c.says("draining worker node(s) w", time.Hour) }, says: "PodDisruptionBudget",
 		},
 		"a deletion behind a dead worker": {
-			machines: mixed + " x:w", blockers: "DeadWorker", says: "See to DeadWorker on Machine/ns/x",
+			machines: mixed + " x:w", blockers: "DeadWorker", says: "Mend DeadWorker on Machine/ns/x",
 			edit: func(c *cluster) {
 				c.lead("p")
 				c.kill("x")

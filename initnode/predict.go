@@ -29,7 +29,7 @@ type Prediction struct {
 
 // String lays the prediction out for people.
 func (p Prediction) String() string {
-	return "Rancher will choose " + terminal.Line(cmp.Or(p.InitNode, "nobody, and wait")) + ".\n\n" + p.Plan.String()
+	return "Rancher will choose " + terminal.Line(cmp.Or(p.InitNode, "no machine")) + " as the init node.\n\n" + p.Plan.String()
 }
 
 // Predict answers "whom will Rancher choose?", with the pin that the cluster has.

@@ -51,9 +51,9 @@ func (s Snapshot) quorumLoss(leader Machine, restarts []Machine) []daytwo.Findin
 		return nil
 	}
 	return one(finding.Risk(CodeQuorumLoss, s.object(),
-		fmt.Sprintf("While %s restarts, %d of %d etcd members are up and quorum needs %d. The API is down meanwhile.",
+		fmt.Sprintf("While %s restarts, %d of %d etcd members are up and quorum needs %d. The Kubernetes API will be down meanwhile.",
 			worst.Name, left, len(all), majority(len(all))),
-		"Repair or add etcd members first.\nTake an etcd snapshot and accept the outage."))
+		"Repair or add etcd members first.\nTo accept the outage, take an etcd snapshot and "+accepting(CodeQuorumLoss, s.object())))
 }
 
 // failsEtcd reports whether the machine's own probe finds no working etcd. K3s has no
@@ -88,7 +88,7 @@ func (s Snapshot) lostQuorum() []daytwo.Finding {
 	}
 	const remedy = "Start RKE2 or K3s on a member that has stopped, even one that is being deleted.\nIf none can come back, restore an etcd snapshot."
 	return one(finding.New(choose(s.stuck(), daytwo.Blocker, daytwo.Warning), CodeNoQuorum, s.object(),
-		fmt.Sprintf("etcd seems to have lost its quorum, which needs %d of %d members: %s. Without it the API is down and no "+
-			"member can be removed. Unless a member is only restarting, that does not mend itself.",
+		fmt.Sprintf("etcd seems to have lost its quorum, which needs %d of %d members: %s. Without a quorum the Kubernetes API is down and no "+
+			"member can be removed. Unless a member is only restarting, this will not recover by itself.",
 			majority(len(all)), len(all), strings.Join(out, "; ")), remedy))
 }

@@ -46,7 +46,7 @@ func prepare(s Snapshot, rancherVersion string) (Snapshot, rancher, error) {
 	}
 	v, err := version.ParseGeneric(strings.ToLower(rancherVersion))
 	if err != nil || v.LessThan(version.MustParseGeneric(oldestRancher)) {
-		return s, rancher{}, input.Errorf("Rancher version %q: write one like v2.12.3, from %s on",
+		return s, rancher{}, input.Errorf("Rancher version %q: write it like v2.12.3; the oldest that is supported is %s",
 			rancherVersion, oldestRancher)
 	}
 	return s, rancher{version: v}, nil
@@ -81,16 +81,16 @@ func (r rancher) findings(s Snapshot, restarts []Machine) []daytwo.Finding {
 	switch {
 	case r.version == nil && matters:
 		return one(finding.Warning(CodeInputUnknown, s.object(),
-			"Rancher's version is unknown, so the plan assumes one before "+rejoinsWithoutDrain+", which drains.",
-			"Give Rancher's version."))
+			"Rancher's version is unknown, so the plan assumes one before "+rejoinsWithoutDrain+", which drains each Node before it restarts.",
+			"Give the version with --rancher-version."))
 	case r.inferred && matters:
 		return one(info(CodeInferred, s.object(),
-			"Cluster API v1beta2 implies Rancher "+servesV1beta2+" or later, which rejoins nodes without draining."))
+			"Cluster API v1beta2 implies Rancher "+servesV1beta2+" or later, which does not drain a Node when only the server that it joins changes."))
 	case r.version != nil && version.MajorMinor(r.version.Major(), r.version.Minor()).
 		GreaterThan(version.MustParseGeneric(newestRancher)):
 		return one(finding.Warning(CodeNewerVersion, s.object(),
-			"Rancher "+r.version.String()+" is newer than "+newestRancher+", the last that this library knows.",
-			"Update the library, or try the plan on a cluster that can be spared."))
+			"Rancher "+r.version.String()+" is newer than "+newestRancher+", the newest that daytwo knows, and may elect or restart differently.",
+			"Update daytwo, or try the plan on a cluster that can be spared."))
 	default:
 		return nil
 	}

@@ -101,7 +101,7 @@ func (s Snapshot) candidate(m Machine, preferred bool) Candidate {
 		reasons = append(reasons, "etcd only")
 	}
 	if unfit != "" {
-		reasons = []string{"unfit: " + unfit}
+		reasons = []string{"cannot be the init node: " + unfit}
 	}
 	return Candidate{
 		Machine: m.Name, Kind: m.Kind, Fit: unfit == "", Preferred: preferred, Reason: strings.Join(reasons, ", "),

@@ -31,7 +31,7 @@ func (s Snapshot) heldByNoURL(m Machine) bool { return m.Secret.JoinURL == "" &&
 func (s Snapshot) releases(stuck []Machine) []Operation {
 	var operations []Operation
 	for _, m := range stuck {
-		release := s.onSecret(ActionRelease, m, "set a join URL that nobody uses, so that the deletion of "+m.Name+" goes on")
+		release := s.onSecret(ActionRelease, m, "set a join URL that no machine uses, so that the deletion of "+m.Name+" can finish")
 		operations = append(operations, release.changing("", "https://"+m.Name+".invalid").disrupting(daytwo.Replacement))
 	}
 	return operations
@@ -43,22 +43,22 @@ func (s Snapshot) removalFindings(doomed ...Machine) []daytwo.Finding {
 	for _, m := range doomed {
 		found = append(found, finding.Risk(CodeDeletesMachines, s.machineObject(m),
 			"The plan deletes this Machine, which cannot be undone.",
-			choose(m.dead(), "Check that its instance will not come back, then accept the risk.",
-				"Take an etcd snapshot that is kept elsewhere, then accept the risk.")))
+			choose(m.dead(), "Check that its instance will not come back, then ", "Take an etcd snapshot that is kept elsewhere, then ")+
+				accepting(CodeDeletesMachines, s.machineObject(m))))
 	}
 	after := s.deleting(doomed...)
 	if missing := after.missingRoles(); len(doomed) > 0 && len(missing) > 0 {
 		found = append(found, finding.Blocker(CodeRoleMissing, s.object(),
-			"Deleting "+list(doomed)+" would leave no machine with the "+strings.Join(missing, " or ")+" role.",
+			"Deleting "+list(doomed)+" would leave no machine with the "+strings.Join(missing, " or ")+" role, and Rancher would stop configuring the cluster.",
 			"Register a machine with each such role first."))
 	}
 	all, _ := after.members()
 	voting := slices.DeleteFunc(slices.Clone(all), func(m Machine) bool { return !m.dependable() })
 	if slices.ContainsFunc(doomed, func(m Machine) bool { return m.Secret.Etcd }) && len(voting) < majority(len(all)) {
 		found = append(found, finding.Blocker(CodeNoQuorum, s.object(),
-			fmt.Sprintf("Without %s, %d etcd members are healthy and quorum needs %d.",
+			fmt.Sprintf("Without %s, %d etcd members are healthy and quorum needs %d. etcd could not remove a member.",
 				list(doomed), len(voting), majority(len(all))),
-			"Bring members back.\nIf they are lost, restore an etcd snapshot."))
+			"Bring the unhealthy etcd members back.\nIf they are lost, restore an etcd snapshot."))
 	}
 	return found
 }
@@ -78,7 +78,7 @@ func (s Snapshot) departures() []string {
 			stage := choose(m.Deletion.Stage == "", "", " (stage: "+m.Deletion.Stage+")")
 			pending = append(pending, m.Name+": it is still being deleted"+stage)
 		case m.Secret.JoinURL != "":
-			pending = append(pending, m.Name+": its deletion is held by "+list(holders))
+			pending = append(pending, m.Name+": its deletion waits for these to join another server: "+list(holders))
 		}
 	}
 	return pending

@@ -132,8 +132,8 @@ func (s Snapshot) recentlyDown(doomed []Machine) []daytwo.Finding {
 	for _, m := range doomed {
 		if m.Node.State == NodeDown && (m.Node.Since.IsZero() || s.Time.Sub(m.Node.Since) < deadAfter) {
 			found = append(found, finding.Risk(CodeRecentlyDown, s.machineObject(m),
-				fmt.Sprintf("Its Node is not known to have been down for %.0f minutes. It may only be restarting.", deadAfter.Minutes()),
-				"Wait, unless you know that its instance is gone."))
+				fmt.Sprintf("The plan deletes this Machine, but its Node may have been down for less than %.0f minutes. It may only be restarting.", deadAfter.Minutes()),
+				"Wait, and plan again. If you know that its instance is gone, "+accepting(CodeRecentlyDown, s.machineObject(m))))
 		}
 	}
 	return found

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/internal/finding"
 )
 
@@ -46,7 +47,7 @@ func (s Snapshot) activeOperations() []string {
 func (s Snapshot) lookupFault() string {
 	switch marked := s.where(Machine.marked); {
 	case s.Pin != "":
-		return choose(len(s.matching(s.Pin)) == 1, "", "the pin does not match exactly one machine")
+		return choose(len(s.matching(s.Pin)) == 1, "", thePin+" does not match exactly one machine")
 	case len(marked) == 0:
 		return "no machine is labelled as the init node"
 	case len(marked) > 1:
@@ -70,14 +71,16 @@ func (s Snapshot) halts(severity daytwo.Severity) []daytwo.Finding {
 			continue
 		}
 		found = append(found, finding.New(severity, CodeOperationRunning, s.object(),
-			"The "+name+" that was asked for has not finished, and it depends on the init node.",
-			s.patience("it", s.ControlPlane.remedy()+"\n"+s.withdrawal(name))))
+			"The "+name+" that the Cluster's spec.rkeConfig asks for has not finished. It needs the init node, which must not change meanwhile.",
+			s.patience("it to finish", s.ControlPlane.remedy()+"\n"+s.withdrawal(name))))
 	}
 	if paused {
 		found = append(found, finding.New(severity, CodePaused, s.object(),
-			"The cluster is paused, so Rancher holds no election and sends no plans, and no Machine is deleted. "+
-				"A failed restore or rotation can leave it so.",
-			"Clear spec.paused on the Cluster API Cluster, and cluster.x-k8s.io/paused on the RKEControlPlane."))
+			"The cluster is paused, so Rancher elects no init node and configures no machine, and no Machine is deleted. "+
+				"A failed restore or rotation can leave it paused.",
+			"Find out why it is paused. Then clear spec.paused: "+
+				s.kubectl("patch", "clusters."+rke.CAPICluster.Group, s.Name, "--type", "merge", "-p", `{"spec":{"paused":false}}`)+
+				"\nIf the RKEControlPlane has the annotation cluster.x-k8s.io/paused, remove that too."))
 	}
 	return found
 }
@@ -87,9 +90,9 @@ func (s Snapshot) operationStalls(name string) []daytwo.Finding {
 	request := requests[name]
 	if fault := s.lookupFault(); request.looksUp && fault != "" {
 		found = append(found, finding.Blocker(CodeElectionBlocked, s.object(),
-			"The "+name+" looks up the init node before Rancher holds any election, and fails on every pass: "+fault+
-				". Rancher will not elect one by itself. Once there is one, the operation goes ahead, with any restarts of its own.",
-			choose(s.Pin == "", "Move the init node: the lookup follows a pin.", "Repair the cluster, which removes the pin.")+
+			"The "+name+" cannot find the init node: "+fault+". Rancher tries the operation before it elects, so it will never elect one "+
+				"by itself. Once there is an init node, the operation goes ahead, with any restarts of its own.",
+			choose(s.Pin == "", "Choose an init node, which the operation will then find: "+s.command("move"), s.repair("removes the pin"))+
 				choose(request.field == "", "", "\n"+s.withdrawal(name))))
 	}
 	for _, m := range s.Machines {
@@ -97,8 +100,8 @@ func (s Snapshot) operationStalls(name string) []daytwo.Finding {
 		if request.awaits != nil && request.awaits(m) && s.lost(m) && !leaves {
 			found = append(found, finding.Blocker(CodeOperationStalled, s.machineObject(m),
 				"The "+name+" needs this machine to apply a plan, but "+m.nodeTrouble()+
-					". Until the operation ends, Rancher holds no election and rolls nothing out.",
-				"Bring the node back.\n"+s.withdrawal(name)))
+					". Until the operation ends, Rancher elects no init node and rolls nothing out.",
+				"Bring the node back, if you can.\n"+s.withdrawal(name)))
 		}
 	}
 	return found
@@ -108,11 +111,10 @@ func (s Snapshot) operationStalls(name string) []daytwo.Finding {
 func (s Snapshot) withdrawal(name string) string {
 	request := requests[name]
 	if request.field == "" {
-		return "Do not withdraw it half done. If it cannot finish, remove any pin and restore an etcd snapshot."
+		return "Do not cancel it half done. If it cannot finish, remove " + thePin + " if it is set, and restore an etcd snapshot."
 	}
-	return fmt.Sprintf(`Withdraw the request%s: kubectl -n %s patch clusters.provisioning.cattle.io %s --type merge `+
-		`-p '{"spec":{"rkeConfig":{%q:null}}}'`,
-		choose(request.pauses && s.Paused, ", and then clear spec.paused on the Cluster API Cluster", ""), s.Namespace, s.Name, request.field)
+	return "Or withdraw the request" + choose(request.pauses && s.Paused, ", and then clear spec.paused on the Cluster API Cluster", "") + ": " +
+		s.kubectl("patch", "clusters."+rke.Cluster.Group, s.Name, "--type", "merge", "-p", fmt.Sprintf(`{"spec":{"rkeConfig":{%q:null}}}`, request.field))
 }
 
 // deferredOperations reports the requests that Rancher passes over for now. They must not
@@ -121,8 +123,8 @@ func (s Snapshot) deferredOperations() []daytwo.Finding {
 	var found []daytwo.Finding
 	for _, name := range s.ControlPlane.Deferred {
 		found = append(found, finding.Warning(CodeOperationRunning, s.object(),
-			"The "+name+" that was asked for has not started. Rancher passes it over while the cluster is not ready, and starts it afterwards.",
-			"See to what keeps the cluster from being ready."))
+			"The "+name+" that the Cluster's spec.rkeConfig asks for has not started. Rancher will start it as soon as the cluster is ready.",
+			"Mend what keeps the cluster from being ready: "+s.command("status")))
 	}
 	return found
 }

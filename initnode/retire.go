@@ -64,12 +64,12 @@ func PlanRetire(s Snapshot, o RetireOptions) (RetirePlan, error) {
 			s.onCluster(ActionWait, description))
 	}
 	if plan.Pending = s.beforeRemoval(result); len(plan.Pending) > 0 {
-		settle(s, "until the cluster has settled")
+		settle(s, "until every machine has applied its plan")
 	}
 	left := s
 	for _, m := range old {
 		findings, plan.Operations = append(findings, left.removalFindings(m)...), append(plan.Operations, s.deletion(m))
-		settle(left.deleting(m), "until "+m.Name+" is gone and the rest have settled")
+		settle(left.deleting(m), "until "+m.Name+" is gone and the other machines are healthy")
 		left.Machines = left.where(func(other Machine) bool { return other.Name != m.Name && !other.Deleting })
 	}
 	findings = slices.Concat(findings, rancher.findings(s, rejoining), s.deadWorkers(rejoining), s.fewMembers(left),
@@ -86,13 +86,14 @@ func (s Snapshot) retirees(wanted []string) ([]Machine, []daytwo.Finding) {
 		switch m, err := s.named(name); {
 		case err != nil: // not an error, or a run that was cut off could not be repeated
 			found = append(found, finding.Warning(CodeNotFound, daytwo.ObjectName("Machine", s.Namespace, name),
-				"The cluster has no such Machine.", "If it was not retired already, check the name."))
+				"The cluster has no Machine or Node of this name, so nothing is deleted for it.", "If it was not retired already, check the name."))
 		case !m.server():
-			found = append(found, finding.Blocker(CodeNotRetirable, s.machineObject(m), "It is not a server.",
-				"Delete its Machine, or scale its pool down."))
+			found = append(found, finding.Blocker(CodeNotRetirable, s.machineObject(m),
+				"This Machine has neither the etcd nor the control plane role, and only servers are retired.",
+				"Scale its pool down, or delete it yourself: "+s.kubectlMachine("delete", m)))
 		case m.managed():
 			found = append(found, finding.Blocker(CodeNotRetirable, s.machineObject(m),
-				"Its pool "+m.Pool+" would replace it.", "Scale the pool down instead."))
+				"This Machine belongs to the pool "+m.Pool+", which would create another in its place.", "Scale the pool down in Rancher instead."))
 		default:
 			named = append(named, m)
 		}
@@ -109,14 +110,14 @@ func (s Snapshot) retirees(wanted []string) ([]Machine, []daytwo.Finding) {
 func (s Snapshot) retireBlockers(old []Machine, result election) []daytwo.Finding {
 	found := slices.Concat(s.halts(daytwo.Blocker), s.unreadPause(), s.pinFaults(s.Pin), s.strayMarks(s.Pin),
 		s.deleting(old...).deadServers(daytwo.Blocker), one(finding.Warning(CodeAutoscalingGroup, s.object(),
-			"Deleting a custom Machine does not end its instance. An autoscaling group that replaces it adds a server again.",
-			"Suspend the group's launches first. Afterwards scale it to zero, or end the instances yourself.")))
+			"Deleting a custom Machine does not terminate its instance. If an autoscaling group replaces that instance, the new one registers as a server.",
+			"Suspend the group's launches first. Afterwards scale it to zero, or terminate the instances yourself.")))
 	for _, m := range old {
 		if s.heldByNoURL(m) {
 			found = append(found, finding.Blocker(CodeDeletionHeld, s.machineObject(m),
-				"It has no join URL, so Rancher would take the init node to be joined to it and hold its deletion for ever.",
-				"Run: "+s.kubectl("delete", m)+" --wait=false\n"+
-					"Then repair the cluster, which lets the deletion go on."))
+				"This Machine has no join URL, so Rancher would wrongly count the init node as joined to it, and never let its deletion finish.",
+				"Start the deletion yourself: "+s.kubectlMachine("delete", m)+" --wait=false\n"+
+					otherwise("After that", s.repair("lets the deletion finish"))))
 		}
 	}
 	switch {
@@ -126,11 +127,10 @@ func (s Snapshot) retireBlockers(old []Machine, result election) []daytwo.Findin
 		return found
 	case contains(old, result.winner):
 		return append(found, finding.Blocker(CodeInitNodeRetiring, s.machineObject(result.winner),
-			"It is the init node. Deleting it would restart every server and let Rancher choose by name.",
-			"Move the init node first."))
+			"This Machine is the init node. If it were deleted, Rancher would elect the first etcd machine by name, and every server would restart.",
+			"Move the init node first: "+s.command("move")))
 	case s.pinIsOurs():
-		return append(found, finding.Blocker(CodeMoveUnderWay, s.object(), "A move to "+s.Move.Target+" has not finished.",
-			"Run the move again."))
+		return append(found, s.unfinishedMove(daytwo.Blocker))
 	default:
 		return append(found, s.rolloutIncomplete(daytwo.Blocker, result)...)
 	}
@@ -157,7 +157,7 @@ func (s Snapshot) fewMembers(left Snapshot) []daytwo.Finding {
 	}
 	return one(finding.Risk(CodeFewMembers, s.object(),
 		fmt.Sprintf("etcd would go from %d members to %d, and then stop at the first failure.", len(before), len(after)),
-		"Add etcd machines to a pool first."))
+		"Add etcd machines to a pool first. To go ahead with fewer, "+accepting(CodeFewMembers, s.object())))
 }
 
 // repeatedRestarts speaks for the restarts that the steps cannot list. Rancher chooses
@@ -168,7 +168,7 @@ func (s Snapshot) repeatedRestarts(workers, old []Machine) []daytwo.Finding {
 		return nil
 	}
 	return one(finding.Warning(CodeRepeatedRestarts, s.object(),
-		fmt.Sprintf("Rancher may send a worker to a server that is still to go. So each of these workers may restart once for "+
+		fmt.Sprintf("Rancher may join a worker to a server that is deleted later. So each of these workers may restart once for "+
 			"each server that is deleted, up to %d times, although the steps list it once: %s.", most, list(workers)),
 		"Choose a time at which those workers can restart that often."))
 }

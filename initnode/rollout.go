@@ -52,7 +52,7 @@ func (s Snapshot) restartOperations(machines []Machine, leader Machine, r ranche
 			what = "joins another server"
 		case !m.Secret.Etcd:
 			concurrency := cmp.Or(s.ControlPlane.Concurrency, "1")
-			what += choose(concurrency == "0", ", all of its tier at once", ", "+concurrency+" of its tier at a time")
+			what += choose(concurrency == "0", ", with all other control-plane-only machines at once", ", "+concurrency+" control-plane-only at a time")
 		}
 		drain := r.drain(s, m)
 		what = choose(drain.Enabled, "is drained and ", "") + what + choose(drain.Hooks, "; drain hooks run", "")
@@ -108,11 +108,11 @@ func (c ControlPlane) notReady() string {
 func (s Snapshot) incomplete(leader Machine, restarts []Machine) []string {
 	var pending []string
 	if !leader.marked() {
-		pending = append(pending, leader.Name+": it is not marked as the init node")
+		pending = append(pending, leader.Name+": Rancher has not yet labelled it as the init node")
 	}
 	for _, m := range s.Machines {
 		if m.marked() && m.Name != leader.Name {
-			pending = append(pending, m.Name+": it is still marked as the init node")
+			pending = append(pending, m.Name+": it is still labelled as the init node")
 		}
 		if m.activeServer() && !m.alive() {
 			pending = append(pending, m.Name+": "+m.nodeTrouble())

@@ -28,7 +28,7 @@ func moveFleet(ctx context.Context, from *source, options initnode.MoveOptions) 
 		return err
 	}
 	skipped := len(plan.Skipped)
-	same := func(approved *fleet) error { return sameFleet(&approved.FleetPlan, plan) }
+	same := func(approved *fleet) error { return mover.UseSaved(&approved.FleetPlan, plan) }
 	err = finish(from, fleet{plan}, same, func(approved fleet) error {
 		outcomes, err := from.mover.ApplyFleet(ctx, approved.FleetPlan)
 		count := summarise(outcomes)
@@ -41,7 +41,7 @@ func moveFleet(ctx context.Context, from *source, options initnode.MoveOptions) 
 	if err == nil && skipped > 0 {
 		return &daytwo.BlockedError{Findings: []daytwo.Finding{finding.Blocker(initnode.CodeClusterSkipped,
 			fmt.Sprintf("%d of %d clusters", skipped, len(clusters)),
-			"Their own plans are blocked. The others are not held up.", "Plan each with --cluster to see how to fix it.")}}
+			"These clusters are left out, because their own moves are blocked. That does not stop the others.", "Plan each with --cluster to see how to fix it.")}}
 	}
 	return err
 }

@@ -109,7 +109,7 @@ func interruptAndResume(t *testing.T, user kubetest.User, r *initnodetest.Ranche
 
 	r.Run(t)
 	second, err := moveCommand(t, user.Kubeconfig, r, "--apply").CombinedOutput()
-	testkit.Contains(t, string(second), "goes on with the move to c-p", "unpin Cluster/cut/c")
+	testkit.Contains(t, string(second), "continues an unfinished move to c-p", "unpin Cluster/cut/c")
 	testkit.NoError(t, err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daytwo/daytwo/initnode"
+	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/cli"
 )
 
@@ -34,11 +35,11 @@ func addMove(app *cli.App) {
 	from.addApplyFlags(cmd)
 	addPreferenceFlags(cmd, &options.To)
 	flags := cmd.Flags()
-	flags.BoolVar(&all, "all", false, "every cluster")
-	flags.IntVar(&from.mover.Concurrency, "concurrency", 1, "move this many clusters at once, after the canary")
+	flags.BoolVar(&all, "all", false, "move the init node of every cluster")
+	flags.IntVar(&from.mover.Concurrency, "concurrency", 1, "move this many clusters at once, after the first has succeeded alone")
 	flags.IntVar(&from.mover.MaxFailures, "max-failures", 1, "start no more clusters after this many have failed")
 	flags.DurationVar(&from.mover.ClusterTimeout, "cluster-timeout", 45*time.Minute,
-		"fail one of many clusters after this long")
+		"with -l or --all, count a cluster as failed after this long")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "selector", "all")
 }
 
@@ -52,7 +53,7 @@ func moveOne(ctx context.Context, from *source, options initnode.MoveOptions) er
 		return err
 	}
 	return finish(from, move{plan},
-		func(approved *move) error { return sameMove(&approved.MovePlan, plan) },
+		func(approved *move) error { return mover.UseSaved(&approved.MovePlan, plan) },
 		func(approved move) error { return from.mover.Apply(ctx, approved.MovePlan) })
 }
 

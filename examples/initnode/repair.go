@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/daytwo/daytwo/initnode"
+	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/cli"
 )
 
 func addRepair(app *cli.App) {
 	var from source
 	var options initnode.RepairOptions
-	cmd := app.Command("repair", "Clear a broken pin or a stray mark, and replace a dead init node",
+	cmd := app.Command("repair", "Free a stalled cluster: replace a dead init node, delete dead servers, and remove wrong init node labels",
 		func(ctx context.Context) error {
 			cluster, err := from.one(ctx)
 			if err != nil {
@@ -23,7 +24,7 @@ func addRepair(app *cli.App) {
 				return err
 			}
 			return finish(&from, plan,
-				func(approved *initnode.RepairPlan) error { return sameRepair(approved, plan) },
+				func(approved *initnode.RepairPlan) error { return mover.UseSaved(approved, plan) },
 				func(approved initnode.RepairPlan) error { return from.mover.ApplyRepair(ctx, approved) })
 		})
 	cmd.Example = "  initnode repair --cluster fleet-default/prod\n" +
@@ -31,13 +32,13 @@ func addRepair(app *cli.App) {
 	from.addFlags(app, cmd)
 	from.addApplyFlags(cmd)
 	addPreferenceFlags(cmd, &options.Prefer)
-	cmd.Flags().BoolVar(&options.KeepMachines, "keep-machines", false, "mend only pins and marks, and delete no dead server")
+	cmd.Flags().BoolVar(&options.KeepMachines, "keep-machines", false, "only correct the init node labels, and delete no dead server")
 }
 
 func addRetire(app *cli.App) {
 	var from source
 	var options initnode.RetireOptions
-	cmd := app.Command("retire", "Remove the old custom servers, one at a time", func(ctx context.Context) error {
+	cmd := app.Command("retire", "Delete the Machines of custom etcd and control plane nodes, one at a time", func(ctx context.Context) error {
 		cluster, err := from.one(ctx)
 		if err != nil {
 			return err
@@ -48,7 +49,7 @@ func addRetire(app *cli.App) {
 			return err
 		}
 		return finish(&from, plan,
-			func(approved *initnode.RetirePlan) error { return sameRetirement(approved, plan) },
+			func(approved *initnode.RetirePlan) error { return mover.UseSaved(approved, plan) },
 			func(approved initnode.RetirePlan) error { return from.mover.ApplyRetire(ctx, approved) })
 	})
 	cmd.Example = "  initnode retire --cluster fleet-default/prod\n" +

@@ -33,7 +33,7 @@ func (s *source) addFlags(app *cli.App, cmd *cobra.Command) {
 	cmd.PreRunE = refuseEmptyFlags
 	app.FileFlag(cmd, "read what status --save wrote, or a dump, instead of the live management cluster")
 	cmd.Flags().StringVar(&s.cluster, "cluster", "", "the cluster, as `NAMESPACE/NAME`")
-	cmd.Flags().StringVar(&s.rancherVersion, "rancher-version", "", "Rancher's version, which decides whether restarts drain")
+	cmd.Flags().StringVar(&s.rancherVersion, "rancher-version", "", "Rancher's `VERSION`, such as v2.12.3, which decides whether Nodes are drained before they restart")
 }
 
 // refuseEmptyFlags keeps --to "$UNSET" from meaning any machine, and -n "$UNSET"
@@ -48,7 +48,7 @@ func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 }
 
 func (s *source) addFleetFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "the clusters whose labels match")
+	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "the clusters whose labels match this `SELECTOR`")
 	cmd.Flags().StringVarP(&s.namespace, "namespace", "n", "", "look in this namespace only")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "selector")
 	cmd.MarkFlagsMutuallyExclusive("cluster", "namespace")
@@ -56,7 +56,7 @@ func (s *source) addFleetFlags(cmd *cobra.Command) {
 
 func (s *source) addApplyFlags(cmd *cobra.Command) {
 	s.app.ApplyFlags(cmd)
-	cmd.Flags().DurationVar(&s.mover.PollInterval, "poll-interval", 5*time.Second, "how often a wait looks again")
+	cmd.Flags().DurationVar(&s.mover.PollInterval, "poll-interval", 5*time.Second, "how often to read the cluster while waiting for Rancher")
 }
 
 func addPreferenceFlags(cmd *cobra.Command, p *initnode.Preference) {
@@ -129,7 +129,7 @@ func (s *source) many(ctx context.Context) ([]initnode.Snapshot, error) {
 		return !selector.Matches(labels.Set(c.Labels)) || s.namespace != "" && c.Namespace != s.namespace
 	})
 	if err == nil && len(fleet) == 0 {
-		err = errors.New("no cluster that Rancher provisions matches")
+		err = errors.New("found no RKE2 or K3s cluster that Rancher provisions; check -n and -l, and that this is Rancher's management cluster (local)")
 	}
 	return fleet, err
 }

@@ -16,7 +16,7 @@ func addStatus(app *cli.App) {
 	var from source
 	var options initnode.DiagnoseOptions
 	var save string
-	cmd := app.Command("status", "Name each cluster's init node, rank its successors and say what is wrong",
+	cmd := app.Command("status", "Show each cluster's init node, which machines could take over, and what is wrong",
 		func(ctx context.Context) error {
 			fleet, err := from.many(ctx)
 			if err != nil {
@@ -39,7 +39,7 @@ func addStatus(app *cli.App) {
 			return app.Print(status{diagnosis})
 		})
 	cmd.Example = "  initnode status\n  initnode status --cluster fleet-default/prod --save prod.json\n  initnode status -f prod.json"
-	cli.OutputFlag(cmd, &save, "save", "keep what the planners need, and no secret, in `FILE`, for -f")
+	cli.OutputFlag(cmd, &save, "save", "save the clusters, without any secret, in `FILE`, which -f reads")
 	from.addFlags(app, cmd)
 	from.addFleetFlags(cmd)
 	addPreferenceFlags(cmd, &options.Prefer)
@@ -75,13 +75,13 @@ func ranking(cluster initnode.Status) string {
 	if cluster.Heir == "" {
 		return cli.Table(rows)
 	}
-	return cli.Table(rows) + "\nIf the init node were deleted, unpinned, Rancher would elect " + cluster.Heir + ".\n"
+	return cli.Table(rows) + "\nIf the init node were deleted and no machine were pinned, Rancher would elect " + cluster.Heir + ".\n"
 }
 
 func addPredict(app *cli.App) {
 	var from source
 	var options initnode.PredictOptions
-	cmd := app.Command("predict", "Say whom Rancher will choose, and who restarts, if it is left alone",
+	cmd := app.Command("predict", "Show which init node Rancher will elect by itself, and which machines will restart",
 		func(ctx context.Context) error {
 			cluster, err := from.one(ctx)
 			if err != nil {
@@ -96,5 +96,5 @@ func addPredict(app *cli.App) {
 		})
 	cmd.Example = "  initnode predict --cluster fleet-default/prod --if-deleted custom-1"
 	from.addFlags(app, cmd)
-	cmd.Flags().StringArrayVar(&options.Delete, "if-deleted", nil, "imagine that this `MACHINE` is deleted (repeatable)")
+	cmd.Flags().StringArrayVar(&options.Delete, "if-deleted", nil, "assume that this `MACHINE` is deleted (repeatable)")
 }

@@ -88,7 +88,7 @@ type result struct {
 }
 
 func deferred(next intent, until string, again time.Duration) result {
-	return result{note{"MoveDeferred", "The move to " + next.to + " waits for " + until + "."}, again}
+	return result{note{"MoveDeferred", "The move of the init node to " + next.to + " waits for " + until + "."}, again}
 }
 
 func (g *guard) act(ctx context.Context, c *cluster, next intent) (result, error) {
@@ -100,7 +100,7 @@ func (g *guard) act(ctx context.Context, c *cluster, next intent) (result, error
 	}
 	if !g.Act {
 		if next.restarts() {
-			return result{note: note{"MoveDue", "The init node should move to " + next.to + ". The guard only reports."}}, nil
+			return result{note: note{"MoveDue", "The init node should move to " + next.to + ". The guard is not set to act, so move it with initnode move."}}, nil
 		}
 		return result{}, nil
 	}
@@ -109,7 +109,7 @@ func (g *guard) act(ctx context.Context, c *cluster, next intent) (result, error
 	switch starts := next.restarts() && !c.moving(); {
 	case starts && !readable:
 		return result{note: note{string(initnode.CodeUnreadableRecord),
-			"The annotation " + rke.CooldownAnnotation + " is in an unknown format, so no move starts."}}, nil
+			"The annotation " + rke.CooldownAnnotation + " is in an unknown format, so the guard starts no move. Remove the annotation, or update the guard."}}, nil
 	case starts && cooling > 0:
 		until := last.Time.Add(g.Cooldown).UTC().Format(time.RFC3339)
 		return deferred(next, "the cooldown to end at "+until, cooling), nil
@@ -137,7 +137,7 @@ func (g *guard) start(ctx context.Context, c *cluster, next intent) (result, err
 		return other.Annotations[rke.MoveAnnotation] == "" || other.Namespace == c.Namespace && other.Name == c.Name
 	})
 	if len(moves) >= g.MaxMoves {
-		return deferred(next, "moves in other clusters", g.PollInterval), nil
+		return deferred(next, "moves in other clusters to finish", g.PollInterval), nil
 	}
 	started, err := g.advance(ctx, c, next)
 	if err != nil {

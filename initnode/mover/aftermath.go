@@ -9,6 +9,7 @@ import (
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/initnode/internal/rke"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // close turns the error of a run into a [*daytwo.ApplyError]. What is left behind
@@ -35,7 +36,7 @@ func (j *job) close(err error) error {
 	unpinned := sent(initnode.ActionUnpin, "") && j.sent.Step != j.retried
 	pinned := sent(initnode.ActionPin, "") || s.Pin != "" && s.Pin == s.Move.Pin && s.Move.Target == target && !unpinned
 	if pinned {
-		note(j.object(), "the label %s pins %s. Rancher goes on with the restarts, and deleting that Machine hangs until the pin is removed",
+		note(j.object(), "the label %s pins the init node to %s. Rancher goes on with the restarts, and deleting that Machine hangs until the pin is removed",
 			rke.PinLabel, target)
 		undo = append(undo, j.wayBack())
 	}
@@ -45,8 +46,8 @@ func (j *job) close(err error) error {
 				rke.MachineIDLabel, rke.LabelledAnnotation)
 			// A pin that needs the label stalls the cluster without it.
 			if !pinned && (s.Pin == "" || s.Pin != m.ID || unpinned) {
-				undo = append(undo, fmt.Sprintf(`kubectl -n %s patch secret %s --type merge -p '{"metadata":{"labels":{%q:null},"annotations":{%q:null}}}'`,
-					s.Namespace, m.Secret.Name, rke.MachineIDLabel, rke.LabelledAnnotation))
+				undo = append(undo, terminal.Command("kubectl", "-n", s.Namespace, "patch", "secret", m.Secret.Name, "--type", "merge", "-p",
+					fmt.Sprintf(`{"metadata":{"labels":{%q:null},"annotations":{%q:null}}}`, rke.MachineIDLabel, rke.LabelledAnnotation)))
 			}
 		}
 		if sent(initnode.ActionDelete, m.Name) || m.Deleting && j.deletes(m.Name) {
@@ -65,11 +66,12 @@ func (j *job) deletes(machine string) bool {
 
 // wayBack says how to be rid of our pin, other than by finishing the plan.
 func (j *job) wayBack() string {
-	const notByHand = " Do not remove the pin by hand: until one machine alone is the init node, Rancher would elect the first by name."
+	const notByHand = "do not remove the pin by hand: until exactly one machine is labelled as the init node, Rancher would elect the first by name.\n"
 	from, found := machineNamed(j.seen, j.approved.from)
 	if !found || from.Deleting || !from.Secret.Etcd || from.Name == j.approved.to || j.deletes(from.Name) {
-		return fmt.Sprintf("%s has no earlier init node to go back to, so resume, or repair it.", j.cluster) + notByHand
+		return notByHand + "There is no earlier init node to go back to. Resume, or plan a repair: " +
+			terminal.Command("initnode", "repair", "--cluster", j.cluster.String())
 	}
-	return fmt.Sprintf("move the init node of %s back to %s, accepting the risk %s; the servers restart again.",
-		j.cluster, from.Name, initnode.CodeMoveUnderWay) + notByHand
+	return notByHand + "Move the init node back, which restarts the servers again: " +
+		terminal.Command("initnode", "move", "--cluster", j.cluster.String(), "--to", from.Name, "--allow", string(initnode.CodeMoveUnderWay))
 }

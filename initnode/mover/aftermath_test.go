@@ -21,7 +21,7 @@ var errDenied = apierrors.NewForbidden(schema.GroupResource{Resource: "things"},
 
 func TestAFailedMoveSaysWhatItLeft(t *testing.T) {
 	const pin, label = "Cluster/ns/c", "Secret/ns/c-p-machine-plan"
-	const moveBack, unlabel = "back to c-a", "kubectl -n ns patch secret c-p-machine-plan"
+	const moveBack, unlabel = "--to c-a --allow MoveUnderWay", "kubectl -n ns patch secret c-p-machine-plan"
 	lost := errors.New("no reply")
 	for name, test := range map[string]struct {
 		write      int
@@ -67,10 +67,10 @@ func TestAFailedMoveSaysWhatItLeft(t *testing.T) {
 func TestACancelledMoveIsUndoneAsItsErrorSays(t *testing.T) {
 	r, m := fake(t, initnodetest.Mixed("ns", "c"))
 	ctx, cancel := context.WithCancel(t.Context())
-	m.Progress = once("c-a: it has not applied its plan", cancel)
+	m.Progress = once("c-a: it has not yet applied Rancher's plan", cancel)
 	err := move(ctx, m, r, toEC2)
-	testkit.ErrorIs(t, err, context.Canceled, "rke.cattle.io/init-node-machine-id pins c-p", "to resume: apply the same plan again",
-		"to undo: move the init node of ns/c back to c-a, accepting the risk MoveUnderWay")
+	testkit.ErrorIs(t, err, context.Canceled, "rke.cattle.io/init-node-machine-id pins the init node to c-p", "to resume: apply the same plan again",
+		"to undo: do not remove the pin by hand", "again: initnode move --cluster ns/c --to c-a --allow MoveUnderWay")
 	r.Settle(t)
 	back := initnode.MoveOptions{To: initnode.Preference{Machine: "c-a"}, Allow: []daytwo.Allowance{{Code: initnode.CodeMoveUnderWay}}}
 	testkit.NoError(t, move(t.Context(), m, r, back))

@@ -58,7 +58,7 @@ func (j *job) bind(s initnode.Snapshot, fresh course) error {
 	if fresh.to != j.approved.to {
 		moved = apply.Changed("the init node of %s would be %s, not %s", j.object(), fresh.to, j.approved.to)
 	} else if !expected && fresh.does(initnode.ActionPin) {
-		moved = apply.Changed("the init node of %s was %s, and is now %s", j.object(), cmp.Or(j.approved.from, "unclear"), fresh.from)
+		moved = apply.Changed("the init node of %s was %s, and is now %s", j.object(), cmp.Or(j.approved.from, "unknown"), fresh.from)
 	}
 	return errors.Join(moved, binding.Accounted(effects, func(e apply.Effect) bool { return reached(s, e) }))
 }
@@ -89,7 +89,7 @@ func (j *job) withoutValues(s initnode.Snapshot, effects []apply.Effect) (approv
 	for _, step := range j.approved.Steps {
 		e := apply.Effect{Action: step.Action, Object: step.Object, Disruption: step.Disruption}
 		if approved = append(approved, e); pinning(e.Action) {
-			e.Field, e.Unproven = otherPin, "the stored plan does not say which pin it found"
+			e.Field, e.Unproven = otherPin, "the saved plan does not say which machine was pinned when it was made"
 			approved = append(approved, e)
 		}
 	}

@@ -151,7 +151,7 @@ func TestFleetFailsAClusterThatTakesTooLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got, err := moveFleet(t.Context(), m, "ns")
 		testkit.Equal(t, got, "c0:failed c1:not-started")
-		testkit.ErrorIs(t, err, context.DeadlineExceeded, "left behind:\n  Cluster/ns/c0: the label", "ns/c0 back to c0-a")
+		testkit.ErrorIs(t, err, context.DeadlineExceeded, "left behind:\n  Cluster/ns/c0: the label", "--cluster ns/c0 --to c0-a")
 	})
 }
 

@@ -103,7 +103,8 @@ func (j *job) look(ctx context.Context) (course, error) {
 // remainder plans again, and holds the result against the approved plan.
 func (j *job) remainder(s initnode.Snapshot) (course, error) {
 	if _, found := machineNamed(s, j.approved.to); !found && j.approved.to != "" {
-		return course{}, apply.Changed("%s has lost the target %s; repair it if it is pinned", j.object(), j.approved.to)
+		return course{}, apply.Changed("%s no longer has the Machine %s, which was to be the init node; if that is still pinned, run initnode repair",
+			j.object(), j.approved.to)
 	}
 	fresh, err := j.replan(s)
 	if err != nil {

@@ -146,11 +146,11 @@ func TestApplyStopsIfTheClusterChangedSincePlanning(t *testing.T) {
 func TestTimeoutSaysWhatItWaitsForAndTheNextRunKeepsTheTarget(t *testing.T) {
 	r, m := fake(t, initnodetest.Mixed("ns", "c"))
 	ctx, cancel := context.WithCancel(t.Context())
-	m.Progress = once("c-a: it has not applied its plan", cancel)
+	m.Progress = once("c-a: it has not yet applied Rancher's plan", cancel)
 	err := move(ctx, m, r, initnode.MoveOptions{To: initnode.Preference{Machine: "c-r"}})
 	waited := testkit.ErrorAs[*daytwo.WaitError](t, err)
 	testkit.Equal(t, waited.Pending, []string{
-		"c-a: it has not applied its plan", "still to restart: c-b, c-p, c-q",
+		"c-a: it has not yet applied Rancher's plan", "still to restart: c-b, c-p, c-q",
 		"the RKEControlPlane is not ready (configuring etcd node(s) c-a)",
 	})
 

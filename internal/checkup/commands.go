@@ -1,13 +1,12 @@
 package checkup
 
 import (
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/reach"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // words are the words of a command line, not yet quoted.
@@ -23,18 +22,7 @@ func (w words) flag(name, value string) words {
 
 func (w words) with(more ...string) words { return slices.Concat(w, more) }
 
-var plainWord = regexp.MustCompile(`^[\w@%+:,./-]+$`)
-
-// String quotes for a POSIX shell.
-func (w words) String() string {
-	quoted := slices.Clone(w)
-	for i, word := range w {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
+func (w words) String() string { return terminal.Command(w...) }
 
 func (w words) forAnyCode(daytwo.Code) string { return w.String() }
 

@@ -24,4 +24,4 @@ const (
 )
 
 // NoCAPICluster is why a pause is unknown although Cluster API Clusters were read.
-const NoCAPICluster = "the management cluster lists none of that name"
+const NoCAPICluster = "the management cluster has no Cluster of cluster.x-k8s.io with this name"

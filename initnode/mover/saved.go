@@ -1,4 +1,4 @@
-package main
+package mover
 
 import (
 	"cmp"
@@ -9,12 +9,30 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/apply"
+	"github.com/daytwo/daytwo/internal/input"
 )
 
-// The mover holds a plan against the cluster that the plan names. These hold a saved
-// plan against the one that this run's arguments ask for, and that it has printed.
+// UseSaved readies a plan that was saved and reviewed, for a run that has just made a fresh one.
+// It returns [daytwo.ErrPlanChanged] if the two differ in their clusters, options or target, or
+// if the fresh one deletes more. Only the allowances may differ, and the saved plan takes on
+// those of the fresh one. Apply the saved plan afterwards: that compares it with the cluster.
+func UseSaved[P initnode.MovePlan | initnode.RepairPlan | initnode.RetirePlan | initnode.FleetPlan](saved *P, fresh P) error {
+	if saved == nil {
+		return input.Errorf("the saved plan is nil")
+	}
+	switch saved := any(saved).(type) {
+	case *initnode.MovePlan:
+		return sameMove(saved, any(fresh).(initnode.MovePlan))
+	case *initnode.RepairPlan:
+		return sameRepair(saved, any(fresh).(initnode.RepairPlan))
+	case *initnode.RetirePlan:
+		return sameRetirement(saved, any(fresh).(initnode.RetirePlan))
+	default:
+		return sameFleet(saved.(*initnode.FleetPlan), any(fresh).(initnode.FleetPlan))
+	}
+}
 
-// accept puts this run's --allow in place of a saved plan's. It says which risks are
+// accept puts this run's allowances in place of a saved plan's. They say which risks are
 // taken, not what is done. The mover plans again before each write and judges the risks
 // that are left then, so those of the review no longer block.
 func accept(plan *daytwo.Plan, saved *[]daytwo.Allowance, allow []daytwo.Allowance) {
