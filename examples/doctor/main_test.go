@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/daytwo/daytwo"
+	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/checkup"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/script"
@@ -27,6 +29,20 @@ func TestMain(m *testing.M) {
 func TestOffline(t *testing.T) {
 	t.Parallel()
 	script.Run(t, "testdata/offline")
+}
+
+func TestASavedFileMixesWithADumpOfClusters(t *testing.T) {
+	t.Parallel()
+	snapshots, err := initnode.DecodeSnapshots(testkit.File(t, "../tour/samples/initnode.yaml"))
+	testkit.NoError(t, err)
+	saved, err := initnode.EncodeSnapshots(time.Now(), snapshots...)
+	testkit.NoError(t, err)
+	const cluster = "---\n{apiVersion: provisioning.cattle.io/v1, kind: Cluster, metadata: {namespace: fleet-default, name: %s}, " +
+		"spec: {kubernetesVersion: v1.30.5+rke2r1, rkeConfig: {}}}\n"
+	report, err := checkup.Files([]daytwo.File{{Name: "saved", Data: saved}, {Name: "dump", Data: fmt.Appendf(nil, cluster+cluster, "prod", "unsaved")}}, checkup.Options{})
+	testkit.NoError(t, err)
+	testkit.Equal(t, [][]string{report.Clusters[0].Checked, report.Clusters[1].Checked}, [][]string{{"init node", "settings"}, {"settings"}})
+	testkit.Equal(t, results(report), map[string]checkup.Result{"fleet-default/prod": checkup.Warned, "fleet-default/unsaved": checkup.Partial})
 }
 
 func TestAHundredClustersFitAFewScreens(t *testing.T) {

@@ -20,8 +20,9 @@ const (
 
 var (
 	nodeKind = schema.GroupKind{Kind: "Node"}
-	// initNodeKinds show that the files are meant for initnode.
-	initNodeKinds = []schema.GroupKind{{Group: "rke.cattle.io", Kind: "RKEControlPlane"}, {Group: "daytwo", Kind: "InitNodeSnapshot"}}
+	// These two show that the files are meant for initnode.
+	rkeControlPlaneKind = schema.GroupKind{Group: "rke.cattle.io", Kind: "RKEControlPlane"}
+	savedKind           = schema.GroupKind{Group: "daytwo", Kind: "InitNodeSnapshot"}
 	// manifestGroups are those of the manifests that cloudprovider reads, besides static pods.
 	manifestGroups = []string{"kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", controlPlaneGroup, bootstrapGroup}
 )
@@ -38,8 +39,10 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 	}
 	var initNodes []initnode.Snapshot
 	var initNodeErr error
-	if holds(objects, initNodeKinds...) {
+	if holds(objects, rkeControlPlaneKind) {
 		initNodes, initNodeErr = initnode.DecodeSnapshots(files...)
+	} else if holds(objects, savedKind) { // alone, since initnode would take Clusters beside them for an incomplete dump
+		initNodes, initNodeErr = initnode.DecodeSnapshots(filesOf(objects, savedKind)...)
 	}
 	members, err := membersOf(objects, initNodes)
 	if err != nil {
@@ -112,6 +115,15 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 	return Report{}, input.Errorf("the files hold no Node, no Cluster of Rancher or Cluster API, and no kubeadm configuration or static pod\n"+
 		"make a dump with: %s\nor, on Rancher's management cluster: %s\n"+
 		"to check the config.yaml of RKE2 or K3s, see the flag --config: cloudprovider check --help", dumpCommand, saveCommand)
+}
+
+func filesOf(objects []input.Object, kind schema.GroupKind) (files []daytwo.File) {
+	for _, o := range objects {
+		if o.Is(kind) {
+			files = append(files, daytwo.File{Name: o.Place, Data: o.JSON})
+		}
+	}
+	return files
 }
 
 func noneSelected(o Options) error {
