@@ -34,7 +34,8 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"controller":
 
 func TestRefusesToRunIdleOrOnBadRules(t *testing.T) {
 	t.Parallel()
-	for args, want := range map[string]string{"": "choose at least one", "--own-nodes --rules rbac.yaml": "NodeRules", "--own-nodes --owner=": "--owner is empty"} {
+	for args, want := range map[string]string{"--own-nodes --rules rbac.yaml main.go": "main.go follows no flag of its own",
+		"": "choose at least one", "--own-nodes --rules rbac.yaml": "NodeRules", "--own-nodes --owner=": "--owner is empty"} {
 		out, err := exec.Command("controller", strings.Fields(args)...).CombinedOutput()
 		testkit.Contains(t, fmt.Sprint(err, string(out)), "exit status 1", want)
 	}

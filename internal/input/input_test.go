@@ -132,6 +132,11 @@ func TestBadDumpsNameFileCauseAndCommand(t *testing.T) {
 		"deep JSON":            {strings.Repeat(`{"a":`, 201) + "1" + strings.Repeat("}", 201), "more than 200 levels"},
 		"deep through aliases": {"a: &a " + nested + "\nb: " + strings.Replace(nested, "x", "*a", 1), "more than 200 levels"},
 		"long keys above many": {`{"` + strings.Repeat("k", 40_000) + `": [` + strings.Repeat(`{"a":1},`, 5000) + "1]}", "keys are too long"},
+		"a Markdown block":     {"```yaml\n" + nodeA + "```\n", "line 1 has the ```"},
+		"a // comment":         {"// saved\n{\n\"a\": 1}", "line 1 has a // comment"},
+		"a no-break space":     {strings.Replace(nodeA, "kind: ", "kind:\u00a0", 1), "line 2 has a no-break space"},
+		"a tab":                {strings.Replace(nodeA, "  name", "\tname", 1), "line 4 is indented with a tab"},
+		"no possible kind":     {nodeA + "---\n" + strings.Replace(nodeB, "Node", "Node.", 1), `dump.yaml:7: "Node." cannot be a kind`},
 		"an alias in itself":   {"a: &a [*a]", "aliases repeat"},
 		"a merged text":        {"a: {<<: CANARY}", "dump.yaml:1: << takes a mapping"},
 		"JSON cut at a line":   {"{\n\"items\": [\n{},\n", "not valid JSON at line 3"},
@@ -223,6 +228,7 @@ func TestAnyYAMLDumpDecodesAsKubernetesDecodesIt(t *testing.T) {
 func TestDenseFilesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
 	for cause, text := range map[string]string{
 		"million values, the limit for YAML; save it with kubectl get -o json": "a: [" + strings.Repeat("a,", maxYAMLSigns) + "]",
+		"this one object":  `{"apiVersion":"v1","kind":"Pod","x":[` + strings.Repeat("{},", maxObjectMappings) + "{}]}",
 		"million mappings": "[" + strings.Repeat("{},", maxMappings) + "{}]",
 	} {
 		_, err := readNodes(text)

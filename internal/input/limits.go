@@ -16,7 +16,9 @@ const (
 	maxValues    = 25_000_000
 	maxMappings  = 5_000_000
 	maxKeys      = 50_000
-	maxObjects   = 500_000
+	// Decoding an object copies its lists as they grow.
+	maxObjectMappings = 250_000
+	maxObjects        = 500_000
 )
 
 const saveLess = "save only the kinds and the namespaces that the command needs"

@@ -3,6 +3,7 @@ package input
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,31 @@ import (
 )
 
 const usualCauses = "is it cut short or wrongly indented, or were a tool's warnings saved with it (2>&1)?"
+
+// pasteDamage is what web pages, chats and editors leave in a text, with what to do about it.
+var pasteDamage = []struct {
+	sign *regexp.Regexp
+	fix  string
+}{
+	{regexp.MustCompile("(?m)^```"), "has the ``` of a Markdown block; remove those lines"},
+	{regexp.MustCompile(`(?m)^//`), "has a // comment; remove it, or begin it with #"},
+	{regexp.MustCompile(`(?m)^ *([\w./-]+:|-)?\x{a0}`), "has a no-break space, as text from a web page does; type a plain space"},
+	{regexp.MustCompile(`(?m)^ *\t[ \t]*(- |[\w./-]+:)`), "is indented with a tab; use spaces"},
+}
+
+// likelyCause says why a text that does not parse may be so.
+func likelyCause(text []byte) string {
+	start := text[:min(len(text), 1<<20)] // nobody pastes more
+	for _, damage := range pasteDamage {
+		if at := damage.sign.FindIndex(start); at != nil {
+			return fmt.Sprintf("line %d %s. If that is not the cause, %s", lineAt(text, at[0]), damage.fix, usualCauses)
+		}
+	}
+	return usualCauses
+}
+
+// possibleKind matches what a server takes for a kind, and a template's variable.
+var possibleKind = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$|[${]`)
 
 func repeatedKey(name, key string, line, earlier int) error {
 	return Errorf("%s:%d: %q is already defined at line %d; give each key once, and separate documents with ---", name, line, key, earlier)

@@ -164,6 +164,10 @@ func flatten(all []Object, object Object, depth int) ([]Object, error) {
 		return nil, Errorf("%s: it has items but no \"kind: List\"; the file is cut short", object.Place)
 	case object.APIVersion == "" || object.Kind == "":
 		return nil, Errorf("%s: an object has no apiVersion or no kind; is the file cut short?", object.Place)
+	case !possibleKind.MatchString(object.Kind): // it would be passed over, like any other kind
+		return nil, Errorf("%s: %.64q cannot be a kind, which has only ASCII letters and digits; correct it", object.Place, object.Kind)
+	case bytes.Count(object.JSON, []byte("{")) > maxObjectMappings:
+		return nil, Errorf("%s: this one object has more than %d mappings, which is the limit; leave it out", object.Place, maxObjectMappings)
 	}
 	return append(all, object), nil
 }

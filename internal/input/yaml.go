@@ -25,9 +25,9 @@ var (
 )
 
 // yamlError words an error of the YAML parser, without the file's own text.
-func yamlError(name string, err error) error {
+func yamlError(name string, text []byte, err error) error {
 	reason := quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "$1 "+secret.Hidden)
-	return Errorf("%s is not valid YAML or JSON: %s; %s", name, reason, usualCauses)
+	return Errorf("%s is not valid YAML or JSON: %s; %s", name, reason, likelyCause(text))
 }
 
 // YAMLNodes parses each document of a text. An error is the last thing yielded.
@@ -41,7 +41,7 @@ func YAMLNodes(name string, text []byte) iter.Seq2[*yaml.Node, error] {
 			if errors.Is(err, io.EOF) {
 				return
 			} else if err != nil {
-				err = yamlError(name, err)
+				err = yamlError(name, text, err)
 			} else if room -= expandedSize(&root, anchors, room); room <= 0 {
 				err = Errorf("%s: its aliases repeat more than %d MiB", name, MaxWrittenSize>>20)
 			}
@@ -87,7 +87,7 @@ func writtenJSON(name string, root *yaml.Node) (json.RawMessage, error) {
 	}
 	var value any
 	if err := root.Decode(&value); err != nil {
-		return nil, yamlError(name, err)
+		return nil, yamlError(name, nil, err)
 	}
 	data, err := json.Marshal(value)
 	if err != nil {

@@ -61,7 +61,7 @@ func (w *dumpWriter) scalar(node *yaml.Node, isKey bool) error {
 	meaning, err := w.meaning(node)
 	switch {
 	case err != nil:
-		return yamlError(w.name, err)
+		return yamlError(w.name, nil, err)
 	case meaning == nil:
 		err = w.encoder.Encode(&node.Value)
 		w.out.Truncate(w.out.Len() - 1) // its line end
