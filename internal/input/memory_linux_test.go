@@ -39,25 +39,27 @@ func BenchmarkMemory(b *testing.B) {
 		{"machines", managementItems, []string{"initnode status"}},
 	} {
 		for _, format := range []string{"yaml", "json"} {
-			small, large := filepath.Join(dir, "small"), filepath.Join(dir, "large")
-			growth := writeList(b, large, format, 40<<20, dump.items) / writeList(b, small, format, 4<<20, dump.items)
-			kubectlMiB, _ := usage(b, "kubectl", "label", "--local", "--kubeconfig", os.DevNull, "--server", nowhere.URL, "-o", "name", "-f", large, "a=b")
-			for _, command := range dump.commands {
-				words := strings.Fields(command)
-				b.Run(dump.name+"/"+format+"/"+words[0], func(b *testing.B) {
-					program, args := filepath.Join(dir, words[0]), words[1:]
-					smallMiB, smallSeconds := usage(b, program, append(args, "-f", small)...)
-					var peakMiB, seconds float64
-					for b.Loop() {
-						peakMiB, seconds = usage(b, program, append(args, "-f", large)...)
-					}
-					b.ReportMetric(peakMiB, "peak-MiB")
-					b.ReportMetric(peakMiB/kubectlMiB, "of-kubectl")
-					b.ReportMetric(seconds, "cpu-s")
-					b.ReportMetric(peakMiB/smallMiB/growth, "of-linear-memory")
-					b.ReportMetric(seconds/smallSeconds/growth, "of-linear-cpu")
-				})
-			}
+			b.Run(dump.name+"/"+format, func(b *testing.B) {
+				small, large := filepath.Join(dir, "small"), filepath.Join(dir, "large")
+				growth := writeList(b, large, format, 40<<20, dump.items) / writeList(b, small, format, 4<<20, dump.items)
+				kubectlMiB, _ := usage(b, "kubectl", "label", "--local", "--kubeconfig", os.DevNull, "--server", nowhere.URL, "-o", "name", "-f", large, "a=b")
+				for _, command := range dump.commands {
+					words := strings.Fields(command)
+					b.Run(words[0], func(b *testing.B) {
+						program, args := filepath.Join(dir, words[0]), words[1:]
+						smallMiB, smallSeconds := usage(b, program, append(args, "-f", small)...)
+						var peakMiB, seconds float64
+						for b.Loop() {
+							peakMiB, seconds = usage(b, program, append(args, "-f", large)...)
+						}
+						b.ReportMetric(peakMiB, "peak-MiB")
+						b.ReportMetric(peakMiB/kubectlMiB, "of-kubectl")
+						b.ReportMetric(seconds, "cpu-s")
+						b.ReportMetric(peakMiB/smallMiB/growth, "of-linear-memory")
+						b.ReportMetric(seconds/smallSeconds/growth, "of-linear-cpu")
+					})
+				}
+			})
 		}
 	}
 }
