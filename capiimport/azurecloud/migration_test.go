@@ -136,7 +136,7 @@ func TestAMigrationsWaitEndsOnAnErrorThatCannotPassAndRidesOutOthers(t *testing.
 		if testkit.Between(t, refusals, 1, 6); passes {
 			testkit.NoError(t, err)
 		} else {
-			testkit.Contains(t, fmt.Sprint(err), code, "GET ", "Pool/work is frozen: ", "its autoscaling is off", "--abort")
+			testkit.Contains(t, fmt.Sprint(err), code, "GET ", "Pool/work is frozen (kept from scaling): ", "its autoscaling is off", "--abort")
 		}
 	}
 }
