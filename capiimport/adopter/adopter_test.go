@@ -288,7 +288,7 @@ func TestAdoption(t *testing.T) {
 		a := w.plain()
 		a.Client, a.Progress = server.Client, onWaiting(cancel) // no controller answers
 		wait := testkit.ErrorAs[*daytwo.WaitError](t, w.adopt(ctx, a, none))
-		testkit.Equal(t, wait.Pending, []string{"AWSManagedControlPlane/prod: its status is of generation 1, not 2"})
+		testkit.Equal(t, wait.Pending, []string{"AWSManagedControlPlane/prod: its controller has not seen the latest spec yet (observedGeneration is 1, and generation 2)"})
 	})
 
 	t.Run("waits for one field to appear and another to go", func(t *testing.T) {

@@ -89,7 +89,7 @@ func amongControllersAndOtherWriters(t *testing.T, server *kubetest.Server) {
 		a := w.plain()
 		a.Client, a.Progress = server.Client, onWaiting(cancel)
 		testkit.Equal(t, testkit.ErrorAs[*daytwo.WaitError](t, w.adopt(ctx, a, none)).Pending, []string{
-			"AWSManagedControlPlane/prod: its status is of generation 1, not 2",
+			"AWSManagedControlPlane/prod: its controller has not seen the latest spec yet (observedGeneration is 1, and generation 2)",
 			"AWSManagedControlPlane/prod: SecondaryCidrsReady is False: Failed Unauthorized",
 		})
 	})
