@@ -378,7 +378,7 @@ func TestAGuardThatIsNotEnforcedHoldsEveryRunUp(t *testing.T) {
 		err := w.adopt(ctx, w.adopter(new(faults.Recorder).Wrap, onWaiting(cancel)), capiimport.AdoptionOptions{})
 		wait := testkit.ErrorAs[*daytwo.WaitError](t, err)
 		testkit.Contains(t, err.Error(), "left behind:\n  ValidatingAdmissionPolicy/prod.")
-		testkit.Equal(t, wait.Pending, []string{"the API server to enforce it"})
+		testkit.Equal(t, wait.Pending, []string{"the API server to enforce the policy, which normally takes seconds"})
 	}
 	holdsUp()
 	testkit.Equal(t, w.state(), "destroyed=false guarded=true enforced=false")
