@@ -40,7 +40,7 @@ func (p CloudMigrationPlan) EditFile(files ...daytwo.File) (daytwo.File, error) 
 			return edited, nil
 		}
 		return daytwo.File{}, input.Errorf("%s: the cluster is written in a way that cannot be edited safely, as with a << merge, an anchor "+
-			"that other fields use, or several JSON values in one file; write it out plainly, or make the edit by hand", objects[at].Place)
+			"that other fields use, lines that end in CR alone, or several JSON values in one file; write it out plainly, or make the edit by hand", objects[at].Place)
 	}
 	return daytwo.File{}, input.Errorf("no file declares %s", p.before.object())
 }
