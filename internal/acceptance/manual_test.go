@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	codeBlock = regexp.MustCompile("(?s)```(go|sh)\n(.*?)```")
-	link      = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	codeBlock   = regexp.MustCompile("(?s)```(go|sh)\n(.*?)```")
+	outputBlock = regexp.MustCompile("(?s)```text\n(.*?)```")
+	link        = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	// Scripts have no comments or redirects after a command, and name our programs bare.
 	shellOnly = regexp.MustCompile(` +# .*$| > \S+$`)
 	program   = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
@@ -57,11 +58,23 @@ func TestTheManualIsCompiledAndRun(t *testing.T) {
 	}
 }
 
-func TestTheREADMEShowsRealOutput(t *testing.T) {
+// Output that the manual shows must stand in a file that a test compares with a program's.
+func TestTheManualShowsRealOutput(t *testing.T) {
 	files := tree(t)
-	for _, block := range regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(files["README.md"], -1) {
-		if !strings.Contains(files["examples/tour/testdata/tour.txt"], block[1]) {
-			t.Errorf("the tour does not print:\n%s", block[1])
+	var printed strings.Builder
+	for name, text := range files {
+		if strings.Contains(name, "testdata/") {
+			printed.WriteString(text)
+		}
+	}
+	for name, text := range files {
+		if path.Ext(name) != ".md" {
+			continue
+		}
+		for _, block := range outputBlock.FindAllStringSubmatch(text, -1) {
+			if !strings.Contains(printed.String(), block[1]) {
+				t.Errorf("%s: no test expects this output:\n%s", name, block[1])
+			}
 		}
 	}
 }
