@@ -81,7 +81,7 @@ func TestSavedPlanKnowsItsOptions(t *testing.T) {
 		"the accepted risks":      func(w *world) { w.options.Allow = nil },
 		"remediation":             func(w *world) { w.options.Remediate = true },
 		"the join timeout":        func(w *world) { w.options.JoinTimeout = time.Hour },
-		"the cap":                 func(w *world) { w.options.MaxNodes = 1 },
+		"the most Nodes":          func(w *world) { w.options.MaxNodes = 1 },
 		"skipping":                func(w *world) { w.options.SkipBlocked = true },
 	} {
 		w := start()

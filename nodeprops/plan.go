@@ -176,7 +176,7 @@ func (p SyncPlan) MadeWith(o SyncOptions) error {
 		apply.Same("remediation", was.Remediate, o.Remediate),
 		apply.Same("the join timeout", was.joinTimeout().String(), o.joinTimeout().String()),
 		apply.Same("the most Nodes to change", was.MaxNodes, o.MaxNodes),
-		apply.Same("whether blocked changes are left out", was.SkipBlocked, o.SkipBlocked),
+		apply.Same("skipping blocked changes", was.SkipBlocked, o.SkipBlocked),
 		apply.Same("whether Nodes are only restored", was.RestoreOnly, o.RestoreOnly),
 		apply.Same("the Nodes that the first release may have annotated", was.Inherited, o.Inherited),
 		apply.Same("the changes that another writer undoes", append([]Change{}, was.Contested...), append([]Change{}, o.Contested...)),
