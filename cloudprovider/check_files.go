@@ -64,7 +64,7 @@ func CheckFiles(files []daytwo.File, o CheckOptions) (Diagnosis, error) {
 	}
 	if len(parts) == 0 {
 		return Diagnosis{}, input.Errorf("no Node in %s, and no kubeadm configuration, static pod, or Cluster API control plane or "+
-			"bootstrap template%s\nmake a dump with: %s", fileNames(files), &missing, dumpCommand)
+			"bootstrap template%s\nmake a dump with: %s", input.Names(files), &missing, dumpCommand)
 	}
 	all := Diagnosis{Cloud: parts[0].Cloud, Effective: []NodeGroup{}}
 	for _, part := range parts {
@@ -76,14 +76,6 @@ func CheckFiles(files []daytwo.File, o CheckOptions) (Diagnosis, error) {
 	}
 	all.Plan = coverage.Plan(all.Findings, nil, nil)
 	return all, nil
-}
-
-func fileNames(files []daytwo.File) string {
-	var names []string
-	for _, file := range files {
-		names = append(names, file.Name)
-	}
-	return cmp.Or(some(names), "the input")
 }
 
 func checkDeclared(declared *source.Cluster, o CheckOptions) (Diagnosis, error) {

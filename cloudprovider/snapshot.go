@@ -66,7 +66,7 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	objects, _ := source.Objects(files, dumpCommand) // only to word the error
 	if declared, _ := source.Declared(objects); len(declared) > 0 && !slices.ContainsFunc(objects, isNode) {
 		err = input.Errorf("no Node in %s. Manifests of kubeadm and Cluster API can only be checked; "+
-			"a migration is planned for RKE2 and K3s, from a cluster or its configuration", fileNames(files))
+			"a migration is planned for RKE2 and K3s, from a cluster or its configuration", input.Names(files))
 	}
 	return Snapshot{}, err
 }

@@ -3,7 +3,6 @@ package initnode
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -54,7 +53,7 @@ func holds(objects []input.Object, kind schema.GroupKind) bool {
 func decodeDump(files []daytwo.File, objects []input.Object) ([]Snapshot, error) {
 	if !holds(objects, rke.Cluster) && holds(objects, schema.GroupKind{Kind: "Node"}) {
 		return nil, input.Errorf("Nodes do not show the init node, and there is no %s in %s. The init node is a label on a "+
-			"plan secret in Rancher's management cluster\nmake the dump with: %s", rke.Cluster, fileNames(files), dumpCommand)
+			"plan secret in Rancher's management cluster\nmake the dump with: %s", rke.Cluster, input.Names(files), dumpCommand)
 	}
 	if slices.ContainsFunc(requiredKinds, func(kind schema.GroupKind) bool { return !holds(objects, kind) }) ||
 		slices.ContainsFunc(objects, func(o input.Object) bool { return o.Name == "" }) {
@@ -79,10 +78,10 @@ func decodeDump(files []daytwo.File, objects []input.Object) ([]Snapshot, error)
 	}
 	switch {
 	case len(snapshots) == 0:
-		return nil, input.Errorf("no Cluster in %s has a spec.rkeConfig, so none has an init node", fileNames(files))
+		return nil, input.Errorf("no Cluster in %s has a spec.rkeConfig, so none has an init node", input.Names(files))
 	case !hasPlanSecret:
 		return nil, input.Errorf("no Machine in %s comes with its Secret of type %s\nmake the dump with: %s",
-			fileNames(files), rke.PlanSecretType, dumpCommand)
+			input.Names(files), rke.PlanSecretType, dumpCommand)
 	}
 	return snapshots, nil
 }
@@ -100,13 +99,5 @@ func DecodeSnapshot(cluster types.NamespacedName, files ...daytwo.File) (Snapsho
 		}
 		others = append(others, s.Namespace+"/"+s.Name)
 	}
-	return Snapshot{}, input.Errorf("no Rancher-provisioned cluster %s in %s, only %s", cluster, fileNames(files), listNames(others))
-}
-
-func fileNames(files []daytwo.File) string {
-	all := make([]string, len(files))
-	for i, file := range files {
-		all[i] = file.Name
-	}
-	return strings.Join(all, ", ")
+	return Snapshot{}, input.Errorf("no Rancher-provisioned cluster %s in %s, only %s", cluster, input.Names(files), listNames(others))
 }

@@ -135,7 +135,7 @@ func readManifests(files []daytwo.File, eksName string) (manifests, error) {
 	}
 	if len(found) != 1 {
 		return manifests{}, cmp.Or(r.err, input.Errorf("%s: found %d of kind %s for the EKS cluster %s, expected one",
-			fileNames(files), len(found), controlPlaneKind.Kind, eksName))
+			input.Names(files), len(found), controlPlaneKind.Kind, eksName))
 	}
 	o := found[0]
 	controlPlane := readCAPA[controlPlaneSpec](r, o)

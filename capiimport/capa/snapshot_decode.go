@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,7 +52,7 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	found := filter(objects, func(o input.Object) bool { return o.Is(snapshotKind) })
 	if len(found) != 1 {
 		return Snapshot{}, input.Errorf("%s: found %d saved snapshots (kind %s), expected one",
-			fileNames(files), len(found), snapshotKind.Kind)
+			input.Names(files), len(found), snapshotKind.Kind)
 	}
 	if found[0].APIVersion != snapshotVersion {
 		return Snapshot{}, input.Errorf("%s: the snapshot is in format %s, but this release reads %s",
@@ -93,7 +92,7 @@ func DecodeWorkload(files ...daytwo.File) (Workload, error) {
 func workloadOf(files []daytwo.File, objects []input.Object) (Workload, error) {
 	objects = filter(objects, func(o input.Object) bool { return o.Namespace == metav1.NamespaceSystem })
 	if !slices.ContainsFunc(objects, func(o input.Object) bool { return o.Is(daemonSetKind) }) {
-		return Workload{}, input.Errorf("no DaemonSet of kube-system in %s\nmake the dump with: %s", fileNames(files), dumpCommand)
+		return Workload{}, input.Errorf("no DaemonSet of kube-system in %s\nmake the dump with: %s", input.Names(files), dumpCommand)
 	}
 	if nameless, found := find(objects, func(o input.Object) bool { return o.Name == "" }); found {
 		return Workload{}, input.Errorf("%s: a %s has no metadata.name; is the file cut short?", nameless.Place, nameless.Kind)
@@ -107,14 +106,6 @@ func workloadOf(files []daytwo.File, objects []input.Object) (Workload, error) {
 		return Workload{}, err
 	}
 	return pickWorkload(daemonSets, configMaps)
-}
-
-func fileNames(files []daytwo.File) string {
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Name
-	}
-	return strings.Join(names, ", ")
 }
 
 func (s Snapshot) validate() error {

@@ -22,7 +22,7 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	if len(all) > 1 {
 		ids := mapped(all, func(s Snapshot) string { return s.Cluster.ID })
 		return Snapshot{}, input.Errorf("%d clusters are in %s; choose one of:\n%s",
-			len(all), fileNames(files), strings.Join(ids, "\n"))
+			len(all), input.Names(files), strings.Join(ids, "\n"))
 	}
 	return all[0], nil
 }
@@ -52,7 +52,7 @@ func DecodeSnapshots(files ...daytwo.File) ([]Snapshot, error) {
 		all = append(all, snapshot)
 	}
 	if len(all) == 0 {
-		return nil, input.Errorf("no AKS cluster is in %s; %s", fileNames(files), saveHint)
+		return nil, input.Errorf("no AKS cluster is in %s; %s", input.Names(files), saveHint)
 	}
 	for _, pool := range found.ofKind("managedclusters/agentpools") {
 		if !slices.ContainsFunc(all, func(s Snapshot) bool { return pool.isIn(s.Cluster.ID) }) {
@@ -61,10 +61,6 @@ func DecodeSnapshots(files ...daytwo.File) ([]Snapshot, error) {
 		}
 	}
 	return all, nil
-}
-
-func fileNames(files []daytwo.File) string {
-	return cmp.Or(strings.Join(mapped(files, func(f daytwo.File) string { return f.Name }), ", "), "the input")
 }
 
 // inventory holds the resources of the input by their ID in lower case.

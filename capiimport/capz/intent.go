@@ -95,7 +95,7 @@ func readIntent(c *cluster, files []daytwo.File) (*intent, error) {
 		return !isOneOf(c.Spec.ControlPlaneRef.Kind, ASO.kind("ControlPlane"), Legacy.kind("ControlPlane"))
 	})
 	if len(clusters) > 1 {
-		return nil, input.Errorf("%d Clusters are in %s; give the manifests of one", len(clusters), fileNames(files))
+		return nil, input.Errorf("%d Clusters are in %s; give the manifests of one", len(clusters), input.Names(files))
 	}
 	if len(clusters) == 1 {
 		err = in.readCluster(clusters[0])
@@ -107,7 +107,7 @@ func readIntent(c *cluster, files []daytwo.File) (*intent, error) {
 	}
 	if err == nil && len(clusters) == 0 && len(in.ofKind("ManagedCluster")) == 0 {
 		err = input.Errorf("no Cluster in %s has a controlPlaneRef to an AzureASOManagedControlPlane or an "+
-			"AzureManagedControlPlane; give the Cluster with all its objects, and render a ClusterClass first", fileNames(files))
+			"AzureManagedControlPlane; give the Cluster with all its objects, and render a ClusterClass first", input.Names(files))
 	}
 	return in, err
 }

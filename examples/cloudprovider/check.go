@@ -7,6 +7,7 @@ import (
 
 	"github.com/daytwo/daytwo/cloudprovider"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 func addCheck(app *cli.App) {
@@ -67,7 +68,7 @@ func (r report) String() string {
 		if len(group.Nodes) > 1 {
 			who += fmt.Sprintf(" and %d more", len(group.Nodes)-1)
 		}
-		text += strings.TrimSuffix(fmt.Sprintf("\n\n%s, %s:\n%s", who, group.Version, cli.Table(rows)), "\n")
+		text += strings.TrimSuffix(fmt.Sprintf("\n\n%s, %s:\n%s", who, group.Version, terminal.Table(rows)), "\n")
 	}
 	return text
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/cloudprovider/inspector"
 	"github.com/daytwo/daytwo/internal/apply"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/finding"
 )
 
 func addConfigure(app *cli.App) {
@@ -113,7 +114,7 @@ func (s setup) String() string {
 	if len(s.Findings)+len(s.Steps) > 0 {
 		parts = append(parts, s.Plan.String()+"\n")
 	} else {
-		parts = append(parts, cli.Checks(s.Plan)+"\n")
+		parts = append(parts, finding.Checks(s.Plan)+"\n")
 	}
 	if s.merging && s.Empty() && s.Err() == nil {
 		parts = append(parts, "The configuration needs no change.")

@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/checkup"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/terminal"
 	"github.com/daytwo/daytwo/nodeprops"
 )
@@ -28,7 +29,7 @@ type report struct {
 	verbose bool
 }
 
-func (r report) String() string { return cli.Table(r.rows()) + "\n" + r.details() }
+func (r report) String() string { return terminal.Table(r.rows()) + "\n" + r.details() }
 
 func (r report) Markdown() string {
 	if details := r.details(); details != "" {
@@ -147,7 +148,7 @@ func (r report) gaps() (lines []string) {
 			if len(r.Clusters) > 1 {
 				what += " (" + checkup.Some(clusters) + ")"
 			}
-			lines = append(lines, cli.Checks(daytwo.Plan{Unchecked: []daytwo.Unchecked{{What: what, Why: why}}}))
+			lines = append(lines, finding.Checks(daytwo.Plan{Unchecked: []daytwo.Unchecked{{What: what, Why: why}}}))
 		}
 		otherChecks, otherClusters := sets.New[string](), sets.New[string]()
 		for i, u := range order {

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/initnode/mover"
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 func moveFleet(ctx context.Context, from *source, options initnode.MoveOptions) error {
@@ -56,7 +57,7 @@ func summarise(outcomes []mover.Outcome) map[mover.Result]int {
 			rows = append(rows, []string{o.Namespace + "/" + o.Name, string(o.Result), reason})
 		}
 	}
-	cli.Notef("\n%s\n%d moved, %d in place, %d skipped, %d failed, %d not started", cli.Table(rows),
+	cli.Notef("\n%s\n%d moved, %d in place, %d skipped, %d failed, %d not started", terminal.Table(rows),
 		count[mover.Moved], count[mover.InPlace], count[mover.Skipped], count[mover.Failed], count[mover.NotStarted])
 	return count
 }
@@ -85,9 +86,9 @@ func (f fleet) String() string {
 		fmt.Fprintf(&text, "%s\n\n", daytwo.Plan{Findings: f.Findings})
 	}
 	if len(f.Moves) > 0 {
-		fmt.Fprintln(&text, cli.Table(rows))
+		fmt.Fprintln(&text, terminal.Table(rows))
 	}
-	fmt.Fprintf(&text, "%s\n\n", cli.Checks(f.Plan))
+	fmt.Fprintf(&text, "%s\n\n", finding.Checks(f.Plan))
 	fmt.Fprintf(&text, "%d to move, %d in place, %d skipped", len(f.Moves), len(f.InPlace), len(f.Skipped))
 	return text.String()
 }

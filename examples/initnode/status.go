@@ -10,6 +10,8 @@ import (
 
 	"github.com/daytwo/daytwo/initnode"
 	"github.com/daytwo/daytwo/internal/cli"
+	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 func addStatus(app *cli.App) {
@@ -57,14 +59,14 @@ func (s status) String() string {
 			best, cmp.Or(problems, "-"),
 		})
 	}
-	text := cli.Table(rows)
+	text := terminal.Table(rows)
 	if len(s.Clusters) == 1 && len(s.Clusters[0].Candidates) > 0 {
 		text += "\n" + ranking(s.Clusters[0])
 	}
 	if len(s.Findings) > 0 {
 		return text + "\n" + s.Plan.String()
 	}
-	return text + "\n" + cli.Checks(s.Plan)
+	return text + "\n" + finding.Checks(s.Plan)
 }
 
 func ranking(cluster initnode.Status) string {
@@ -73,9 +75,9 @@ func ranking(cluster initnode.Status) string {
 		rows = append(rows, []string{c.Machine, c.Kind, c.Reason})
 	}
 	if cluster.Heir == "" {
-		return cli.Table(rows)
+		return terminal.Table(rows)
 	}
-	return cli.Table(rows) + "\nIf the init node were deleted and no machine were pinned, Rancher would elect " + cluster.Heir + ".\n"
+	return terminal.Table(rows) + "\nIf the init node were deleted and no machine were pinned, Rancher would elect " + cluster.Heir + ".\n"
 }
 
 func addPredict(app *cli.App) {

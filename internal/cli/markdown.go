@@ -21,7 +21,7 @@ func Fenced(text string) string {
 	return fence + "text\n" + strings.TrimRight(terminal.Text(text), "\n") + "\n" + fence + "\n"
 }
 
-// MarkdownTable is [Table] in Markdown.
+// MarkdownTable is [terminal.Table] in Markdown.
 func MarkdownTable(rows [][]string) string {
 	var out strings.Builder
 	for i, row := range rows {

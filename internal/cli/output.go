@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/terminal"
 )
@@ -135,10 +134,6 @@ func indented(document []byte) ([]byte, error) {
 	return append(out.Bytes(), '\n'), err
 }
 
-// Checks returns the lines on what a plan has checked and what not, for a result
-// that lays the rest out itself.
-func Checks(plan daytwo.Plan) string { return finding.Checks(plan) }
-
 // Progress prints an event on standard error.
 func Progress(e daytwo.Event) { Notef("%s %s", time.Now().Format(time.TimeOnly), e) }
 
@@ -154,9 +149,6 @@ func (Log) Write(line []byte) (int, error) {
 	Notef("%s", bytes.TrimSuffix(line, []byte("\n")))
 	return len(line), nil
 }
-
-// Table aligns rows, the first of which is the header.
-func Table(rows [][]string) string { return terminal.Table(rows) }
 
 var severityWord = regexp.MustCompile(`(?m)^(blocker|warning|info) `)
 

@@ -79,7 +79,7 @@ func require(files []daytwo.File, all []Object, required []schema.GroupKind) err
 			return Errorf("%s: a %s has no metadata.name; is the file cut short?", object.Place, object.Kind)
 		}
 	}
-	var names, missing []string
+	var missing []string
 	for _, kind := range required {
 		if !slices.ContainsFunc(all, func(o Object) bool { return o.Is(kind) }) {
 			missing = append(missing, kind.String())
@@ -88,10 +88,20 @@ func require(files []daytwo.File, all []Object, required []schema.GroupKind) err
 	if len(missing) == 0 {
 		return nil
 	}
-	for _, file := range files {
+	return Errorf("no %s in %s", strings.Join(missing, " and no "), Names(files))
+}
+
+// Names lists files in a message. A folder can hold thousands.
+func Names(files []daytwo.File) string {
+	const most = 5
+	var names []string
+	for _, file := range files[:min(len(files), most)] {
 		names = append(names, file.Name)
 	}
-	return Errorf("no %s in %s", strings.Join(missing, " and no "), cmp.Or(strings.Join(names, ", "), "the input"))
+	if len(files) > most {
+		return fmt.Sprintf("%s and %d more files", strings.Join(names, ", "), len(files)-most)
+	}
+	return cmp.Or(strings.Join(names, ", "), "the input")
 }
 
 func objects(files []daytwo.File, limit int, written bool) ([]Object, error) {
