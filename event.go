@@ -2,6 +2,7 @@ package daytwo
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/daytwo/daytwo/internal/terminal"
 )
@@ -30,7 +31,7 @@ type Event struct {
 func (e Event) String() string {
 	line := fmt.Sprintf("%-7s  %s %s", e.Phase, e.Action, e.Object)
 	if e.Message != "" {
-		line += ": " + e.Message
+		line += ": " + strings.ReplaceAll(e.Message, "\n", "; ")
 	}
 	return terminal.Line(line)
 }

@@ -50,3 +50,8 @@ func TestOnlyRepeatsAcrossManyObjectsAreGrouped(t *testing.T) {
 	testkit.Contains(t, ofManyNodes.Err().Error(), "Gate j is gone.; and 16 more")
 	testkit.Contains(t, ofManyNodes.String(), "blocker  Gone  16 more\n", "Node/107, Node/108, Node/109 and 13 more")
 }
+
+func TestAnEventIsOneReadableLine(t *testing.T) {
+	event := daytwo.Event{Phase: daytwo.Started, Action: "freeze", Object: "Pool/a\nb", Message: "tag it\nsuspend it"}
+	testkit.Equal(t, event.String(), `started  freeze Pool/a\nb: tag it; suspend it`)
+}

@@ -125,7 +125,7 @@ func (d declared) judgeInputs(c *cluster) []daytwo.Finding {
 		add(CodeInputUnknown, "servers", "These are an agent's files, so nothing was compared with the control plane. Check a server's files too.")
 	}
 	if c.cloud == "" && !c.wantsExternal() {
-		add(CodeInferred, "cloud", "No setting names a cloud provider.")
+		add(CodeInferred, "cloud", "No setting names a cloud provider, so no cloud's settings were checked. That is right for a cluster without one; otherwise give --cloud.")
 	}
 	return findings
 }

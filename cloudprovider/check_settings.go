@@ -103,7 +103,7 @@ func judgeEntries(h *source.Host, p model.Process) []daytwo.Finding {
 	if own := source.OwnGate(p.Component, h.Release, h.Embedded); own != "" && p.Unread == "" && !model.HasGate(p.Gates(), own) {
 		findings = append(findings, finding.New(daytwo.Info, CodeGateLost, componentObject(p.Component, "FeatureGate", own),
 			fmt.Sprintf("The distribution normally turns %s on in %s. Your feature-gates entry replaces that setting.", own, p.Component),
-			fmt.Sprintf("To keep it, add %s=true to the entry.", own)))
+			fmt.Sprintf("To keep it, add %s=true to the feature-gates entry of %s.", own, p.Home)))
 	}
 	return findings
 }

@@ -44,6 +44,9 @@ func judgeProvider(p model.Process) []daytwo.Finding {
 	default:
 		fix = "Write external, or the name of an in-tree provider in lower case: " + cloudChoices + "."
 	}
+	if code == CodeProviderUnavailable && flag != release.FlagVolumePlugin && cloud.known() && p.Release.Distro == release.Plain {
+		fix += "\nThe order of the steps is in docs/cloudprovider.md, under \"On kubeadm or Cluster API\"."
+	}
 	if place := p.Last(flag).Place; place != "" {
 		fix += fmt.Sprintf("\nThe provider is set by %s.", place)
 	}

@@ -119,7 +119,7 @@ const (
 	// Fix: install the driver, which labels the nodes, or add a node in the volume's zone.
 	CodeVolumeUnschedulable daytwo.Code = "VolumeUnschedulable"
 	// CodeInferred: an input is missing, so a fact was inferred from other objects.
-	// Fix: supply the input that the finding names.
+	// Fix: none, if what it inferred is right. Otherwise supply the input or flag that the finding names.
 	CodeInferred daytwo.Code = "Inferred"
 	// CodeInputUnknown: an optional input is missing, so part of the cluster was not checked. A read that failed blocks an upgrade or a migration.
 	// Fix: supply the input that the finding names.

@@ -39,7 +39,7 @@ func TestRealVolumeAffinityConflict(t *testing.T) {
 	expect(t, d.Plan, daytwo.Blocker, "DriverMissing CSIDriver/ebs.csi.aws.com", "GateSkew FeatureGate/CSIMigrationAWS",
 		"VolumeUnschedulable PersistentVolume/pvc-aaaaaaaa-0000-4000-8000-000000000013")
 	expect(t, d.Plan, daytwo.Warning)
-	testkit.Contains(t, d.String(), "off only in kube-controller-manager (3 nodes)", "kubelet (4 nodes)", "Or stay in-tree", "inferred from node-args")
+	testkit.Contains(t, d.String(), "off only in kube-controller-manager (3 nodes)", "kubelet (4 nodes)", "Or stay in-tree", "inferred from the node-args annotation")
 }
 
 func TestSchedulerTranslatesOnlyForMigratedNodes(t *testing.T) {

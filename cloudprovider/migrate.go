@@ -72,7 +72,7 @@ func PlanMigration(s Snapshot, o MigrationOptions) (MigrationPlan, error) {
 	for _, h := range c.hosts {
 		if h.Release.Distro == release.Plain {
 			m.refuse("distribution", "A migration is planned only for RKE2 and K3s, and this cluster has other nodes.",
-				"Check the upgrade instead. Each finding says what to change, and where: cloudprovider check --upgrade-to VERSION")
+				"Follow \"On kubeadm or Cluster API\" in docs/cloudprovider.md. For each step, the check says what to change, and where: cloudprovider check --upgrade-to VERSION")
 		} else if h.Opaque {
 			m.refuse("node-args", "There is no readable node-args annotation on "+some(h.Names)+", so their settings are unknown and no edit can be planned.",
 				"Plan from those nodes' configuration files, with --config and --version.")

@@ -138,7 +138,7 @@ func (p *planner) checkVersionChange(live, c Cluster) {
 	case to.LessThan(from):
 		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s is a downgrade, which Kubernetes does not support.", from, to),
 			"Restore an etcd snapshot together with its Kubernetes version instead: rancherapi restore --cluster "+terminal.Command(c.Key().String())+
-				" --id NEW-ID --snapshot NAME --restore-config kubernetesVersion")
+				" --id ANY-UNUSED-NAME --snapshot NAME --restore-config kubernetesVersion")
 	case to.Major() > from.Major() || to.Minor() > from.Minor()+1:
 		p.risk(CodeVersionJump, c.object(), fmt.Sprintf("v%s to v%s skips a minor version, which Kubernetes does not support.", from, to),
 			fmt.Sprintf("Upgrade to %d.%d first.", from.Major(), from.Minor()+1))

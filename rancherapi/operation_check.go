@@ -31,7 +31,7 @@ func (r *report) checkOperation(s Snapshot, c Cluster, o OperationOptions) {
 	switch o.Action {
 	case ActionRestore:
 		r.risk(CodeRestoresEtcd, object, "The restore stops Kubernetes on every node, and the cluster loses every change since "+o.Snapshot+".",
-			"If the cluster still runs, take a snapshot first: rancherapi snapshot --cluster "+terminal.Command(c.Key().String())+" --id NEW-ID --apply --wait")
+			"If the cluster still runs, take a snapshot first: rancherapi snapshot --cluster "+terminal.Command(c.Key().String())+" --id ANY-UNUSED-NAME --apply --wait")
 		r.checkSnapshot(s, c, o)
 	case ActionRotateEncryptionKeys:
 		if on := texts(c.rke().MachineGlobalConfig["secrets-encryption"]); c.distribution() == "k3s" && !slices.Contains(on, "true") {

@@ -265,6 +265,9 @@ func (p *planner) write(action daytwo.Action, object string, v view, made []chan
 	} else if len(fields) <= 3 {
 		description = "change " + strings.Join(fields, ", ")
 	}
+	if v.drains {
+		description += "; Rancher drains nodes before it restarts them, which evicts their pods"
+	}
 	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disturbs, description)
 	p.writes[object] = part{Step: p.plan.Steps[len(p.plan.Steps)-1], changes: p.plan.Changes[len(p.plan.Changes)-len(made):]}
 }

@@ -97,6 +97,7 @@ func (p *planner) planClusterUpdate(live, c Cluster) error {
 	p.checkTransition(before, after)
 	p.checkUnreadReleases(c, made)
 	p.planSnapshot(live, c)
+	v.drains = restarts && len(after.undrained()) < len(after.drains()) && p.live.machineCount(live) != 1
 	p.write(ActionUpdate, c.object(), v, made)
 	return nil
 }

@@ -80,7 +80,7 @@ func (p *planner) planMachines(live, desired Cluster) {
 	if danger := p.etcdDanger(live, desired); danger != "" {
 		p.risk(CodeEndangersEtcd, live.object(), danger,
 			"Add etcd members before removing any, and change one at a time. Take a snapshot first: rancherapi snapshot --cluster "+
-				terminal.Command(live.Key().String())+" --id NEW-ID --apply --wait")
+				terminal.Command(live.Key().String())+" --id ANY-UNUSED-NAME --apply --wait")
 	}
 }
 

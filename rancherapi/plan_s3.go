@@ -79,7 +79,7 @@ func (p *planner) warnOfRestart(c Cluster, cause string) {
 	p.warn(CodeDeferredRestart, c.object(), fmt.Sprintf("%s Rancher delivers a change when it next reconciles the cluster, which can be hours away, "+
 		"and then restarts every etcd server, %s. Until then they use the old key and settings.", cause, serverDrain(c)),
 		"Do not revoke the old key yet. Once the credential is changed, a snapshot makes Rancher do the restarts now: "+
-			"rancherapi snapshot --cluster "+terminal.Command(c.Key().String())+" --id NEW-ID --apply --wait")
+			"rancherapi snapshot --cluster "+terminal.Command(c.Key().String())+" --id ANY-UNUSED-NAME --apply --wait")
 }
 
 func serverDrain(c Cluster) string {

@@ -15,6 +15,8 @@ type view struct {
 	before, after tree.Map
 	// blank holds a machine config's empty fields that matter when it is created.
 	blank tree.Map
+	// drains says that the write restarts nodes whose drain options are on.
+	drains bool
 }
 
 // viewOf converts each side once. Comparing, showing and binding all use the result.

@@ -118,7 +118,8 @@ func (s Snapshot) checkLoadBalancers(tags []capiimport.Tag) (findings []daytwo.F
 		}
 		findings = append(findings, report(CodeLoadBalancerSubnets, daytwo.ObjectName("EKSCluster", "", cluster),
 			"The subnet tags that CAPA sets will change where the load balancers of "+whose+" go, unless they name their subnets.\n"+strings.Join(lines, "\n"),
-			fix+"\nOr turn CAPA's feature gate TagUnmanagedNetworkResources off, and plan with --capa-no-network-tags."))
+			fix+"\nOr turn CAPA's feature gate TagUnmanagedNetworkResources off, in the --feature-gates of its controller's Deployment, which affects all its clusters. "+
+				"Then give --capa-no-network-tags to this command and to adopt."))
 	}
 	return findings
 }

@@ -12,5 +12,9 @@ func save(app *cli.App, path, text string) error {
 		cli.Notef("%s was not written, because the plan is blocked.", path)
 		return nil
 	}
-	return app.WriteFile(path, []byte(text))
+	err := app.WriteFile(path, []byte(text))
+	if err == nil {
+		cli.Notef("Wrote %s.", path)
+	}
+	return err
 }

@@ -251,7 +251,7 @@ func TestAResultWithoutStepsPrintsItsAnswer(t *testing.T) {
 	testkit.Contains(t, printed(cloudprovider.Gates("1.24", cloudprovider.AWS)), "CSIMigrationAWS", "cloud-provider")
 	testkit.Contains(t, printed(initnode.Diagnose(fleet[0], initnode.DiagnoseOptions{})), "The init node of fleet-default/prod is custom-1.")
 	testkit.Contains(t, printed(initnode.DiagnoseFleet(fleet, initnode.DiagnoseOptions{})), "The init node of fleet-default/prod is custom-1.")
-	testkit.Contains(t, printed(initnode.Predict(fleet[0], initnode.PredictOptions{})), "Rancher will choose custom-1.")
+	testkit.Contains(t, printed(initnode.Predict(fleet[0], initnode.PredictOptions{})), "Rancher will choose custom-1 as the init node.")
 	testkit.Contains(t, printed(nodeprops.PlanPolicy(nodeprops.PolicyOptions{Version: "1.36", NodeNames: []string{"a"}})), "kind: MutatingAdmissionPolicyBinding")
 	live, err := rancherapi.DecodeSnapshot(sampleDump(t, "rancherapi-live"))
 	testkit.NoError(t, err)
