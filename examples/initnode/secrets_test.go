@@ -3,12 +3,13 @@ package main
 import (
 	"testing"
 
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/testkit"
 	"github.com/daytwo/daytwo/internal/testkit/initnodetest"
 	"github.com/daytwo/daytwo/internal/testkit/kubetest"
 	"github.com/daytwo/daytwo/internal/testkit/planted"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 func TestNoPlantedSecretComesOut(t *testing.T) {

@@ -118,9 +118,9 @@ func conditions(status string, types ...string) (list string) {
 
 // workloadItems is a Node of RKE2 that has pulled 20 images, and two of its pods.
 func workloadItems(n int) []string {
-	var images string
+	var images strings.Builder
 	for i := range 20 {
-		images += fmt.Sprintf(`{names: ["example.com/shop/app-%d@sha256:%x", "example.com/shop/app-%[1]d:v1.2.3"], sizeBytes: 123456789}, `, i, sha256.Sum256([]byte{byte(i)}))
+		fmt.Fprintf(&images, `{names: ["example.com/shop/app-%d@sha256:%x", "example.com/shop/app-%[1]d:v1.2.3"], sizeBytes: 123456789}, `, i, sha256.Sum256([]byte{byte(i)}))
 	}
 	const resources = `{cpu: "8", ephemeral-storage: 81106868Ki, hugepages-1Gi: "0", hugepages-2Mi: "0", memory: 32386544Ki, pods: "110"}`
 	items := []string{fmt.Sprintf(`{apiVersion: v1, kind: Node,
@@ -132,7 +132,7 @@ status: {addresses: [{type: InternalIP, address: 10.0.0.1}, {type: Hostname, add
   conditions: [%[3]s], daemonEndpoints: {kubeletEndpoint: {Port: 10250}}, images: [%[4]s],
   nodeInfo: {architecture: amd64, containerRuntimeVersion: "containerd://1.7.21", kernelVersion: 6.8.0-45-generic, kubeletVersion: v1.30.5+rke2r1,
     machineID: ec2a5f0c9d1b4e7a8c3f6b2d0%[1]d, operatingSystem: linux, osImage: Ubuntu 24.04.1 LTS}}}`,
-		n, resources, conditions("False", "MemoryPressure", "DiskPressure", "PIDPressure")+conditions("True", "Ready"), images)}
+		n, resources, conditions("False", "MemoryPressure", "DiskPressure", "PIDPressure")+conditions("True", "Ready"), images.String())}
 	for i := range 2 {
 		items = append(items, fmt.Sprintf(`{apiVersion: v1, kind: Pod,
 metadata: {namespace: shop, name: web-%[1]d-%[2]d, creationTimestamp: "2026-01-02T03:04:05Z", labels: {app: web, pod-template-hash: 7d9f8b6c5d}},
