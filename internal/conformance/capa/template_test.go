@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"       //nolint:depguard // no user of the library inherits this module
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types" //nolint:depguard // no user of the library inherits this module
 
 	"github.com/daytwo/daytwo/capiimport"
 	"github.com/daytwo/daytwo/capiimport/capa"
