@@ -222,7 +222,9 @@ func timeRepairs(b *testing.B, count int, pool func() string) {
 	updates := func() float64 { return run.metric(b, "daytwo_nodeprops_writes_total", "update", "", "done") }
 	await(b, "true", func() string { return fmt.Sprint(updates() >= float64(count-1)) })
 	kubelet := server.AddUser(b, "system:node:cp-1", "system:nodes").Client
-	changes, err := c.Watch(b.Context(), &corev1.NodeList{}, client.MatchingFields{"metadata.name": "cp-1"})
+	// A watch from the newest version can time out while the server's cache catches up with etcd.
+	fromCache := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	changes, err := c.Watch(b.Context(), &corev1.NodeList{}, fromCache, client.MatchingFields{"metadata.name": "cp-1"})
 	testkit.NoError(b, err)
 	defer changes.Stop()
 	var repairs, bare []time.Duration
@@ -236,7 +238,9 @@ func timeRepairs(b *testing.B, count int, pool func() string) {
 			testkit.NoError(b, kubelet.Create(b.Context(), node))
 			created := time.Since(start)
 			for change := range changes.ResultChan() {
-				if seen := change.Object.(*corev1.Node); seen.UID == node.UID && len(nodetest.Labels(seen)) > 0 {
+				if seen, ok := change.Object.(*corev1.Node); !ok {
+					b.Fatalf("the watch ended: %v", change.Object)
+				} else if seen.UID == node.UID && len(nodetest.Labels(seen)) > 0 {
 					break
 				}
 			}

@@ -27,6 +27,8 @@ const (
 	joinPollInterval = 5 * time.Second
 	// longestPass frees a worker from a cluster that has stopped answering. The next pass resumes.
 	longestPass = 5 * time.Minute
+	// passConcurrency is lower than a single run's, so that a repair does not queue behind a pass's patches.
+	passConcurrency = 4
 )
 
 // clusterState is what the keeper remembers of a cluster between passes.
@@ -141,6 +143,7 @@ func (k *keeper) pass(ctx context.Context, request ctrl.Request) (ctrl.Result, e
 				"Grant the right to write this object or, if it is full, delete the keys that name no Node of yours."))
 		}
 	}
+	p.Concurrency = passConcurrency
 	plan, err := p.Sync(ctx, options)
 	state.locked(func() { state.fights.count(plan.Nodes, written, time.Now()) })
 	if plan.Findings != nil {
