@@ -12,12 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/daytwo/daytwo/internal/cli"
 	"github.com/daytwo/daytwo/internal/testkit"
@@ -115,30 +112,22 @@ func BenchmarkPlanFolder(b *testing.B) {
 	large, r := folderOf(b, 2000)
 	few, many := small(), large()
 	tokens := len(r.names("Token"))
-	cost := func(plan func() *faults.Recorder, times int) (seconds, allocations float64) {
-		var before, after runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&before)
-		start := time.Now()
-		for range times {
-			plan()
-		}
-		seconds = time.Since(start).Seconds()
-		runtime.ReadMemStats(&after)
-		return seconds, float64(after.Mallocs - before.Mallocs)
-	}
-	var baselines, times []float64
+	var ratios, times []float64
 	var allocations float64
 	for b.Loop() {
-		for range 2 {
-			baseline, baseAllocations := cost(small, 10)
-			seconds, allocated := cost(large, 1)
-			baselines, times, allocations = append(baselines, baseline), append(times, seconds), allocated/baseAllocations
+		for range 7 { // one round's ratio varies by a fifth
+			baseline, baseAllocations := testkit.Cost(func() {
+				for range 10 {
+					small()
+				}
+			})
+			seconds, allocated := testkit.Cost(func() { large() })
+			ratios, times, allocations = append(ratios, seconds/baseline), append(times, seconds), allocated/baseAllocations
 		}
 	}
-	b.ReportMetric(slices.Min(times)/slices.Min(baselines), "x-time-per-cluster")
+	b.ReportMetric(testkit.Median(ratios), "x-time-per-cluster")
 	b.ReportMetric(allocations, "x-allocs-per-cluster")
-	b.ReportMetric(slices.Min(times), "s-for-2000")
+	b.ReportMetric(testkit.Median(times), "s-for-2000")
 	b.ReportMetric(float64(len(few.Requests())), "requests-for-200")
 	b.ReportMetric(float64(len(many.Requests())), "requests-for-2000")
 	b.ReportMetric(float64(len(many.Writes())), "writes")
