@@ -15,7 +15,9 @@ const (
 	// listedInFull is how many objects can have the same finding, or step, before the text groups them.
 	listedInFull = 10
 	namedInGroup = 3
-	margin       = "         "
+	// blockersNamed is larger than both, since each blocker must be dealt with.
+	blockersNamed = 50
+	margin        = "         "
 )
 
 // String lays the plan out for people, with control characters escaped. What repeats for more
@@ -43,10 +45,10 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	return groups
 }
 
-// firstNames lists a few of a group's objects, and counts the rest.
-func firstNames[T any](group []T, name func(T) string) string {
+// firstNames lists some of a group's objects, and counts the rest.
+func firstNames[T any](group []T, most int, name func(T) string) string {
 	var names []string
-	for _, item := range group[:min(len(group), namedInGroup)] {
+	for _, item := range group[:min(len(group), most)] {
 		names = append(names, terminal.Line(name(item)))
 	}
 	if more := len(group) - len(names); more > 0 {
@@ -57,12 +59,21 @@ func firstNames[T any](group []T, name func(T) string) string {
 
 func (f Finding) object() string { return f.Object }
 
-var wordWithDigit = regexp.MustCompile(`\S*\d\S*`)
+var (
+	wordWithDigit = regexp.MustCompile(`\S*\d\S*`)
+	version       = regexp.MustCompile(`^\W?v?[12]\.\d+(\.\d+([-+]\S+)?)?\W?$`)
+)
 
-// wording is what a finding says, without its object's name and without numbers, times and IDs.
+// wording is what a finding says, without its object's name and without counts, times and IDs.
+// Versions stay: "safe from 1.22 on" is other advice than "safe from 1.26 on".
 func (f Finding) wording() string {
 	name := f.Object[strings.LastIndex(f.Object, "/")+1:]
-	return wordWithDigit.ReplaceAllString(strings.ReplaceAll(f.Message+"\n"+f.Fix, name, "0"), "0")
+	return wordWithDigit.ReplaceAllStringFunc(strings.ReplaceAll(f.Message+"\n"+f.Fix, name, "0"), func(word string) string {
+		if version.MatchString(word) {
+			return word
+		}
+		return "0"
+	})
 }
 
 func (f Finding) text(objects string) string {
@@ -88,24 +99,34 @@ func (p Plan) findingsText() string {
 			}
 			continue
 		}
-		groups := groupBy(ofCode, Finding.wording)
-		for _, group := range groups[:min(len(groups), listedInFull)] {
-			f, objects := group[0], terminal.Line(group[0].Object)
-			if len(group) > 1 {
-				objects += fmt.Sprintf(" and %d more", len(group)-1)
-			}
-			if texts = append(texts, f.text(objects)); len(group) > 1 {
-				texts = append(texts, margin+"also: "+firstNames(group[1:], Finding.object))
-			}
+		groups, shown, named := groupBy(ofCode, Finding.wording), listedInFull, namedInGroup
+		if ofCode[0].Severity == Blocker {
+			shown, named = blockersNamed, blockersNamed
 		}
-		if len(groups) > listedInFull {
-			rest := slices.Concat(groups[listedInFull:]...)
+		for _, group := range groups[:min(len(groups), shown)] {
+			texts = append(texts, groupText(group, named))
+		}
+		if len(groups) > shown {
+			rest := slices.Concat(groups[shown:]...)
 			f := rest[0]
-			f.Message, f.Fix = "Each has details of its own, which -o json gives: "+firstNames(rest, Finding.object), ""
+			f.Message, f.Fix = "Each has details of its own, which -o json gives: "+firstNames(rest, named, Finding.object), ""
 			texts = append(texts, f.text(fmt.Sprintf("%d more", len(rest))))
 		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+func groupText(group []Finding, named int) string {
+	first, others := group[0], group[1:]
+	if len(others) == 0 {
+		return first.text(terminal.Line(first.Object))
+	}
+	also := "also: "
+	if slices.ContainsFunc(others, func(f Finding) bool { return f.Fix != first.Fix }) {
+		also = "also, each with its own form of that fix: "
+	}
+	return first.text(fmt.Sprintf("%s and %d more", terminal.Line(first.Object), len(others))) +
+		"\n" + margin + also + firstNames(others, named, Finding.object)
 }
 
 // sameSteps counts the leading steps that share a row. One that disturbs anything has its own.
@@ -133,7 +154,7 @@ func (p Plan) stepsText() string {
 		if count > 1 {
 			number += fmt.Sprint("-", i+count)
 		}
-		objects := firstNames(p.Steps[i:i+count], func(s Step) string { return s.Object })
+		objects := firstNames(p.Steps[i:i+count], namedInGroup, func(s Step) string { return s.Object })
 		fmt.Fprintf(table, "\n%s\t%s\t%s\t%s: %s", number, s.Action, s.Disruption, objects, lastColumn.Replace(terminal.Text(s.Description)))
 		i += count
 	}
@@ -156,7 +177,7 @@ func (p Plan) checksText() string {
 			checks = []string{u.What}
 		}
 		if u.What == checks[0] {
-			lines = append(lines, "Not checked: "+firstNames(checks, func(what string) string { return what })+": "+indent(u.Why))
+			lines = append(lines, "Not checked: "+firstNames(checks, namedInGroup, func(what string) string { return what })+": "+indent(u.Why))
 		}
 	}
 	return strings.Join(lines, "\n")

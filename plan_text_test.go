@@ -25,7 +25,7 @@ func TestWhatRepeatsIsGroupedAndWhatDiffersStillShows(t *testing.T) {
 	testkit.Equal(t, plan.String(), `warning  Stuck  Node/w0000 and 4999 more
          Node w0000 has waited 0m.
          fix: Read: kubectl describe node w0000
-         also: Node/w0001, Node/w0002, Node/w0003 and 4996 more (-o json lists all)
+         also, each with its own form of that fix: Node/w0001, Node/w0002, Node/w0003 and 4996 more (-o json lists all)
 warning  Stuck  Node/x
          Its disk is full.
 
@@ -42,13 +42,28 @@ func TestOnlyRepeatsAcrossManyObjectsAreGrouped(t *testing.T) {
 		message, node := fmt.Sprintf("Gate %c is gone.", letter), fmt.Sprint("Node/", letter)
 		ofOneFile.Findings = append(ofOneFile.Findings, finding.Blocker("Gone", "File/config", message, ""))
 		ofOneFile.Steps = append(ofOneFile.Steps, daytwo.Step{Action: "drain", Object: node, Disruption: daytwo.Eviction})
-		ofManyNodes.Findings = append(ofManyNodes.Findings, finding.Blocker("Gone", node, message, ""))
+		ofManyNodes.Findings = append(ofManyNodes.Findings, finding.Warning("Gone", node, message, ""))
 	}
 	testkit.Equal(t, strings.Count(ofOneFile.String(), "is gone"), 26)
 	testkit.Equal(t, strings.Count(ofOneFile.String(), "drain"), 26)
 	testkit.Equal(t, strings.Count(ofManyNodes.String(), "is gone"), 10)
-	testkit.Contains(t, ofManyNodes.Err().Error(), "Gate j is gone.; and 16 more")
-	testkit.Contains(t, ofManyNodes.String(), "blocker  Gone  16 more\n", "Node/107, Node/108, Node/109 and 13 more")
+	testkit.Contains(t, ofOneFile.Err().Error(), "Gate j is gone.; and 16 more")
+	testkit.Contains(t, ofManyNodes.String(), "warning  Gone  16 more\n", "Node/107, Node/108, Node/109 and 13 more")
+}
+
+func TestGroupingKeepsVersionsApartAndNamesTheBlockers(t *testing.T) {
+	var plan daytwo.Plan
+	for letter := 'A'; letter <= 'Z'; letter++ {
+		gate := "Gate" + string(letter)
+		plan.Findings = append(plan.Findings,
+			finding.Blocker("Gone", "FeatureGate/"+gate, gate+" is refused.", fmt.Sprintf("Remove it. That is safe from 1.%d on.", 20+letter%13)))
+	}
+	text := plan.String()
+	for _, f := range plan.Findings {
+		testkit.Contains(t, text, f.Object)
+	}
+	testkit.Equal(t, strings.Count(text, "That is safe"), 13)
+	testkit.Contains(t, text, "FeatureGate/GateA and 1 more", "safe from 1.20 on.\n         also: FeatureGate/GateN\n")
 }
 
 func TestAnEventIsOneReadableLine(t *testing.T) {

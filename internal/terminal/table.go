@@ -2,9 +2,13 @@ package terminal
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 )
+
+// padding is what empty cells leave at the end of a row.
+var padding = regexp.MustCompile(` +\n`)
 
 // Table aligns rows, each cell of which stays on one line.
 func Table(rows [][]string) string {
@@ -18,5 +22,5 @@ func Table(rows [][]string) string {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
-	return out.String()
+	return padding.ReplaceAllString(out.String(), "\n")
 }

@@ -11,7 +11,7 @@ var (
 	proseStart = regexp.MustCompile(`^((blocker|warning|info) |Checked: |Not checked: |Scope: )`)
 	stepsStart = regexp.MustCompile(`^(STEP +ACTION +DISRUPTION +)WHAT$`)
 	// A command to type ends its line, and stays whole so that it can be copied.
-	command = regexp.MustCompile(`: ((\(umask 077;|sudo|etcdctl|kubectl|helm|aws|az|eksctl|terraform|systemctl|journalctl|doctor|initnode|nodeprops|cloudprovider|capiimport|rancherapi) .*)`)
+	command = regexp.MustCompile(`: ((\(umask 077;|--allow|--confirm|sudo|cat|kubeadm init|etcdctl|kubectl|helm|aws|az|eksctl|terraform|systemctl|journalctl|doctor|initnode|nodeprops|cloudprovider|capiimport|rancherapi) .*)`)
 )
 
 // Wrap breaks the findings, steps and checks in a text between words, to fit a width.

@@ -40,6 +40,14 @@ data:
   note: a line of YAML that is far too long for the terminal`)
 }
 
+func TestWrapKeepsWhatIsToBePastedOnOneLine(t *testing.T) {
+	for _, paste := range []string{"--allow ChangesNetwork=fleet-default/edge", "cat /var/lib/kubelet/kubeadm-flags.env /etc/default/kubelet", "kubeadm init --help"} {
+		for width := 30; width < 80; width++ {
+			testkit.Contains(t, terminal.Wrap("blocker  Code  Node/a\n         To go on from here, type this: "+paste, width), paste)
+		}
+	}
+}
+
 func TestWrapLosesNoWordAtAnyWidth(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		testkit.Equal(t, strings.Fields(terminal.Wrap(unwrapped, rapid.IntRange(0, 120).Draw(t, "width"))), strings.Fields(unwrapped))
