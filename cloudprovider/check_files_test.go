@@ -138,6 +138,8 @@ func TestManifestsThatKubeadmWouldRefuse(t *testing.T) {
 		"is a list of items":        sample(t, "kubeadm", "v1beta3", "v1beta4"),
 		"without quotes":            sample(t, "kubeadm", "GracefulNodeShutdown: true", "GracefulNodeShutdown: 'true'"),
 		"put it in quotes":          sample(t, "kubeadm", "v1.28.15", "1.30"),
+		`"extraArg" is no field`:    sample(t, "kubeadm", "  extraArgs:", "  extraArg:"),
+		`"cloud-provider" is no`:    sample(t, "kubeadm", "\napiServer:\n", "\napiServer:\n  cloud-provider: aws\n"),
 		"no Node in config.yaml,":   files("{apiVersion: v1, kind: Namespace, metadata: {name: a}}")[0],
 		"RKE2 writes this manifest": sample(t, "static-pods", "kube-apiserver:v1.28.15", "hardened-kubernetes:v1.28.15-rke2r1-build1"),
 	} {

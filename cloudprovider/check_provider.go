@@ -105,8 +105,12 @@ func (c *cluster) judgeProviderSkew() []daytwo.Finding {
 	if len(inTree) == 0 || len(outside) == 0 {
 		return nil
 	}
+	left := "This lists what is left: cloudprovider migrate --upgrade-to VERSION"
+	if c.plain() { // migrate is for RKE2 and K3s
+		left = "Set cloud-provider=external on the controller managers, install the external cloud controller manager, and then set it on each kubelet."
+	}
 	return []daytwo.Finding{finding.Warning(CodeProviderSkew, object("Flag", release.FlagProvider),
 		fmt.Sprintf("The cloud provider is in-tree on %s, and external on %s. That is valid only during a migration.",
 			prose(sorted(inTree)), prose(sorted(outside))),
-		"Finish the migration, so that every node has the same provider. This lists what is left: cloudprovider migrate --upgrade-to VERSION")}
+		"Finish the migration, so that every node has the same provider. "+left)}
 }

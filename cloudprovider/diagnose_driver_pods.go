@@ -1,7 +1,6 @@
 package cloudprovider
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,10 +70,9 @@ func (c *cluster) judgeDriverController(pl catalog.Plugin) []daytwo.Finding {
 			"The driver's node plugin runs, and no Deployment was found that runs its controller.\n"+effect,
 			"Install the driver's controller, unless a StatefulSet runs it. This check does not read StatefulSets.")}
 	}
-	first := cmp.Or(claims...)
 	return groupFinding(CodeClaimPending, daytwo.Warning, kindClaim, claims,
 		fmt.Sprintf("The claim is Pending: %s has been asked for a volume, and has not made it. The objects that were read do not show why.", pl.Driver),
-		"That normally takes under two minutes. If this lasts, read the claim's events: kubectl describe pvc -n "+strings.Replace(first, "/", " ", 1))
+		"That normally takes under two minutes. If this lasts, read the claim's events: kubectl describe pvc -n "+thisObject)
 }
 
 // judgeNodePods reports a node plugin with more pods down than there are nodes in trouble.

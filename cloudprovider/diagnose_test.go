@@ -3,6 +3,7 @@ package cloudprovider
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -259,11 +260,12 @@ func TestRepeatedFindingsAreGrouped(t *testing.T) {
 	s, err := DecodeSnapshot(largeDump(t, 100))
 	testkit.NoError(t, err)
 	d := diagnose(t, s, CheckOptions{UpgradeTo: "1.27"})
-	testkit.Contains(t, d.String(), "This applies to 1000 volumes: pv-0-0, pv-0-1, pv-0-2 and 997 more.", "and 97 more")
+	testkit.Contains(t, d.String(), "PersistentVolume/pv-0-0 and 999 more", "and 97 more")
 	testkit.Equal(t, len(d.Effective), 2)
-	if len(d.Findings) > 20 {
-		t.Fatalf("%d findings:\n%s", len(d.Findings), d)
+	if lines := strings.Count(d.Plan.String(), "\n"); lines > 80 {
+		t.Fatalf("%d lines:\n%s", lines, d)
 	}
+	testkit.Equal(t, len(slices.DeleteFunc(d.Findings, func(f daytwo.Finding) bool { return f.Code != CodeVolumeUnschedulable })), 1000)
 }
 
 // BenchmarkDiagnose judges 5,000 nodes and 50,000 volumes. Its baselines are decoding

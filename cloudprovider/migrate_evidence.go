@@ -96,7 +96,7 @@ func (t *turn) judgeArrival() {
 			wait+"\nIf this lasts, look for a file of your own in the node's config.yaml.d, and move its settings to the declaration."),
 		groupFinding(CodeStageUnfinished, daytwo.Blocker, "Node", lost,
 			"The node is not ready, so there is no evidence that the last stage works there.",
-			"Repair or remove the node. See its conditions: kubectl describe node "+cmp.Or(lost...))))
+			"Repair or remove the node. See its conditions: kubectl describe node "+thisObject)))
 }
 
 // startsAlike leaves cloud-config out, since Rancher writes that to a file and passes the path.

@@ -65,16 +65,22 @@ func sorted(names []string) []string {
 	return slices.Compact(names)
 }
 
-// groupFinding is one finding for all the named objects of a kind, or none if there are none.
-func groupFinding(code daytwo.Code, severity daytwo.Severity, kind string, names []string, message, fix string) []daytwo.Finding {
-	if len(names) == 0 {
-		return nil
-	}
-	if names = sorted(names); len(names) > 1 {
+// thisObject stands in a fix for the name of the finding's object, after its namespace if it has one.
+const thisObject = "{object}"
+
+// groupFinding reports the named objects of a kind. A few share one finding that names them
+// all. Many get one each, which a plan's text groups and its JSON keeps.
+func groupFinding(code daytwo.Code, severity daytwo.Severity, kind string, names []string, message, fix string) (findings []daytwo.Finding) {
+	const few = 10
+	if names = sorted(names); len(names) > 1 && len(names) <= few {
 		noun := strings.ToLower(strings.TrimPrefix(kind, "Persistent"))
-		message += fmt.Sprintf("\nThis applies to %s: %s.", count(len(names), noun), some(names))
+		message, names = message+fmt.Sprintf("\nThis applies to %s: %s.", count(len(names), noun), prose(names)), names[:1]
 	}
-	return []daytwo.Finding{finding.New(severity, code, object(kind, names[0]), message, fix)}
+	for _, name := range names {
+		findings = append(findings, finding.New(severity, code, object(kind, name), message,
+			strings.Replace(fix, thisObject, strings.Replace(name, "/", " ", 1), 1)))
+	}
+	return findings
 }
 
 // each maps a list, and keeps the difference between nil and empty.

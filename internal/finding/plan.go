@@ -16,8 +16,13 @@ func Plan(findings []daytwo.Finding, steps []daytwo.Step, allow []daytwo.Allowan
 	for i, s := range steps {
 		steps[i].Description = secret.Text(s.Description)
 	}
+	var last daytwo.Finding
 	for i, f := range findings {
-		findings[i].Message, findings[i].Fix = secret.Text(f.Message), secret.Text(f.Fix)
+		if i > 0 && f.Message == last.Message && f.Fix == last.Fix { // thousands can say the same, and hiding is slow
+			findings[i].Message, findings[i].Fix = findings[i-1].Message, findings[i-1].Fix
+		} else {
+			findings[i].Message, findings[i].Fix, last = secret.Text(f.Message), secret.Text(f.Fix), f
+		}
 		if f.Severity == daytwo.Blocker && slices.ContainsFunc(allow, func(a daytwo.Allowance) bool { return Allows(a, f) }) {
 			findings[i].Severity, findings[i].Accepted = daytwo.Warning, true
 		}

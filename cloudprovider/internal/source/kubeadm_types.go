@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -67,6 +68,25 @@ func (e extraArgs) process(c release.Component, field string, of input.Object, n
 
 type controlPlaneComponent struct {
 	ExtraArgs extraArgs `json:"extraArgs"`
+}
+
+// strayArgs matches a flag, or a field that is meant for flags or gates.
+var strayArgs = regexp.MustCompile(`(?i)-|args?$|gates$`)
+
+// UnmarshalJSON refuses flags outside extraArgs, which would pass for a component with none.
+// Other unknown fields may be those of a newer API.
+func (c *controlPlaneComponent) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if name != "extraArgs" && strayArgs.MatchString(name) {
+			return fmt.Errorf("%.64q is no field of apiServer, controllerManager or scheduler, so kubeadm would not pass it on; flags go under extraArgs", name)
+		}
+	}
+	type plain controlPlaneComponent
+	return json.Unmarshal(data, (*plain)(c))
 }
 
 // clusterConfiguration is kubeadm's, which Cluster API repeats.
