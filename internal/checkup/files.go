@@ -23,19 +23,56 @@ var (
 	// These two show that the files are meant for initnode.
 	rkeControlPlaneKind = schema.GroupKind{Group: "rke.cattle.io", Kind: "RKEControlPlane"}
 	savedKind           = schema.GroupKind{Group: "daytwo", Kind: "InitNodeSnapshot"}
+	dumpedKinds         = []schema.GroupKind{nodeKind, rkeControlPlaneKind, savedKind, rancherKind, machineKind}
 	// manifestGroups are those of the manifests that cloudprovider reads, besides static pods.
 	manifestGroups = []string{"kubeadm.k8s.io", "kubelet.config.k8s.io", "kubeproxy.config.k8s.io", controlPlaneGroup, bootstrapGroup}
 )
 
 // Files checks dumps and manifests. They may hold a management cluster, and the Nodes of one cluster.
 func Files(files []daytwo.File, o Options) (Report, error) {
+	clusters, err := clustersIn(files, o)
+	if err != nil {
+		return Report{}, err
+	}
+	return newReport(clusters), nil
+}
+
+// withTemplates checks files of which some are no valid YAML, as a template's variables
+// can make them. Only cloudprovider reads those, so they are judged apart from any dump.
+func withTemplates(files []daytwo.File, invalid error, o Options) ([]*Cluster, error) {
+	var valid, templates []daytwo.File
+	dumped := false
+	for _, file := range files {
+		if objects, err := input.Dump([]daytwo.File{file}, dumpCommand); err != nil {
+			templates = append(templates, file)
+		} else {
+			valid, dumped = append(valid, file), dumped || slices.ContainsFunc(dumpedKinds, func(kind schema.GroupKind) bool { return holds(objects, kind) })
+		}
+	}
+	if len(templates) == 0 { // the files contradict each other
+		return nil, invalid
+	}
+	own := &Cluster{Name: input.Names(templates), Kind: "manifests"}
+	if !dumped {
+		own.Name, templates = "the files", files
+	}
+	if own.checkFiles(onFiles(templates), false, o); own.failed() {
+		return nil, invalid
+	} else if !dumped {
+		return []*Cluster{own}, nil
+	}
+	o.Paths = slices.DeleteFunc(slices.Clone(o.Paths), func(path string) bool { // the other programs would refuse them
+		return slices.ContainsFunc(templates, func(f daytwo.File) bool { return f.Name == path })
+	})
+	clusters, err := clustersIn(valid, o)
+	return append(clusters, own), err
+}
+
+func clustersIn(files []daytwo.File, o Options) ([]*Cluster, error) {
 	own := &Cluster{Name: "the files", Kind: "manifests"}
 	objects, err := input.Dump(files, dumpCommand)
-	if err != nil { // a template's variables can be invalid as YAML
-		if own.checkFiles(onFiles(files), false, o); own.failed() {
-			return Report{}, err
-		}
-		return newReport([]*Cluster{own}), nil
+	if err != nil {
+		return withTemplates(files, err, o)
 	}
 	var initNodes []initnode.Snapshot
 	var initNodeErr error
@@ -46,10 +83,10 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 	}
 	members, err := membersOf(objects, initNodes)
 	if err != nil {
-		return Report{}, err
+		return nil, err
 	}
 	if initNodeErr != nil && !slices.ContainsFunc(members, (*member).provisioned) {
-		return Report{}, initNodeErr
+		return nil, initNodeErr
 	}
 
 	// owner is the member that the Nodes, or else the manifests, belong to.
@@ -58,7 +95,7 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 	if hasNodes {
 		snapshot, err := nodeprops.DecodeSnapshot(files...)
 		if err != nil {
-			return Report{}, err
+			return nil, err
 		}
 		own.Kind = "workload"
 		owner = own.checkNodes(snapshot, nodeprops.SyncOptions{Now: o.Now, Allow: o.Allow}, o.source())
@@ -108,11 +145,11 @@ func Files(files []daytwo.File, o Options) (Report, error) {
 	}
 	switch {
 	case len(clusters) > 0:
-		return newReport(clusters), nil
+		return clusters, nil
 	case o.Only.Namespace != "":
-		return Report{}, noneSelected(o)
+		return nil, noneSelected(o)
 	}
-	return Report{}, input.Errorf("the files hold no Node, no Cluster of Rancher or Cluster API, and no kubeadm configuration or static pod\n"+
+	return nil, input.Errorf("the files hold no Node, no Cluster of Rancher or Cluster API, and no kubeadm configuration or static pod\n"+
 		"make a dump with: %s\nor, on Rancher's management cluster: %s\n"+
 		"to check the config.yaml of RKE2 or K3s, see the flag --config: cloudprovider check --help", dumpCommand, saveCommand)
 }
