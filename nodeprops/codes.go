@@ -11,7 +11,7 @@ const (
 	// Fix: wait, and run again.
 	CodeStillJoining daytwo.Code = "StillJoining"
 	// CodeJoinNeverFinished: kubeadm join began on a control-plane host and never finished.
-	// Fix: read the bootstrap log on the host, then replace the Machine, by hand or with --remediate.
+	// Fix: read the bootstrap log on the host, usually /var/log/cloud-init-output.log, then replace the Machine, by hand or with --remediate.
 	CodeJoinNeverFinished daytwo.Code = "JoinNeverFinished"
 	// CodeJoinUnproven: a Node may be a control-plane Node that lacks its role label and taint, but nothing proves that kubeadm join finished there.
 	// Fix: check the host and, if kubeadm finished, give --confirm NODE.

@@ -66,6 +66,30 @@ func TestDumpOfV1beta1KeepsNoSecret(t *testing.T) {
 	testkit.Equal(t, s.Pods, map[string][]nodeprops.Pod{"n": {{Namespace: "shop", Name: "web"}}})
 }
 
+func TestADumpOfOneNamespaceIsNotAllPods(t *testing.T) {
+	const (
+		node   = "{apiVersion: v1, kind: Node, metadata: {name: a}}\n"
+		system = "---\n{apiVersion: v1, kind: Pod, metadata: {namespace: kube-system, name: kube-apiserver-a}, spec: {nodeName: a, tolerations: [{operator: Exists}]}}\n"
+		shop   = "---\n{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: web}, spec: {nodeName: a}}\n"
+	)
+	rules := &nodeprops.Rules{Rules: []nodeprops.Rule{{Name: "drain", Taints: []nodeprops.RuleTaint{{Key: "drain", Effect: corev1.TaintEffectNoExecute}}}}}
+	for pods, want := range map[string]struct {
+		apiServers []string
+		says       string
+	}{
+		system:        {list("a"), "The Node's pods are unknown"},
+		shop:          {nil, "shop/web. It may evict more"},
+		system + shop: {list("a"), "budgets: shop/web.\n"},
+	} {
+		s, err := nodeprops.DecodeSnapshot(daytwo.File{Name: "dump.yaml", Data: []byte(node + pods)})
+		testkit.NoError(t, err)
+		testkit.Equal(t, s.APIServers, want.apiServers)
+		plan, err := nodeprops.PlanSync(s, nodeprops.SyncOptions{Rules: rules})
+		testkit.NoError(t, err)
+		testkit.Contains(t, plan.String(), want.says)
+	}
+}
+
 func TestSnapshotOfObjectsInHand(t *testing.T) {
 	machine := clusterv1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "m"}, Spec: clusterv1.MachineSpec{ProviderID: "test://a"}}
 	s, err := nodeprops.NewSnapshot(&corev1.NodeList{Items: []corev1.Node{*nodetest.Marked("a")}}, &machine, &corev1.ConfigMapList{}, &corev1.PodList{},

@@ -13,12 +13,16 @@ import (
 // and returns whether that is accepted.
 func (n *nodePlanner) acceptEviction(k key, value string) bool {
 	pods, known := n.snapshot.Pods[n.node.Name]
-	n.use(InputPods, known)
+	complete := known && !n.snapshot.SomePods
+	n.use(InputPods, complete)
 	evicted := evictedBy(corev1.Taint{Key: k.name, Value: value, Effect: k.effect}, pods)
 	effect := "evicts these pods, ignoring their disruption budgets: " + strings.Join(evicted, ", ")
-	if !known {
-		effect = "evicts every pod that does not tolerate it, ignoring disruption budgets. The Node's pods are unknown, since they were not read"
-	} else if len(evicted) == 0 {
+	switch {
+	case !complete && len(evicted) == 0:
+		effect = "evicts every pod that does not tolerate it, ignoring disruption budgets. The Node's pods are unknown, since they were not all read"
+	case !complete:
+		effect += ". It may evict more, since the input lacks the pods of some namespaces"
+	case len(evicted) == 0:
 		effect = "evicts none of the pods that are on the Node now, but would evict any that starts meanwhile without a toleration"
 	}
 	return n.risk(CodeEvictingTaint, n.object, fmt.Sprintf("Setting the %s %s.", k.with(value), effect),

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Paused   []string `json:"paused,omitempty"`
 	// Pods holds the pods on each Node. Those of a Node that is no key are unknown.
 	Pods map[string][]Pod `json:"pods,omitempty"`
+	// SomePods says that Pods may lack whole namespaces.
+	SomePods bool `json:"somePods,omitempty"`
 	// APIServers names the Nodes that have a kube-apiserver pod. Nil is unknown.
 	APIServers []string `json:"apiServers"`
 	// UnreadyAPIServers names those of them whose pod is not Ready, or is left from an
@@ -57,14 +59,19 @@ var (
 
 // DecodeSnapshot reads what kubectl get printed. Nodes are required. Machines,
 // KubeadmConfigs, Clusters, Pods and the ConfigMap of records are used if they
-// are there. Any Pods are taken for all the pods of the cluster.
+// are there. Pods are taken for all the cluster's if they are of kube-system and another namespace.
 func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 	objects, err := input.Dump(files, "kubectl get nodes,pods -A -o yaml", nodeKind)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	var b builder
+	var systemPods, otherPods bool
 	for _, object := range objects {
+		if object.Is(podKind) {
+			system := object.Namespace == metav1.NamespaceSystem
+			systemPods, otherPods = systemPods || system, otherPods || !system
+		}
 		if object.Is(configMapKind) && object.Name != RecordConfigMap {
 			continue
 		}
@@ -72,13 +79,20 @@ func DecodeSnapshot(files ...daytwo.File) (Snapshot, error) {
 			return Snapshot{}, err
 		}
 	}
-	return b.finish(), nil
+	// A dump does not say whether kubectl was given -A.
+	s := b.finish()
+	if !systemPods {
+		s.APIServers = nil
+	}
+	s.SomePods = systemPods != otherPods
+	return s, nil
 }
 
 // NewSnapshot builds a snapshot from objects in hand, of the kinds that [DecodeSnapshot]
 // reads: single or in lists, typed or unstructured. A kind that is not given is unknown.
 // To say that it was read and none was found, give the empty list, or the empty object
 // that a Get leaves on NotFound. The snapshot shares maps and slices with the objects.
+// The Pods are taken for all the cluster's: if they are not, set [Snapshot].SomePods.
 func NewSnapshot(objects ...runtime.Object) (Snapshot, error) {
 	all, listed, err := input.InHand(objects...)
 	if err != nil {
