@@ -164,6 +164,9 @@ func TestWrittenFilesAreNeverMisread(t *testing.T) {
 	got, err := decode("version: '1.30'\nenabled: Yes\n")
 	testkit.NoError(t, err)
 	testkit.Equal(t, got, spec{Version: "1.30", Enabled: true})
+	got, err = decode("enabled: true\n<<: {version: b}\nversion: a\n")
+	testkit.NoError(t, err)
+	testkit.Equal(t, got, spec{Version: "a", Enabled: true})
 	for text, parts := range map[string][]string{
 		"\nversion: 1.30":                     {"spec.yaml:2", `"1.30"`},
 		"version: 0644":                       {"spec.yaml:1", `"0644"`},
@@ -176,6 +179,7 @@ func TestWrittenFilesAreNeverMisread(t *testing.T) {
 		"version: 1.31":                       {"spec.yaml:1", "version", "quotes"},
 		"version: yes":                        {"spec.yaml:1", "version", "quotes"},
 		"enabled: CANARY":                     {"enabled", "expected bool"},
+		"version: a\n<<: {version: b}":        {"spec.yaml:2", "key of line 1", "move the <<"},
 		"vrsn: a":                             {"spec.yaml:1", `unknown field "vrsn"`},
 		"version: a\nversion: b":              {"spec.yaml:2", "already defined at line 1"},
 		`{"version":"a","version":"b"}`:       {`"version" is already defined`},

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/daytwo/daytwo/internal/secret"
 )
@@ -69,4 +72,22 @@ func lossyNumber(name, key, number string, line int) error {
 func OnePage(place string) error {
 	return Errorf("%s: this is only one page of a list, and what is on the others would be taken not to exist; "+
 		"save the whole list, with no limit", place)
+}
+
+// lateMerge refuses a << that brings in a key which stands above it. By YAML's rules that
+// key keeps its value, but kubectl and Helm overwrite it.
+func lateMerge(name string, mapping *yaml.Node) error {
+	at := slices.IndexFunc(mapping.Content, isMergeKey)
+	if mapping.Kind != yaml.MappingNode || at <= 0 || at%2 == 1 {
+		return nil
+	}
+	var merged map[string]yaml.Node
+	_ = (&yaml.Node{Kind: yaml.MappingNode, Content: mapping.Content[at : at+2]}).Decode(&merged) // decoding the document reports an error
+	for i := 0; i < at; i += 2 {
+		if _, both := merged[mapping.Content[i].Value]; both {
+			return Errorf("%s:%d: this << also sets the key of line %d, and programs disagree on which wins; move the << above that key",
+				name, mapping.Content[at].Line, mapping.Content[i].Line)
+		}
+	}
+	return nil
 }

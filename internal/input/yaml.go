@@ -147,6 +147,9 @@ func retag(name, key string, node *yaml.Node) error {
 			return lossyNumber(name, key, node.Value, node.Line)
 		}
 	}
+	if err := lateMerge(name, node); err != nil {
+		return err
+	}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
 			if key = child.Value; child.Kind == yaml.ScalarNode && child.Tag != "!!merge" {
