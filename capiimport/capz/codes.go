@@ -50,7 +50,7 @@ const (
 	// Fix: keep the patch, or use the ASO API (--api aso).
 	CodeLeftUnset daytwo.Code = "LeftUnset"
 	// CodeReservedLabel: the legacy API refuses one of AKS's own node labels, so a patch carries it.
-	// Fix: check after adoption that the Nodes still have it.
+	// Fix: check after adoption that the Nodes still have it. If they do not, release the cluster and adopt it with the ASO API.
 	CodeReservedLabel daytwo.Code = "ReservedLabel"
 	// CodeNotSent: a manifest leaves out live settings, which AKS may keep or reset.
 	// Fix: put them in the manifest.
@@ -65,7 +65,7 @@ const (
 	// Fix: observe the pool before it is managed, or make the replicas match.
 	CodeStaleReplicas daytwo.Code = "StaleReplicas"
 	// CodePolicyBlocksPause: an embedded reconcile policy other than skip keeps CAPZ from pausing.
-	// Fix: write skip, or remove the annotation.
+	// Fix: set the annotation serviceoperator.azure.com/reconcile-policy to skip, or remove it if ASO is to manage the resource.
 	CodePolicyBlocksPause daytwo.Code = "PolicyBlocksPause"
 	// CodeDeletionDestroys: this is what deleting the Cluster would destroy in Azure.
 	// Fix: keep the deletion guard, and undo an adoption only with capiimport release.

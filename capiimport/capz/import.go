@@ -46,6 +46,26 @@ type ImportPlan struct {
 	Options ImportOptions `json:"options"`
 }
 
+// Manifests returns the objects to create, those of the first stage, as YAML. A blocked plan has none.
+func (p ImportPlan) Manifests() string {
+	manifests, _ := p.StageManifests("") // only a name can be wrong
+	return manifests
+}
+
+// StageManifests returns the manifests of the named stage, or for "" of the first. A
+// blocked plan has none: those of a stopped cluster, for one, would stop its pools.
+func (p ImportPlan) StageManifests(name string) (string, error) {
+	i := slices.IndexFunc(p.Stages, func(s capiimport.Stage) bool { return name == "" || isOneOf(s.Name, name) })
+	switch {
+	case i < 0 && len(p.Stages) > 0:
+		return "", input.Errorf("the %s API has no stage %q; it has %v", p.Options.API, name,
+			mapped(p.Stages, func(s capiimport.Stage) string { return s.Name }))
+	case i < 0 || p.Err() != nil:
+		return "", nil
+	}
+	return p.Stages[i].Manifests, nil
+}
+
 // Support says whether an API can take a cluster.
 type Support struct {
 	API API `json:"api"`

@@ -179,6 +179,21 @@ func TestPoolsCanBeLeftOut(t *testing.T) {
 	testkit.Equal(t, len(objectsOf(t, managed(t, plan))), 5)
 }
 
+func TestABlockedPlanGivesNoManifests(t *testing.T) {
+	for _, api := range apis {
+		running, stopped := planImport(t, shop(t), api), planImport(t, shop(t, edits{"properties.powerState.code": "Stopped"}), api)
+		testkit.Equal(t, running.Manifests(), running.Stages[0].Manifests)
+		testkit.Equal(t, stopped.Manifests(), "")
+
+		manifests, err := running.StageManifests("Manage")
+		testkit.NoError(t, err)
+		testkit.Equal(t, manifests, running.Stages[len(running.Stages)-1].Manifests)
+		manifests, err = stopped.StageManifests("manage")
+		testkit.NoError(t, err)
+		testkit.Equal(t, manifests, "")
+	}
+}
+
 func TestBadOptionsAreErrors(t *testing.T) {
 	for _, o := range []capz.ImportOptions{{API: "v1"}, {Name: "Shop"}, {Namespace: "a.b"}, {CAPIVersion: "v2"}, {Credentials: "A"}} {
 		if _, err := capz.PlanImport(shop(t), o); !errors.Is(err, daytwo.ErrInvalidInput) {

@@ -151,7 +151,7 @@ func (w writer) legacyPool(plane legacyCluster, p pool) ([]manifest, []daytwo.Fi
 			delete(subtree(spec, "nodeLabels"), key)
 			findings = append(findings, finding.Warning(CodeReservedLabel, p.object(),
 				fmt.Sprintf("CAPZ refuses the label %s in nodeLabels, so the manifests set it in a patch.", key),
-				"Check after adoption that the Nodes still have it."))
+				"Check after adoption that the Nodes still have it. If they do not, release the cluster and adopt it with --api aso."))
 		}
 	}
 	dropRefused(machinePoolRules, spec)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/capiimport/azurecloud"
 	"github.com/daytwo/daytwo/capiimport/capz"
 	"github.com/daytwo/daytwo/internal/apply"
@@ -73,7 +72,11 @@ func (c *aksCommand) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := c.saveStage(plan); err != nil {
+	manifests, err := plan.StageManifests(c.stage)
+	if err != nil {
+		return fmt.Errorf("--stage: %w", err)
+	}
+	if err := save(c.app, c.write, manifests); err != nil {
 		return err
 	}
 	if !c.chosen() {
@@ -131,25 +134,4 @@ func (c *aksCommand) replacePools(snapshot capz.Snapshot) error {
 		return err
 	}
 	return c.app.Print(plan)
-}
-
-func (c *aksCommand) saveStage(plan capz.ImportPlan) error {
-	for _, stage := range plan.Stages {
-		if c.stage == "" || strings.EqualFold(c.stage, stage.Name) {
-			return c.save(plan.Plan, stage.Manifests)
-		}
-	}
-	if len(plan.Stages) > 0 {
-		return fmt.Errorf("--stage %q: choose observe or manage; --api legacy has only manage", c.stage)
-	}
-	return c.save(plan.Plan, "")
-}
-
-// save keeps a blocked plan's manifests back: those of a stopped cluster, for
-// one, would stop its pools.
-func (c *aksCommand) save(plan daytwo.Plan, manifests string) error {
-	if plan.Err() != nil {
-		manifests = ""
-	}
-	return save(c.app, c.write, manifests)
 }
