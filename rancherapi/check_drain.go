@@ -27,7 +27,7 @@ func (o outcome) undrained() []string {
 }
 
 func drainFix(fields []string) string {
-	return "Set " + strings.Join(fields, " and ") + " in upgradeStrategy to {enabled: true, deleteEmptyDirData: true}."
+	return "Set " + strings.Join(fields, " and ") + " in upgradeStrategy to {enabled: true, deleteEmptyDirData: true}. Drained pods lose what is in their emptyDir volumes."
 }
 
 // stuckDrains are the options with which kubectl's drain refuses pods that every cluster has.

@@ -68,6 +68,7 @@ var dispensableKeys = map[string]string{
 const (
 	dropIn     = "Remove the key, or use machineSelectorFiles to put it in a file in the nodes' config.yaml.d folder."
 	onMachines = "Set labels and taints on the pool, or in the command that registers a custom node."
+	inQuotes   = "Write it as text, in quotes."
 )
 
 // checkKey follows filterField in Rancher's pkg/capr/planner/filter.go. The key reaches the
@@ -83,6 +84,8 @@ func (v *validator) checkKey(path, key string, value any, selected []machineKind
 		switch instead, dispensable := dispensableKeys[key]; {
 		case value == false || isEmpty(value) || key == "secrets-encryption" && v.cluster.distribution() == "rke2": // which always encrypts
 			v.inform(CodeConfigDropped, object, message+" That changes nothing.")
+		case dispensable && instead == dropIn && fix == inQuotes: // Rancher passes the key on, as text
+			v.warn(CodeConfigDropped, object, message+" Nodes keep their default.", fix)
 		case dispensable:
 			v.warn(CodeConfigDropped, object, message+" Nodes keep their default.", instead)
 		default:
@@ -99,7 +102,7 @@ func (v *validator) checkKey(path, key string, value any, selected []machineKind
 		dropped("Rancher knows no such key for this Kubernetes version",
 			"Correct the spelling, or use machineSelectorFiles to put the key in a file in the nodes' config.yaml.d folder.")
 	case !isText && !isList && !isBool:
-		dropped("Rancher passes no numbers and no maps on to nodes", "Write it as text, in quotes.")
+		dropped("Rancher passes no numbers and no maps on to nodes", inQuotes)
 	case known.forServers && !known.forAgents && !slices.ContainsFunc(selected, machineKind.server):
 		if slices.ContainsFunc(v.cluster.kinds, func(k machineKind) bool { return k.ControlPlane && !slices.Equal(k.config[key], texts(value)) }) {
 			dropped("the key is for etcd and control-plane nodes, and the selector matches only workers", "Move it to machineGlobalConfig.")

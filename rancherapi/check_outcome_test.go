@@ -126,6 +126,17 @@ func TestWhatRancherAcceptsAndThenHangsOn(t *testing.T) {
 	}
 }
 
+func TestADroppedNumberIsToBeQuotedUnlessItHasAFieldOfItsOwn(t *testing.T) {
+	for config, want := range map[string]string{
+		`write-kubeconfig-mode: 644`: "in quotes",
+		`etcd-snapshot-retention: 9`: "etcd.snapshotRetention",
+	} {
+		s := live(t, "")
+		s.Releases = nil
+		testkit.Contains(t, plan(t, s, declare(t, global(config))).String(), want)
+	}
+}
+
 func TestTheStepBetweenTwoConfigs(t *testing.T) {
 	at := func(version, config, rest string) string {
 		return `spec: {kubernetesVersion: v` + version + `+rke2r1}, serversConfig: {iamInstanceProfile: a}, rke: {machineGlobalConfig: {` + config + `}, ` + rest + `}`
@@ -174,7 +185,8 @@ func TestTheStepBetweenTwoConfigs(t *testing.T) {
 			s, d := live(t, test.from), declare(t, test.to)
 			s.Clusters[0].Status.Ready, s.Releases[0].Version = true, d.Clusters[0].Spec.KubernetesVersion
 			p := plan(t, s, d)
-			if restarts := p.Steps[0].Disruption == daytwo.Restart; loud(p.Plan) != test.want || restarts != test.restarts {
+			restarts := p.Steps[0].Disruption == daytwo.Restart || p.Steps[0].Disruption == daytwo.Eviction
+			if loud(p.Plan) != test.want || restarts != test.restarts {
 				t.Errorf("want %q and restarts: %t, got\n%s", test.want, test.restarts, p)
 			}
 		})

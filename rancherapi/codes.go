@@ -24,7 +24,7 @@ const (
 	// Fix: remove it, and set what the finding names instead.
 	CodeFieldIgnored daytwo.Code = "FieldIgnored"
 	// CodeImported: the cluster has no rkeConfig, so Rancher would not provision it.
-	// Fix: add rkeConfig, even an empty one, or accept an imported cluster.
+	// Fix: before the cluster is created, add rkeConfig, even an empty one, or accept an imported cluster. It cannot be added later.
 	CodeImported daytwo.Code = "Imported"
 	// CodeUnknownVersion: Rancher does not list the Kubernetes version, so nodes may hang while installing it.
 	// Fix: choose a listed version, or refresh the Kubernetes metadata in Rancher.

@@ -11,6 +11,7 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
 	"github.com/daytwo/daytwo/internal/input"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // ApplyOptions are the options of [PlanApply].
@@ -54,7 +55,7 @@ type ApplyPlan struct {
 func (p ApplyPlan) String() string {
 	var out strings.Builder
 	if len(p.Summary) > 1 {
-		fmt.Fprintf(&out, "%s\n\n%s\n\n", table(p.Summary.Rows()), p.Summary.Totals())
+		fmt.Fprintf(&out, "%s\n%s\n\n", terminal.Table(p.Summary.Rows()), p.Summary.Totals())
 	}
 	p.Findings = slices.Clone(p.Findings)
 	for i, f := range p.Findings {
@@ -267,6 +268,9 @@ func (p *planner) write(action daytwo.Action, object string, v view, made []chan
 	}
 	if v.drains {
 		description += "; Rancher drains nodes before it restarts them, which evicts their pods"
+		if disturbs == daytwo.Restart {
+			disturbs = daytwo.Eviction
+		}
 	}
 	p.step(Target{Action: action, Object: object, UID: v.uid, Replaces: doomed}, disturbs, description)
 	p.writes[object] = part{Step: p.plan.Steps[len(p.plan.Steps)-1], changes: p.plan.Changes[len(p.plan.Changes)-len(made):]}

@@ -173,6 +173,9 @@ func (b binder) approvedEffects() (effects []apply.Effect) {
 		v, declared := b.views[p.Object]
 		same := declared && cmp.Or(p.target.UID, v.uid) == v.uid
 		written := p.Action == ActionCreate || p.Action == ActionUpdate // the other steps follow from these
+		if p.target.Object == "" && p.Disruption == daytwo.Restart {    // the first release said so with a drain too
+			p.Disruption = daytwo.Eviction
+		}
 		add(p.effect("", "", "", p.Disruption), func() bool {
 			if live, exists := b.clusters[p.Object]; p.Action == ActionDelete {
 				return !exists || cmp.Or(p.target.UID, string(live.UID)) != string(live.UID)

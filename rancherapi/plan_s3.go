@@ -91,8 +91,13 @@ func serverDrain(c Cluster) string {
 
 // planDeferredRestart adds a step for each cluster, so that a stored plan binds which they are.
 func (p *planner) planDeferredRestart(live Cluster) {
-	if p.rekeyed[live.object()] {
-		p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},
-			daytwo.Restart, "every etcd server, when Rancher next reconciles, for the changed S3 credential")
+	if !p.rekeyed[live.object()] {
+		return
 	}
+	disturbs := daytwo.Restart
+	if serverDrain(live) != undrained && p.live.machineCount(live) != 1 {
+		disturbs = daytwo.Eviction
+	}
+	p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},
+		disturbs, "every etcd server, when Rancher next reconciles, for the changed S3 credential")
 }

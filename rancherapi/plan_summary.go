@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // Summary has a line for each cluster of a plan.
@@ -73,21 +71,4 @@ func (s Summary) Totals() string {
 		text += fmt.Sprintf(" %d are changed in %d waves; each wave starts when the one before it is healthy.", queued, waves)
 	}
 	return text
-}
-
-func table(rows [][]string) string {
-	var out strings.Builder
-	aligned := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(aligned, terminal.Line(cell), "\t")
-		}
-		fmt.Fprintln(aligned)
-	}
-	_ = aligned.Flush() // a strings.Builder cannot fail
-	var lines []string
-	for line := range strings.Lines(out.String()) {
-		lines = append(lines, strings.TrimRight(line, " \n"))
-	}
-	return strings.Join(lines, "\n")
 }

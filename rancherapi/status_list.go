@@ -122,5 +122,5 @@ func (l Listing) String() string {
 	if len(l.Clusters) == 0 {
 		return "No cluster matches.\n\n" + l.Plan.String()
 	}
-	return table(l.Rows()) + "\n\n" + l.Plan.String()
+	return terminal.Table(l.Rows()) + "\n" + l.Plan.String()
 }

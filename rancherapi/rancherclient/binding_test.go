@@ -114,6 +114,24 @@ func TestMachinesThatWereToBeDrainedAreNotReplacedWithout(t *testing.T) {
 	r.refused(applyWith(plan, d), "without draining")
 }
 
+func TestARestartWithADrainIsAnEvictionAndBinds(t *testing.T) {
+	t.Parallel()
+	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")
+	withShop(r)
+	global(d)["tls-san"] = []string{"a.example.com"}
+	testkit.Equal(t, disruptions(r.plan(d)), []string{"update Cluster/fleet-default/shop eviction"})
+
+	d = sample(t, "amazonec2")
+	d.Clusters[0].Spec.RKEConfig.UpgradeStrategy = rancherapi.UpgradeStrategy{}
+	r.write(d)
+	global(d)["tls-san"] = []string{"a.example.com"}
+	plan := stored(t, r.plan(d))
+	testkit.Equal(t, disruptions(plan), []string{"update Cluster/fleet-default/shop restart"})
+	d.Clusters[0].Spec.RKEConfig.UpgradeStrategy = sample(t, "amazonec2").Clusters[0].Spec.RKEConfig.UpgradeStrategy
+	r.write(sample(t, "amazonec2"))
+	r.refused(applyWith(plan, d), `the disruption "restart", and it would now be "eviction"`)
+}
+
 func TestAFailedApplySaysWhereItStoppedAndTheSamePlanResumes(t *testing.T) {
 	t.Parallel()
 	r, d := newRig(t, ranchertest.Recorded), sample(t, "amazonec2")

@@ -63,6 +63,9 @@ func TestAnyCredentialRestartsEtcdThatUsesItAndNoneRestartsAPool(t *testing.T) {
 		d.Credentials[0].Secrets["secretKey"] = "new"
 		plan := r.apply(d)
 		testkit.Equal(t, plan.Steps[0].Disruption, want)
+		if name != "" { // the sample drains its servers
+			testkit.Equal(t, disruptions(plan)[1], "restart-etcd RKEControlPlane/fleet-default/shop eviction")
+		}
 		testkit.Contains(t, fmt.Sprint(plan.Unchecked), "sees only some clusters")
 	}
 }

@@ -2,6 +2,7 @@ package rancherclient_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"path"
 	"slices"
@@ -321,4 +322,13 @@ func sweepFleet(t *testing.T, live int, d rancherapi.Declaration, o rancherapi.A
 func TestFaultsWhileRollingOut(t *testing.T) {
 	t.Parallel()
 	sweepFleet(t, 2, sites(2, newVersion), rancherapi.ApplyOptions{SnapshotFirst: true})
+}
+
+func TestASelectorThatCannotBeParsedIsNotAnEmptyFleet(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, ranchertest.Recorded)
+	withShop(r)
+	if s, err := r.ObserveFleet(r.ctx, "env in prod"); !errors.Is(err, daytwo.ErrInvalidInput) {
+		t.Errorf("got %d clusters and the error %v", len(s.Clusters), err)
+	}
 }
