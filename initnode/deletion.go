@@ -75,8 +75,9 @@ func (s Snapshot) delay(m Machine) (cause, remedy string) {
 		return "The Machine does not show why", "Read its conditions and finalizers: " + s.kubectlMachine("describe", m)
 	case hooks[0] == etcdHook:
 		return "Rancher's pre-terminate hook keeps the Machine until its etcd member has been removed or its Node is gone",
-			"Remove the member by hand; initnode repair only waits for it. On another etcd machine, find the member with etcdctl member list, " +
-				"and if it is there, run etcdctl member remove ID. The client certificates are in /var/lib/rancher/rke2/server/tls/etcd (or k3s in place of rke2).\n" +
+			"Remove the member by hand; initnode repair only waits for it. " +
+				"etcdctl's client certificates are in /var/lib/rancher/rke2/server/tls/etcd (or k3s in place of rke2).\n" +
+				"On another etcd machine, find the member: etcdctl member list\nIf it is there: etcdctl member remove ID\n" +
 				"Then, in the downstream cluster: " + terminal.Command("kubectl", "delete", "node", cmp.Or(m.Node.Name, "NAME"))
 	default:
 		return "Cluster API is waiting for the hook " + hooks[0],

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/finding"
+	"github.com/daytwo/daytwo/internal/terminal"
 )
 
 // members returns the etcd members, and those of them that are known to be up.
@@ -86,7 +87,9 @@ func (s Snapshot) lostQuorum() []daytwo.Finding {
 	if len(all) < 2 || !evident || len(all)-len(out) >= majority(len(all)) {
 		return nil
 	}
-	const remedy = "Start RKE2 or K3s on a member that has stopped, even one that is being deleted.\nIf none can come back, restore an etcd snapshot."
+	remedy := "Start the service rke2-server, or k3s, on a member that has stopped, even one that is being deleted: sudo systemctl start rke2-server\n" +
+		"If none can come back, restore an etcd snapshot. This plans that, and lists the snapshots if the name is wrong: " +
+		terminal.Command("rancherapi", "restore", "--cluster", s.Namespace+"/"+s.Name, "--id", "ANY-UNUSED-NAME", "--snapshot", "NAME")
 	return one(finding.New(choose(s.stuck(), daytwo.Blocker, daytwo.Warning), CodeNoQuorum, s.object(),
 		fmt.Sprintf("etcd seems to have lost its quorum, which needs %d of %d members: %s. Without a quorum the Kubernetes API is down and no "+
 			"member can be removed. Unless a member is only restarting, this will not recover by itself.",

@@ -13,8 +13,9 @@ var (
 	outputBlock = regexp.MustCompile("(?s)```text\n(.*?)```")
 	link        = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	// Scripts have no comments or redirects after a command, and name our programs bare.
-	shellOnly = regexp.MustCompile(` +# .*$| > \S+$`)
-	program   = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
+	oneCommandALine = strings.NewReplacer("\\\n", "", " | ", "\n")
+	shellOnly       = regexp.MustCompile(` +# .*$| > \S+$`)
+	program         = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
 )
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -43,7 +44,7 @@ func TestTheManualIsCompiledAndRun(t *testing.T) {
 				}
 				continue
 			}
-			for line := range strings.Lines(strings.ReplaceAll(block[2], "\\\n", "")) {
+			for line := range strings.Lines(oneCommandALine.Replace(block[2])) {
 				command := program.ReplaceAllString(squeeze(shellOnly.ReplaceAllString(strings.TrimSpace(line), "")), "$1")
 				if !regexp.MustCompile(`(?m)(^|[ "` + "`])" + regexp.QuoteMeta(command) + `($| &|["` + "`])").MatchString(commands.String()) {
 					t.Errorf("%s: no test runs: %s", name, command)
