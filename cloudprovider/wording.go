@@ -76,6 +76,7 @@ func groupFinding(code daytwo.Code, severity daytwo.Severity, kind string, names
 		noun := strings.ToLower(strings.TrimPrefix(kind, "Persistent"))
 		message, names = message+fmt.Sprintf("\nThis applies to %s: %s.", count(len(names), noun), prose(names)), names[:1]
 	}
+	findings = slices.Grow(findings, len(names))
 	for _, name := range names {
 		findings = append(findings, finding.New(severity, code, object(kind, name), message,
 			strings.Replace(fix, thisObject, strings.Replace(name, "/", " ", 1), 1)))

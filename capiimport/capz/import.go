@@ -56,14 +56,15 @@ func (p ImportPlan) Manifests() string {
 // blocked plan has none: those of a stopped cluster, for one, would stop its pools.
 func (p ImportPlan) StageManifests(name string) (string, error) {
 	i := slices.IndexFunc(p.Stages, func(s capiimport.Stage) bool { return name == "" || isOneOf(s.Name, name) })
-	switch {
-	case i < 0 && len(p.Stages) > 0:
+	if i < 0 && len(p.Stages) > 0 {
 		return "", input.Errorf("the %s API has no stage %q; it has %v", p.Options.API, name,
 			mapped(p.Stages, func(s capiimport.Stage) string { return s.Name }))
-	case i < 0 || p.Err() != nil:
-		return "", nil
 	}
-	return p.Stages[i].Manifests, nil
+	var manifests string
+	if i >= 0 && p.Err() == nil {
+		manifests = p.Stages[i].Manifests
+	}
+	return manifests, nil
 }
 
 // Support says whether an API can take a cluster.
