@@ -28,18 +28,20 @@ var (
 	foreignKeys = list("topology.kubernetes.io/zone", "node.cluster.x-k8s.io/tier", "node.kubernetes.io/not-ready", "hand")
 	labelKeys   = list("a", "b", exclude, controlPlane, foreignKeys[0], foreignKeys[1])
 	taintKeys   = list("a", controlPlane, foreignKeys[2])
-	values      = rapid.SampledFrom(list("", "1", "2"))
 	nodeNames   = list("n0", "n1", "n2")
 )
 
+// values makes a new generator, since parallel tests cannot share one.
+func values() *rapid.Generator[string] { return rapid.SampledFrom(list("", "1", "2")) }
+
 func someOf(keys ...string) *rapid.Generator[map[string]string] {
-	return rapid.MapOfN(rapid.SampledFrom(keys), values, 0, 3)
+	return rapid.MapOfN(rapid.SampledFrom(keys), values(), 0, 3)
 }
 
 func someTaints(keys ...string) *rapid.Generator[[]corev1.Taint] {
 	return rapid.SliceOfNDistinct(rapid.Custom(func(t *rapid.T) corev1.Taint {
 		return corev1.Taint{
-			Key: rapid.SampledFrom(keys).Draw(t, "key"), Value: values.Draw(t, "value"),
+			Key: rapid.SampledFrom(keys).Draw(t, "key"), Value: values().Draw(t, "value"),
 			Effect: rapid.SampledFrom([]corev1.TaintEffect{"NoSchedule", "NoExecute"}).Draw(t, "effect"),
 		}
 	}), 0, 3, func(t corev1.Taint) string { return t.Key + string(t.Effect) })
@@ -47,7 +49,7 @@ func someTaints(keys ...string) *rapid.Generator[[]corev1.Taint] {
 
 func drawNode(t *rapid.T, name string) corev1.Node {
 	node := nodetest.Bare(name)
-	node.UID, node.CreationTimestamp = types.UID(name+values.Draw(t, "uid")), metav1.NewTime(born)
+	node.UID, node.CreationTimestamp = types.UID(name+values().Draw(t, "uid")), metav1.NewTime(born)
 	node.Status.NodeInfo.KubeletVersion = rapid.SampledFrom(list("v1.23.6", "v1.24.3", "v1.34.3", "v1.30.5+rke2r1")).Draw(t, "version")
 	node.Labels = someOf(append(labelKeys, "hand")...).Draw(t, "labels")
 	node.Annotations = someOf("a", "hand", criSocket).Draw(t, "annotations")
