@@ -165,9 +165,8 @@ func PlanMigration(s MigrationSnapshot, o MigrationOptions) (MigrationPlan, erro
 	s.Unread = s.unknown()
 	survey := newSurvey(s, o.Abort)
 	findings, phases := survey.findings, abortPhases()
-	const records = "the records of an earlier migration"
-	if survey.coverage.Check(records); s.Unread[record.WorkloadsUnread] != "" {
-		survey.coverage.Skip(records, s.Unread[record.WorkloadsUnread])
+	if survey.coverage.Check(record.WorkloadsCheck); s.Unread[record.WorkloadsUnread] != "" {
+		survey.coverage.Skip(record.WorkloadsCheck, s.Unread[record.WorkloadsUnread])
 	}
 	if !o.Abort {
 		phases = migrationPhases()

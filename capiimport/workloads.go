@@ -108,12 +108,16 @@ func holdsSuccessor(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
 }
 
+// scaleList names the list that shows whether the workload was scaled down, if there is one.
+func scaleList(workload string) string {
+	kind, _, _ := strings.Cut(workload, "/")
+	return map[string]string{"Deployment": listReplicaSets, "Rollout": listReplicaSets, "ReplicaSet": listReplicaSets, "StatefulSet": listStatefulSets}[kind]
+}
+
 // wanted is how many Ready pods a workload has to get back to: as many as before, unless
 // it has since been scaled down, deleted or completed.
 func (v *survey) wanted(workload string, t *tally) int {
-	kind, _, _ := strings.Cut(workload, "/")
-	list := map[string]string{"Deployment": listReplicaSets, "Rollout": listReplicaSets, "ReplicaSet": listReplicaSets, "StatefulSet": listStatefulSets}[kind]
-	if kind == "Job" || list != "" && v.Unread[list] == "" {
+	if list := scaleList(workload); strings.HasPrefix(workload, "Job/") || list != "" && v.Unread[list] == "" {
 		return min(v.readyBefore[workload], ptr.Deref(t.replicas, t.pods))
 	}
 	return v.readyBefore[workload]
@@ -124,7 +128,11 @@ func (v *survey) shortfall(workload string, t *tally) string {
 	wanted, asked := v.wanted(workload, t), ptr.Deref(t.replicas, t.pods)
 	switch {
 	case t.ready < wanted:
-		return fmt.Sprintf("%s has %d of the %d Ready pods that it had before the migration. %s", called(workload), t.ready, wanted, t.why())
+		state := fmt.Sprintf("%s has %d of the %d Ready pods that it had before the migration. %s", called(workload), t.ready, wanted, t.why())
+		if list := scaleList(workload); t.pods < wanted && v.Unread[list] != "" {
+			state += fmt.Sprintf(" Or it was scaled down, which cannot be seen, since %s could not be listed (%s).", list, v.Unread[list])
+		}
+		return state
 	case t.minReadySeconds > 0 && int(t.available) < wanted:
 		return fmt.Sprintf("Only %d of the %d pods of %s have been Ready for its minReadySeconds of %d.", t.available, wanted, called(workload), t.minReadySeconds)
 	case strings.HasPrefix(workload, "Job/") && t.refusal != "": // it may have failed long ago

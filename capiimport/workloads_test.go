@@ -97,7 +97,7 @@ func TestAWorkloadIsHeldToTheReadyPodsThatItHad(t *testing.T) {
 		"scaled down":         {func(c *cluster) { *c.ReplicaSets[0].Spec.Replicas = 1 }, goesOn, ""},
 		"scaled up":           {func(c *cluster) { *c.ReplicaSets[0].Spec.Replicas = 9; successor(c, "") }, goesOn, ""},
 		"deleted":             {func(c *cluster) { c.ReplicaSets, c.Pods = nil, nil }, goesOn, ""},
-		"unread":              {func(c *cluster) { c.ReplicaSets, c.Unread = nil, map[string]string{"ReplicaSets": "denied"} }, waits, "denied"},
+		"unread":              {func(c *cluster) { c.ReplicaSets, c.Unread = nil, map[string]string{"ReplicaSets": "denied"} }, waits, "could not be listed (denied)"},
 		"a Job that advances": {ownedBy("Job"), goesOn, ""},
 		"an operator's kind":  {ownedBy("StrimziPodSet"), waits, ""},
 		"an operator's StatefulSet": {func(c *cluster) {

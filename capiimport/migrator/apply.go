@@ -102,6 +102,8 @@ func (r *migration) awaitLoadBalancers(ctx context.Context, step daytwo.Step, by
 func (r *migration) read(ctx context.Context) (now reading, err error) {
 	if now.snapshot, err = r.Observe(ctx, r.approved.Pools...); err != nil {
 		return now, err
+	} else if err := r.checkRecord(now.snapshot); err != nil {
+		return now, err
 	}
 	if r.unstored != nil {
 		now.snapshot.Record = *r.unstored

@@ -58,14 +58,27 @@ func (r *migration) editRecord(ctx context.Context, step daytwo.Step, edit func(
 		return err
 	}
 	err = r.waiter().Wait(ctx, step, func(ctx context.Context) ([]string, error) { return nil, r.storeRecord(ctx, edit) })
-	risk := finding.Risk(capiimport.CodeInputUnknown, record.WorkloadsObject, "", "")
 	switch {
 	case err == nil:
 		r.unstored = nil
-	case apierrors.IsForbidden(err) && slices.ContainsFunc(r.approved.Options.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, risk) }):
+	case apierrors.IsForbidden(err) && r.mayLackRecord():
 		r.unstored = &text
 	default:
 		return fmt.Errorf("%s: %w", record.WorkloadsObject, err)
+	}
+	return nil
+}
+
+func (r *migration) mayLackRecord() bool {
+	risk := finding.Risk(capiimport.CodeInputUnknown, record.WorkloadsObject, "", "")
+	return slices.ContainsFunc(r.approved.Options.Allow, func(a daytwo.Allowance) bool { return finding.Allows(a, risk) })
+}
+
+// checkRecord ends a run that has lost the right to read the record since the plan. Its last
+// wait and its removal of the record would otherwise drop out of a fresh plan, as if they were done.
+func (r *migration) checkRecord(s capiimport.MigrationSnapshot) error {
+	if why := s.Unread[record.WorkloadsUnread]; why != "" && slices.Contains(r.approved.Checked, record.WorkloadsCheck) && !r.mayLackRecord() {
+		return fmt.Errorf("%s can no longer be read: %s", record.WorkloadsObject, why)
 	}
 	return nil
 }

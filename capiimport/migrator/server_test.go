@@ -103,10 +103,12 @@ func sweep(t *testing.T, server *kubetest.Server, abort bool) {
 		plan, err := w.plan(t.Context(), w.admin, capiimport.MigrationOptions{Abort: abort})
 		testkit.NoError(t, err)
 		nodes := w.admin.CoreV1().Nodes()
+		// No controller runs here, and a run that may not list ReplicaSets waits for the successor.
+		replace := once(daytwo.Done, capiimport.ActionDrain, func() { w.addPod(t, sample.Pod("successor", "new", "100m")) })
 		return faults.World[string]{
 			Slow: true,
 			Run: func(ctx context.Context, wrap faults.Wrap) error {
-				return w.migrator(clientset(t, server, wrap), nil).Apply(ctx, plan)
+				return w.migrator(clientset(t, server, wrap), replace).Apply(ctx, plan)
 			},
 			State: func() string { return strings.ReplaceAll(w.state(t), "{meddled  PreferNoSchedule <nil>} ", "") },
 			// A patch of ours replaces the whole list of taints.

@@ -286,6 +286,19 @@ func TestWithoutTheRightToItsRecordARunStopsFirstOrStillWaits(t *testing.T) {
 	}
 }
 
+func TestARunThatLosesTheRightToItsRecordDoesNotReportSuccess(t *testing.T) {
+	c, denied := inProcess(), false
+	w := newWorld(t, c, 1)
+	c.PrependReactor("get", "configmaps", func(clienttesting.Action) (bool, runtime.Object, error) {
+		return denied, nil, apierrors.NewForbidden(corev1.Resource("configmaps"), "", errors.New("no right"))
+	})
+	err := w.migrate(t.Context(), c, capiimport.MigrationOptions{}, once(daytwo.Done, capiimport.ActionDeleteNodes, func() { denied = true }))
+	testkit.Contains(t, fmt.Sprint(err), "daytwo-migrations can no longer be read", "no right")
+	denied = false
+	testkit.NoError(t, w.migrate(t.Context(), c, capiimport.MigrationOptions{}, nil))
+	testkit.Equal(t, w.state(t), migrated)
+}
+
 func TestASnapshotKeepsMinReadySecondsAndNoJobsTemplate(t *testing.T) {
 	c, meta := inProcess(), metav1.ObjectMeta{Namespace: "default", Name: "web"}
 	testkit.NoError(t, c.Tracker().Add(&appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{MinReadySeconds: 7}}))

@@ -16,6 +16,8 @@ const (
 	WorkloadsObject    = "ConfigMap/" + WorkloadsNamespace + "/" + WorkloadsName
 	// WorkloadsUnread is the key under which a snapshot says why it lacks the record.
 	WorkloadsUnread = "Record"
+	// WorkloadsCheck is among the checks of a plan that has read the record.
+	WorkloadsCheck = "the records of an earlier migration"
 )
 
 // Workloads has an entry for each pool whose migration is under way.
