@@ -84,9 +84,10 @@ func (v *validator) checkKey(path, key string, value any, selected []machineKind
 		switch instead, dispensable := dispensableKeys[key]; {
 		case value == false || isEmpty(value) || key == "secrets-encryption" && v.cluster.distribution() == "rke2": // which always encrypts
 			v.inform(CodeConfigDropped, object, message+" That changes nothing.")
-		case dispensable && instead == dropIn && fix == inQuotes: // Rancher passes the key on, as text
-			v.warn(CodeConfigDropped, object, message+" Nodes keep their default.", fix)
 		case dispensable:
+			if instead == dropIn && fix == inQuotes { // Rancher passes the key on, as text
+				instead = fix
+			}
 			v.warn(CodeConfigDropped, object, message+" Nodes keep their default.", instead)
 		default:
 			v.risk(CodeConfigDropped, object, message, fix)

@@ -10,13 +10,14 @@ import (
 	"github.com/daytwo/daytwo"
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/terminal"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 )
 
 const checkedPrune = "clusters that are no longer declared"
 
 // planPrune deletes the clusters that match the declaration's selector and are not in it.
 func (p *planner) planPrune(d Declaration) error {
-	selector, err := parseSelector(d.Prune)
+	selector, err := rke.ParseSelector(d.Prune)
 	switch {
 	case d.Prune == "" || err != nil:
 		return err

@@ -95,7 +95,7 @@ func (p *planner) planDeferredRestart(live Cluster) {
 		return
 	}
 	disturbs := daytwo.Restart
-	if serverDrain(live) != undrained && p.live.machineCount(live) != 1 {
+	if live.rke().UpgradeStrategy.ControlPlaneDrainOptions.Enabled && p.live.machineCount(live) != 1 {
 		disturbs = daytwo.Eviction
 	}
 	p.step(Target{Action: ActionRestartEtcd, Object: daytwo.ObjectName("RKEControlPlane", live.Key().Namespace, live.Name), UID: string(live.UID)},

@@ -1,10 +1,7 @@
 package rancherapi
 
 import (
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/daytwo/daytwo"
-	"github.com/daytwo/daytwo/internal/input"
 )
 
 // fleet is a snapshot by cluster, so that work on one does not grow with the number of the others.
@@ -35,14 +32,6 @@ func (f fleet) about(c Cluster) Snapshot {
 		s.Clusters = []Cluster{live}
 	}
 	return s
-}
-
-func parseSelector(text string) (labels.Selector, error) {
-	selector, err := labels.Parse(text)
-	if err != nil {
-		return nil, input.Errorf("the label selector %q: %w", text, err)
-	}
-	return selector, nil
 }
 
 // managedElsewhere says why a folder of declarations does not stand for the cluster, if it does not.

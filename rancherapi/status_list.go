@@ -12,6 +12,7 @@ import (
 	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/secret"
 	"github.com/daytwo/daytwo/internal/terminal"
+	"github.com/daytwo/daytwo/rancherapi/internal/rke"
 )
 
 // Listing is the state of a fleet. It has findings and no steps.
@@ -67,7 +68,7 @@ const (
 )
 
 func (s Snapshot) selected(text string) ([]Cluster, error) {
-	selector, err := parseSelector(text)
+	selector, err := rke.ParseSelector(text)
 	if err != nil {
 		return nil, err
 	} else if s.Clusters == nil {

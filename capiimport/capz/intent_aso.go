@@ -103,7 +103,7 @@ func (in *intent) embedded(to objectReference, suffix, required string) (resourc
 		if policy, has := m.Metadata.Annotations[policyAnnotation]; has && policy != "skip" {
 			in.findings = append(in.findings, finding.Warning(CodePolicyBlocksPause, daytwo.ObjectName(m.Kind, "", m.Metadata.Name),
 				fmt.Sprintf("CAPZ cannot pause an object whose reconcile-policy is %q, which stops clusterctl move too.", policy),
-				`Set the annotation serviceoperator.azure.com/reconcile-policy to "skip", in lower case. Or remove it, if ASO is to change and delete the resource in Azure.`))
+				`Set the annotation `+policyAnnotation+` to "skip", in lower case. Or remove it, if ASO is to change and delete the resource in Azure.`))
 		}
 	}
 	i := slices.IndexFunc(spec.Resources, func(m manifest) bool { return m.Kind == required })

@@ -9,13 +9,13 @@ import (
 )
 
 var (
-	codeBlock   = regexp.MustCompile("(?s)```(go|sh)\n(.*?)```")
-	outputBlock = regexp.MustCompile("(?s)```text\n(.*?)```")
-	link        = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
-	// Scripts have no comments or redirects after a command, and name our programs bare.
+	codeBlock       = regexp.MustCompile("(?s)```(go|sh)\n(.*?)```")
+	outputBlock     = regexp.MustCompile("(?s)```text\n(.*?)```")
+	link            = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
 	oneCommandALine = strings.NewReplacer("\\\n", "", " | ", "\n")
-	shellOnly       = regexp.MustCompile(` +# .*$| > \S+$`)
-	program         = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
+	// Scripts have no comments or redirects after a command, and name our programs bare.
+	shellOnly = regexp.MustCompile(` +# .*$| > \S+$`)
+	program   = regexp.MustCompile(`^go run \./examples/(\w+ |doctor$)`)
 )
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/daytwo/daytwo/internal/input"
 	"github.com/daytwo/daytwo/internal/tree"
 	"github.com/daytwo/daytwo/rancherapi"
 	"github.com/daytwo/daytwo/rancherapi/internal/rke"
@@ -150,8 +149,8 @@ func (c *Client) rereadNulls(ctx context.Context, listed []rancherapi.Cluster) (
 // ObserveFleet reads what [rancherapi.List] and [rancherapi.ExportFleet] need of the clusters that match
 // a label selector, in every namespace. The empty selector matches all. It makes no request per cluster.
 func (c *Client) ObserveFleet(ctx context.Context, selector string) (rancherapi.Snapshot, error) {
-	if _, err := labels.Parse(selector); err != nil {
-		return rancherapi.Snapshot{}, input.Errorf("the label selector %q: %w", selector, err)
+	if _, err := rke.ParseSelector(selector); err != nil {
+		return rancherapi.Snapshot{}, err
 	}
 	all, refusal, err := listAll[tree.Map](ctx, c, clusters, metav1.NamespaceAll)
 	s, selected := rancherapi.Snapshot{Restricted: refusal != ""}, matches(selector)
